@@ -46,7 +46,6 @@ def compare(
     drop: tuple[str, ...],
     keep: tuple[str, ...],
     allow_totals: bool,
-    encoding: str | None,
     output: str | None,
     **counting: Any,
 ) -> None:
@@ -78,7 +77,7 @@ def compare(
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         check_output(output, file)
         others = [*chosen["drop"], *chosen["keep"]]
-        source, earlier = read_inputs(file, previous, [*by, arm], others, given, encoding, status)
+        source, earlier = read_inputs(file, previous, [*by, arm], others, given, status)
         status.begin("Comparing")
         result = outof.compare(
             source,

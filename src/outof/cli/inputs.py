@@ -4,16 +4,17 @@ import sys
 from collections.abc import Sequence
 
 from outof.checks import InputError
+from outof.cli.options import reading_options
 from outof.cli.status import Status
 from outof.files.reading import STANDARD_INPUT, read_source
 from outof.tables.counting import Counting
 from outof.tables.sources import Source
 
 
-def read_input(file: str, columns: Sequence[str], encoding: str | None, status: Status) -> Source:
+def read_input(file: str, columns: Sequence[str], status: Status) -> Source:
     if file != STANDARD_INPUT or not sys.stdin.isatty():
         status.begin("Reading")
-    return read_source(file, columns, encoding)
+    return read_source(file, columns, **reading_options())
 
 
 def read_inputs(
@@ -22,13 +23,12 @@ def read_inputs(
     keys: Sequence[str],
     others: Sequence[str],
     counting: Counting,
-    encoding: str | None,
     status: Status,
 ) -> tuple[Source, Source | None]:
     """`others` are the columns that the options name beside the keys and the counts."""
     if file == previous == STANDARD_INPUT:
         raise InputError("FILE and --previous cannot both be standard input. Name a file for one of them.")
-    source = read_input(file, [*keys, *counting.all_columns.values(), *others], encoding, status)
+    source = read_input(file, [*keys, *counting.all_columns.values(), *others], status)
     return source, None if previous is None else read_source(
         previous, [*keys, "count", counting.size.name], None
     )

@@ -10,6 +10,8 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_READING = "outof.reading"
+
 
 def input_file(file: str | None) -> str:
     """The FILE argument, which may be left out where a table is piped in."""
@@ -79,6 +81,19 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def _reading(name: str, **settings: Any) -> Callable[[Command], Command]:
+    """An option for the reader of the input. It goes there directly, not through each command."""
+
+    def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        context.meta.setdefault(_READING, {})[parameter.name] = value
+
+    return click.option(name, expose_value=False, callback=keep, **settings)
+
+
+def reading_options() -> dict[str, Any]:
+    return dict(click.get_current_context().meta.get(_READING, {}))
 
 
 by = click.option(
@@ -223,7 +238,7 @@ spelling = _together(
     click.option(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 2.000 could be either."
     ),
-    click.option("--encoding", metavar="NAME", help="The file's encoding, if it is found wrongly."),
+    _reading("--encoding", metavar="NAME", help="The file's encoding, if it is found wrongly."),
 )
 
 untidy_input = _together(

@@ -40,7 +40,6 @@ def rates(
     allow_totals: bool,
     forecast: str | None,
     previous: str | None,
-    encoding: str | None,
     output: str | None,
     **counting: Any,
 ) -> None:
@@ -85,7 +84,7 @@ def rates(
         elif forecast is not None:
             columns.append(forecast)
         check_output(output, file)
-        source, earlier = read_inputs(file, previous, by, columns, given, encoding, status)
+        source, earlier = read_inputs(file, previous, by, columns, given, status)
         status.begin("Estimating")
         if next_size is not None and forecast in source.frame.columns:
             note(f"--forecast {forecast} was taken for a column's name. For the number, give +{forecast}.")

@@ -56,7 +56,6 @@ def slices(
     event: str | None,
     drop: tuple[str, ...],
     keep: tuple[str, ...],
-    encoding: str | None,
     output: str | None,
     **searching: Any,
 ) -> None:
@@ -86,7 +85,7 @@ def slices(
         check_output(output, file)
         answers = [truth, predicted] if versus is None else [truth, predicted, versus]
         columns = [*answers, *by, *categorical, *chosen["drop"], *chosen["keep"]]
-        source = read_input(file, columns, encoding, status)
+        source = read_input(file, columns, status)
         status.begin("Searching")
         chosen |= {"by": by, "categorical": categorical, "event": event}
         result = outof.slices(source, truth=truth, predicted=predicted, versus=versus, **chosen, **searching)
