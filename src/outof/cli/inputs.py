@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from outof.checks import InputError
-from outof.cli.options import reading_options
+from outof.cli.options import further_files, reading_options
 from outof.cli.status import Status
 from outof.files.reading import STANDARD_INPUT, read_source
 from outof.tables.counting import Counting
@@ -12,6 +12,8 @@ from outof.tables.sources import Source
 
 
 def read_input(file: str, columns: Sequence[str], status: Status) -> Source:
+    if further_files():
+        raise InputError("Name one FILE.")
     if file != STANDARD_INPUT or not sys.stdin.isatty():
         status.begin("Reading")
     return read_source(file, columns, **reading_options())

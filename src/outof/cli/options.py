@@ -10,7 +10,20 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_READING = "outof.reading"
+_READING, _FILES = "outof.reading", "outof.files"
+
+
+def _first_file(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
+    context.meta[_FILES] = values
+    return values[0] if values else None
+
+
+# A command is given the first FILE. Like the reading options, the others go straight to the reader.
+files = click.argument("file", nargs=-1, metavar="[FILE]...", callback=_first_file)
+
+
+def further_files() -> tuple[str, ...]:
+    return tuple(click.get_current_context().meta.get(_FILES, ())[1:])
 
 
 def input_file(file: str | None) -> str:
@@ -239,6 +252,23 @@ spelling = _together(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 2.000 could be either."
     ),
     _reading("--encoding", metavar="NAME", help="The file's encoding, if it is found wrongly."),
+    _reading("--table", metavar="NAME", help="The table to read, where FILE is a database or its URL."),
+    _reading("--query", metavar="SQL", help="A SELECT to read instead of a table."),
+)
+
+period = _together(
+    click.option("--date", metavar="COLUMN", help="The dates, to group by --period as well."),
+    click.option(
+        "--period",
+        type=click.Choice(["day", "week", "month", "quarter", "year"], case_sensitive=False),
+        metavar="PERIOD",
+        help="day, week, month, quarter or year.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+        help="Day or month first, where 01/02/2024 could be either.",
+    ),
 )
 
 untidy_input = _together(

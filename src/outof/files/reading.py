@@ -4,7 +4,10 @@ import os
 import sys
 import zlib
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, cast
 
 import narwhals as nw
 import pyarrow as pa
@@ -29,8 +32,13 @@ _ENCODINGS = frozenset(
 
 
 def read(
-    path: str | os.PathLike[str], *, columns: Sequence[str] = (), encoding: str | None = None
-) -> pa.Table:
+    path: str | os.PathLike[str],
+    *,
+    columns: Sequence[str] = (),
+    encoding: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+) -> Any:
     """Read a CSV, TSV or Parquet file, gzipped or not, as an Arrow table. The path `"-"` is standard input.
 
     The cells of a text file stay text, so `0635` keeps its zero; `rates` reads the numbers. The separator and
@@ -41,12 +49,27 @@ def read(
         columns: Names that the header is known to hold, to tell it from the lines above it. Every column is
             read all the same.
         encoding: The encoding of a text file, if it is found wrongly.
+        table: The table to read, where `path` is a database or its URL.
+        query: A `SELECT` to read instead of a table.
     """
-    return read_source(path, [columns] if isinstance(columns, str) else columns, encoding).frame.to_native()
+    wanted = [columns] if isinstance(columns, str) else columns
+    return read_source(path, wanted, encoding, table, query).frame.to_native()
 
 
-def read_source(path: str | os.PathLike[str], columns: Sequence[str], encoding: str | None) -> Source:
+def read_source(
+    path: str | os.PathLike[str],
+    columns: Sequence[str],
+    encoding: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+) -> Source:
     """A file's table, with its name and line numbers for messages."""
+    if find_spec("outof.files.addresses") and import_module("outof.files.addresses").is_database(path):
+        return cast(
+            Source, import_module("outof.files.databases").read_database(path, table=table, query=query)
+        )
+    if table is not None or query is not None:
+        raise InputError(f"{option('table')} and {option('query')} are for databases, and this is not one.")
     from_input = path == STANDARD_INPUT
     name = "Standard input" if from_input else printable(os.fspath(path))
     try:
@@ -61,8 +84,8 @@ def read_source(path: str | os.PathLike[str], columns: Sequence[str], encoding: 
     del content
     if not text or text.isspace():
         raise InputError(f"{name} is empty. It needs a header line, and rows below that.")
-    table, row_number = read_text(text, name, columns)
-    return Source(nw.from_native(table), name, row_number)
+    rows, row_number = read_text(text, name, columns)
+    return Source(nw.from_native(rows), name, row_number)
 
 
 def _unpacked(content: bytes, name: str) -> bytes:

@@ -1,8 +1,9 @@
 """`write`: a table to a CSV, TSV or Parquet file."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -36,11 +37,22 @@ _WRITERS: dict[str, Callable[[pa.Table, BinaryIO, Progress], None]] = {
 }
 
 
-def write(table: Any, path: str | os.PathLike[str], *, progress: Progress | None = None) -> None:
-    """Write a pandas, Polars, Arrow or DuckDB table to a `.csv`, `.tsv` or `.parquet` file.
+_REPORT = ".html"
+
+
+def write(
+    table: Any,
+    path: str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    options: Mapping[str, object] | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """Write a pandas, Polars, Arrow or DuckDB table to a `.csv`, `.tsv`, `.parquet` or `.html` file.
 
     The file is replaced in one step: if writing fails or is interrupted, an existing one is untouched.
-    `progress`, if given, is called now and then with the share of the rows written.
+    `progress`, if given, is called now and then with the share of the rows written. A report lists the
+    `options` and `notes` that it is given.
     """
     destination = check_destination(path)
     frame = in_memory(with_index_as_columns(as_frame(table, "The table")))
@@ -48,16 +60,23 @@ def write(table: Any, path: str | os.PathLike[str], *, progress: Progress | None
         raise InputError("The table has no columns, so there is nothing to write.")
     columns = pa.table([to_arrow(column) for column in frame.iter_columns()], list(map(str, frame.columns)))
     with _reporting(path), replacing(destination) as sink:
-        _WRITERS[destination.suffix.lower()](columns, sink, progress or (lambda share: None))
+        if destination.suffix.lower() == _REPORT:
+            page = import_module("outof.report").render(columns, options=options or {}, notes=notes)
+            sink.write(page.encode())
+        else:
+            _WRITERS[destination.suffix.lower()](columns, sink, progress or (lambda share: None))
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
     """Refuse a path that cannot be written, before any work is spent on it."""
     destination = Path(path).expanduser()
     with _reporting(path):
-        if destination.suffix.lower() not in _WRITERS:
-            raise OSError(0, f"Its extension picks the format, so end it in one of {', '.join(_WRITERS)}")
+        known = [*_WRITERS, _REPORT]
+        if destination.suffix.lower() not in known:
+            raise OSError(0, f"Its extension picks the format, so end it in one of {', '.join(known)}")
         check_replaceable(destination)
+    if destination.suffix.lower() == _REPORT:
+        import_module("outof.report").check_available()
     return destination
 
 
