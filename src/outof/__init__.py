@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from outof.distributions.gamma import Gamma as Gamma
     from outof.distributions.gamma_poisson import GammaPoisson as GammaPoisson
     from outof.distributions.gaussian import Gaussian as Gaussian
+    from outof.distributions.loss import Loss as Loss
     from outof.distributions.mixture import Mixture as Mixture
     from outof.distributions.ranged_beta import RangedBeta as RangedBeta
     from outof.files.reading import read as read
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from outof.inference.planning import plan as plan
     from outof.inference.priors import posterior as posterior
     from outof.tables.compare_table import compare as compare
+    from outof.tables.loss_table import losses as losses
     from outof.tables.rate_table import rates as rates
     from outof.tables.slice_table import slices as slices
 
@@ -44,6 +46,7 @@ _HOMES = {
     "Gaussian": "distributions.gaussian",
     "InputError": "checks",
     "LearnedPrior": "inference.learning",
+    "Loss": "distributions.loss",
     "Mixture": "distributions.mixture",
     "Note": "checks",
     "Plan": "inference.planning",
@@ -55,6 +58,7 @@ _HOMES = {
     "interval": "inference.intervals",
     "learn_prior": "inference.learning",
     "lift": "inference.differences",
+    "losses": "tables.loss_table",
     "next_arm": "inference.comparisons",
     "p_best": "inference.comparisons",
     "p_greater": "inference.comparisons",
@@ -66,11 +70,15 @@ _HOMES = {
     "traffic_shares": "inference.comparisons",
     "write": "files.writing",
 }
+# These need extras, so `from outof import *` must not load them.
+_SUBMODULES = ("plot", "sklearn")
 
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return import_module(f"outof.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'outof' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"outof.{_HOMES[name]}"), name)

@@ -1,0 +1,28 @@
+"""Evenly spaced grids of losses."""
+
+from typing import Any
+
+import numpy as np
+
+
+def common_step(amounts: Any) -> float:
+    """The largest step of which every amount is a multiple, to four decimals, or 0 if there is none."""
+    scaled = amounts * 1e4
+    whole = np.rint(scaled)
+    if not len(amounts) or whole.max() > 2.0**62 or (np.abs(scaled - whole) > 1e-14 * scaled).any():
+        return 0.0
+    return float(np.gcd.reduce(whole.astype(np.int64))) / 1e4
+
+
+def runs(counts: Any) -> tuple[Any, Any]:
+    """For runs of these lengths laid end to end: each element's run, and its place in that run."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def first_at_most(x: Any, falling: Any, level: Any) -> Any:
+    """The least x at which a falling line through the points is at or below each level."""
+    after = np.clip(np.searchsorted(-falling, -level), 1, len(x) - 1)
+    drop = falling[after - 1] - falling[after]
+    along = np.where(drop > 0, (falling[after - 1] - level) / np.where(drop > 0, drop, 1), level < falling[0])
+    return x[after - 1] + np.clip(along, 0, 1) * (x[after] - x[after - 1])

@@ -1,0 +1,112 @@
+"""The frequency with which events exceed each loss, as a curve that is cheap to read anywhere.
+
+Summing over the events at every point of a fine grid would be slow. So the sum is taken at a few knots, with
+its integral and its slope, and a quintic through those fills each gap. Gaps are halved until the quintic
+foretells their middles. The integral is exact at each knot, so the curve keeps the annual mean.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from outof.inference.event_rates import SpreadEvents
+
+# Below the smallest loss asked about by this factor, losses matter only through their mean.
+_MARGIN = 32
+# Under this share of the mean loss, differences of the integral are mostly rounding.
+_DEEPEST = 1e-12
+_LARGE_TABLE = 2_000
+
+
+def _quintics(width: Any, left: Any, right: Any) -> Any:
+    """The frequency's integral from a gap's left end, as coefficients of t to t^5, with t from 0 to 1."""
+    first, second = left[1] * width, -left[2] * width * width / 2
+    area = left[0] - right[0] - first - second
+    slope = right[1] * width - first - 2 * second
+    bend = -right[2] * width * width - 2 * second
+    third, fourth = 10 * area - 4 * slope + bend / 2, -15 * area + 7 * slope - bend
+    return np.array([first, second, third, fourth, area - third - fourth])
+
+
+def _integral(c: Any, t: Any) -> Any:
+    return t * (c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * c[4]))))
+
+
+def _slope(c: Any, t: Any) -> Any:
+    return c[0] + t * (2 * c[1] + t * (3 * c[2] + t * (4 * c[3] + t * 5 * c[4])))
+
+
+class EventCurve:
+    """The curve of some spread events, resolved where the frequency is from `rarest` to `commonest`."""
+
+    def __init__(self, events: SpreadEvents, rarest: float, commonest: float, others: Any) -> None:
+        """`others` gives the frequency above a loss of the events that are not among these."""
+        self.events = events
+        self.mean, self.frequency = float((events.frequency * events.mean).sum()), events.frequency.sum()
+        # In a small table a call costs more than its points, so it takes more of them, and is held to more.
+        self.is_large = len(events) > _LARGE_TABLE
+        x, sums = self._descend(commonest, others) if len(events) else (np.ones(1), np.zeros((3, 1)))
+        x, sums = self._refine(x, sums, rarest)
+        self.knots = np.append(0.0, x)
+        sums = np.column_stack([(self.mean, self.frequency, 0.0), sums])
+        self._width, self._limited = np.diff(self.knots), self.mean - sums[0]
+        self._quintics = _quintics(self._width, sums[:, :-1], sums[:, 1:])
+        # The density may be infinite at 0. So the first gap is level, at the height that keeps its integral.
+        self._quintics[:, 0] = [self._limited[1], 0, 0, 0, 0]
+
+    def _descend(self, commonest: float, others: Any) -> tuple[Any, Any]:
+        """Knots in a fixed ratio, from the largest possible loss down to well below the smallest answer."""
+        events = self.events
+        ratio, batch = (2.0, 4) if self.is_large else (2**0.25, 64)
+        floor = max(_DEEPEST * self.mean / self.frequency, events.low.min() / 2, 1e-200)
+        x, sums = np.array([events.high.max()]), np.zeros((3, 1))
+        while x[0] > floor:
+            reached = x[sums[1] + others(x) > commonest]
+            if len(reached) and x[0] <= reached[-1] / _MARGIN:
+                break
+            count = (
+                min(batch, int(np.log(x[0] * _MARGIN / reached[-1]) / np.log(ratio)) + 1)
+                if len(reached)
+                else batch
+            )
+            more = x[0] * ratio ** np.arange(-count, 0.0)
+            x, sums = np.append(more, x), np.column_stack([events.at(more), sums])
+        return x, sums
+
+    def _refine(self, x: Any, sums: Any, rarest: float) -> tuple[Any, Any]:
+        tolerance, parts = (4e-4, 2) if self.is_large else (2e-5, 4)
+        t = np.arange(1, parts)[:, None] / parts
+        rough = np.arange(len(x) - 1)
+        # Each round at least halves the gaps, and one narrower than the tolerance is left alone.
+        while len(rough):
+            width, left, right = x[rough + 1] - x[rough], sums[:, rough], sums[:, rough + 1]
+            inner = x[rough] + t * width
+            found, c = self.events.at(inner.ravel()).reshape(3, *inner.shape), _quintics(width, left, right)
+            # A quintic's slope errs by at most 3.4 times its value in the middle, over the width.
+            miss = np.maximum(
+                3.4 * abs(left[0] - _integral(c, t) - found[0]), abs(_slope(c, t) - found[1] * width)
+            )
+            # Where the curve is flat, a small error in frequency is a large one in loss.
+            scale = np.minimum(right[1], (left[1] - right[1]) * x[rough] / width) + (right[1] + rarest) / 20
+            fails = miss.max(axis=0) > tolerance * scale * width + 1e-14 * self.mean
+            fails &= width > tolerance * x[rough]
+            starts = np.append(x[rough][fails], inner[:, fails])
+            x, order = np.unique(np.append(x, inner), return_index=True)
+            sums = np.column_stack([sums, found.reshape(3, -1)])[:, order]
+            rough = np.searchsorted(x, np.sort(starts))
+        return x, sums
+
+    def _locate(self, x: Any) -> tuple[Any, Any]:
+        gap = np.minimum(np.searchsorted(self.knots, x, "right") - 1, len(self._width) - 1)
+        return gap, np.minimum((x - self.knots[gap]) / self._width[gap], 1)
+
+    def rate(self, x: Any) -> Any:
+        """The frequency of losses above x."""
+        gap, t = self._locate(x)
+        rate = np.clip(_slope(self._quintics[:, gap], t) / self._width[gap], 0, self.frequency)
+        return np.where(x > 0, rate * (x < self.knots[-1]), self.frequency)
+
+    def limited(self, x: Any) -> Any:
+        """The annual mean with each loss limited to x."""
+        gap, t = self._locate(x)
+        return self._limited[gap] + _integral(self._quintics[:, gap], t)

@@ -1,0 +1,155 @@
+"""`losses`: from an event loss table to losses at return periods."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from outof.checks import InputError, as_choice
+from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
+from outof.tables.columns import as_names, find_column, matches
+from outof.tables.counting import Counts
+from outof.tables.engines import (
+    hand_back,
+    in_memory,
+    select,
+    take,
+    to_arrow,
+    with_index_as_columns,
+    with_numbers,
+)
+from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
+from outof.tables.filters import Selection, as_labels, filtered
+from outof.tables.gathering import _refuse_clashes
+from outof.tables.groups import Groups, number_groups, pool
+from outof.tables.labels import note_look_alikes
+from outof.tables.loss_options import as_frequency, as_layer, as_periods
+from outof.tables.numbers import DECIMAL_MARKS
+from outof.tables.sources import Rows, as_source
+from outof.tables.wording import option, quoted
+
+OUTPUTS = ("return_period", *Curves._fields, "annual_mean", "layer_loss")
+
+
+def losses(
+    table: Any,
+    *,
+    frequency: str | float,
+    mean: str,
+    std: str | None = None,
+    value: str | None = None,
+    by: str | Sequence[str] | None = None,
+    return_periods: float | Sequence[float] | None = None,
+    layer: str | tuple[float, float] | None = None,
+    cap: bool = False,
+    drop: Selection = None,
+    keep: Selection = None,
+    allow_totals: bool = False,
+    allow_repeats: bool = False,
+    skip_invalid: bool = False,
+    decimal: Literal[".", ","] | None = None,
+) -> Any:
+    """The losses that a year exceeds once in so many years, from a table with one row per event.
+
+    Args:
+        table: A pandas, Polars (eager or lazy), Arrow or DuckDB table.
+        frequency: The column of how often a year each event happens, or one number for them all.
+        mean: The column of each event's mean loss.
+        std: The column of its standard deviation. Without it, or where it is 0, the loss is fixed.
+        value: The column of the most that the event can destroy. The loss is that times a Beta. Without
+            it, a loss with a deviation has no limit, and follows a Gamma.
+        by: The column or columns that name a portfolio.
+        return_periods: Years, above 1 and up to a million. Left out, ten from 2 to 1,000.
+        layer: A cover of each event's loss, as `"50 xs 100"` or `(50, 100)`: up to 50, in excess of 100.
+        cap: Lower a deviation that no Beta has to the largest possible, instead of refusing it.
+        drop: Rows to leave out, as `{column: label}` or `{column: [labels]}`.
+        keep: The only rows to use, in the same form.
+        allow_totals: Accept a last row that looks like the total of the others.
+        allow_repeats: Take rows of a portfolio that share an `EventId` for separate events.
+        skip_invalid: Set rows with blank or impossible numbers aside, instead of refusing them.
+        decimal: The decimal mark of numbers held as text, for a column that fits both.
+
+    Returns:
+        The same kind of dataframe, sorted by its keys and `return_period`. `oep` is the loss that a year's
+        largest event exceeds with the chance 1 / `return_period`, and `aep` the same for the year's sum.
+        `oep_tvar` and `aep_tvar` are their means over the worst such share of years. `annual_mean` and, with
+        a layer, its annual mean `layer_loss` are the same on each of a portfolio's rows.
+
+    Raises:
+        InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
+    """
+    if decimal is not None:
+        as_choice("decimal", decimal, DECIMAL_MARKS)
+    periods, cover = as_periods(return_periods), as_layer(layer, decimal)
+    for_all = None if isinstance(frequency, str) else as_frequency(frequency)
+    named = {"frequency": frequency if for_all is None else None, "mean": mean, "std": std, "value": value}
+    roles = {role: name for role, name in named.items() if name is not None or role == "mean"}
+    dropped, kept = as_labels("drop", drop), as_labels("keep", keep)
+    source = as_source(table, "The table")
+    names = source.frame.collect_schema().names()
+    if not all(matches(name, names) for name in (*as_names(by), *dropped, *kept)):
+        source = replace(source, frame=with_index_as_columns(source.frame))
+        names = source.frame.collect_schema().names()
+    keys = list(dict.fromkeys(find_column(key, names, source.name) for key in as_names(by)))
+    columns = {role: find_column(name, names, source.name) for role, name in roles.items()}
+    if columns.get("frequency") == columns["mean"]:
+        raise InputError(
+            f"{option('frequency')} and {option('mean')} both name the column {quoted(columns['mean'])}. "
+            "Give each its own."
+        )
+    _refuse_clashes(source, keys, OUTPUTS)
+    source = filtered(source, dropped, kept)
+    ids = None if allow_repeats else id_column(names)
+    needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
+    rows = Rows(source, in_memory(select(source.frame, needed)), keys)
+    if not len(rows.frame):
+        raise InputError(f"{source.name} has no rows. It needs one for each event.")
+
+    events = read_events(rows, columns, for_all, decimal, cap=cap, skip_invalid=skip_invalid)
+    portfolios = number_groups(rows.frame, keys)
+    if ids:
+        refuse_repeats(rows, ids, portfolios, events.used)
+    if not allow_totals:
+        refuse_totals(rows, events, portfolios)
+    _refuse_too_frequent(rows, events, portfolios)
+    figures = _figures(events, portfolios, periods, cover)
+    labels = pool(Groups(select(rows.frame, keys), Counts(*[events.used] * 3))).keys
+    for key in labels.iter_columns():
+        note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)
+    if keys:
+        labels = take(labels, np.repeat(np.arange(len(labels)), len(periods)))
+    return hand_back(with_numbers(labels, figures), source.frame, {key: key for key in keys})
+
+
+def _refuse_too_frequent(rows: Rows, events: Events, portfolios: Any) -> None:
+    totals = np.bincount(portfolios, events.frequency)
+    if totals.max() > LARGEST_FREQUENCY:
+        where = f", where {rows.labels(int(np.argmax(portfolios == totals.argmax())))}" if rows.keys else ""
+        raise InputError(
+            f"{rows.source.name}{where}: the frequencies add up to {totals.max():,.0f} events a year, and at "
+            f"most {LARGEST_FREQUENCY:,.0f} can be used. Check that {option('frequency')} holds events per "
+            "year, and not return periods."
+        )
+
+
+def _figures(
+    events: Events, portfolios: Any, periods: Any, cover: tuple[float, float] | None
+) -> dict[str, Any]:
+    """The result's columns. A portfolio whose every row was set aside has no figures."""
+    sizes = np.bincount(portfolios)
+    members: Any = [slice(None)]
+    if len(sizes) > 1:
+        members = np.split(np.argsort(portfolios, kind="stable"), np.cumsum(sizes)[:-1])
+    names = OUTPUTS[1:] if cover else OUTPUTS[1:-1]
+    figures = np.full((len(names), len(sizes), len(periods)), np.nan)
+    for at, chosen in enumerate(members):
+        if events.used[chosen].any():
+            loss, frequency = events.loss(chosen), events.frequency[chosen]
+            figures[:4, at] = loss_curves(loss, frequency, periods)
+            figures[4, at] = (frequency * events.mean[chosen]).sum()
+            if cover:
+                figures[5, at] = (frequency * loss.mean_after(cover[1], cover[0])).sum()
+    return {"return_period": np.tile(periods, len(sizes))} | {
+        name: values.ravel() for name, values in zip(names, figures, strict=True)
+    }
