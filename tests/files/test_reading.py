@@ -1,24 +1,19 @@
-import gzip
+import csv
+import io
+import unicodedata
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from outof import InputError, Note, read
+from outof.files import decoding
 
 CLEAN = "ward,deaths,cases\nSt Mary,1,20\n0635,0,5\n"
 EXPECTED = {"ward": ["St Mary", "0635"], "deaths": ["1", "0"], "cases": ["20", "5"]}
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="deaths.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
 
 
 SAME = {
@@ -84,7 +79,7 @@ def test_windows_accents_however_late(saved, ward, rows_before):
         assert read(saved(content))["ward"][-1].as_py() == ward
 
 
-@pytest.mark.parametrize("encoding", ["cp1250", "cp1251", "cp932", "gb18030", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["cp1250", "cp1251", "cp932", "gb18030", "utf-16", "utf-32"])
 @pytest.mark.filterwarnings("ignore::outof.Note")
 def test_other_scripts(saved, encoding):
     wards = {
@@ -133,7 +128,9 @@ def test_columns_without_a_name_of_their_own(saved):
         (CLEAN + 'Leeds,1,"5\nYork,1,5\n', "row 4: a quote is opened"),
         (CLEAN + '"Leeds,1,5\n"York",1,5\n', "row 4: a quote is opened"),
         (CLEAN + 'Leeds,1,"5\n' + "York,1,5\n" * 20_000, "row 4: .*never closed"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xff\xfe\x00", "Save it as CSV, TSV or Parquet"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x81\x8d\x90", "Save it as CSV, TSV, Parquet"),
+        (CLEAN.encode("utf-16-le"), "name its encoding"),
+        (CLEAN.encode("utf-16")[:-1], "cut short"),
     ],
     ids=lambda value: repr(value[-24:]),
 )
@@ -162,8 +159,47 @@ def test_rat_tumours_below_their_remarks(data):
     assert (table.column_names, len(table)) == (["y", "K"], 71)
 
 
-def test_a_gzipped_file_is_read_unless_it_is_cut_short(saved):
-    packed = gzip.compress(CLEAN.encode())
-    assert read(saved(packed, "deaths.csv.gz")).to_pydict() == EXPECTED
-    with pytest.raises(InputError, match="not a whole gzip file"):
-        read(saved(packed[:-9]))
+def test_the_note_on_a_guess_shows_what_it_gives(saved):
+    with pytest.warns(Note, match='which gives "M\xfcller"'):
+        read(saved("ward,deaths\nM\xfcller,1\n".encode("cp1252")))
+
+
+def test_an_accent_past_the_sample(saved, monkeypatch):
+    monkeypatch.setattr(decoding, "SAMPLE", 64)
+    content = "ward,deaths\n" + "a,1\n" * 99 + "Jos\xe9,2\n"
+    assert read(saved(content))["ward"][-1].as_py() == "Jos\xe9"
+    with pytest.raises(InputError, match=r"near .*Jos.*cp1252"):
+        read(saved(content.encode("cp1252")))
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "N", "S"]), min_size=1), min_size=1))
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, wards):
+    wards = [unicodedata.normalize("NFC", f"a{ward}") for ward in wards]
+    path = tmp_path_factory.getbasetemp() / "scripts.csv"
+    path.write_text("ward,n\n" + "".join(f"{ward},1\n" for ward in wards), "utf-8")
+    assert read(path, columns=["ward", "n"])["ward"].to_pylist() == wards
+
+
+@given(
+    st.lists(st.tuples(*[st.text('a,"\n\r', max_size=5).map("<{}>".format)] * 2), min_size=1, max_size=12),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.integers(1, 30),
+)
+def test_rows_are_whole_wherever_a_block_ends(tmp_path_factory, rows, line_end, quoting, piece):
+    lines = []
+    for row in [("x", "y"), *rows]:
+        csv.writer(line := io.StringIO(), quoting=quoting).writerow(row)
+        lines.append(line.getvalue()[:-2] + line_end)
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_bytes("".join(lines).encode())
+    with mock.patch.object(decoding, "PIECE", piece):
+        table = read(path, columns=["x", "y"])
+    assert [tuple(row.values()) for row in table.to_pylist()] == rows
+
+
+def test_past_a_limit_the_refusal_names_it(saved):
+    with pytest.raises(InputError, match="at most 100,000"):
+        read(saved("a," * 100_000 + "a\n"), columns=["a"])
+    with pytest.raises(InputError, match="row 4: a row can have at most 16,777,216 bytes"):
+        read(saved(CLEAN + "a" * 25_000_000))

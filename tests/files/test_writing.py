@@ -2,6 +2,7 @@ import csv
 import errno
 import math
 import os
+import tempfile
 
 import pandas as pd
 import pyarrow as pa
@@ -67,7 +68,7 @@ def test_labels_cannot_run_as_formulas(tmp_path, name):
 labels = st.text("='+-@1.a,;|\"\t\n\r#é ", min_size=1, max_size=6).filter(lambda text: text == text.strip())
 
 
-@given(st.lists(labels, min_size=1, max_size=8), st.sampled_from(["csv", "tsv"]))
+@given(st.lists(labels, min_size=1, max_size=8), st.sampled_from(["csv", "tsv", "json", "jsonl", "xlsx"]))
 def test_labels_come_back_as_they_were(tmp_path_factory, wards, extension):
     path = tmp_path_factory.getbasetemp() / f"labels.{extension}"
     write(pa.table({"ward": wards, "n": [1] * len(wards)}), path)
@@ -83,8 +84,10 @@ def fill_disk(share):
 
 
 @pytest.mark.parametrize(("mishap", "raised"), [(interrupt, KeyboardInterrupt), (fill_disk, InputError)])
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, mishap, raised):
-    path = tmp_path / "r.csv"
+@pytest.mark.parametrize("name", ["r.csv", "r.json", "r.xlsx"])
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch, name, mishap, raised):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    path = tmp_path / name
     path.write_text("old")
     with pytest.raises(raised):
         write(pa.table({"n": range(70_000)}), path, progress=mishap)

@@ -1,22 +1,48 @@
-"""Reading a command's file, and any earlier result to add its counts to."""
+"""Reading a command's files, and any earlier result to add its counts to."""
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from outof.checks import InputError
-from outof.cli.options import further_files, reading_options
+from outof.cli.options import further_files, output_file, reading_options
 from outof.cli.status import Status
-from outof.files.reading import STANDARD_INPUT, read_source
+from outof.files.addresses import is_database
+from outof.files.paths import STANDARD_INPUT, find_files
+from outof.files.reading import read_source
+from outof.tables.arrays import is_text
+from outof.tables.columns import matches
 from outof.tables.counting import Counting
+from outof.tables.engines import in_memory, to_arrow
+from outof.tables.ordering import WHOLE_NUMBER
 from outof.tables.sources import Source
+from outof.tables.wording import printable, quietly
 
 
 def read_input(file: str, columns: Sequence[str], status: Status) -> Source:
-    if further_files():
-        raise InputError("Name one FILE.")
-    if file != STANDARD_INPUT or not sys.stdin.isatty():
+    paths = [file, *further_files()]
+    _refuse_output_among(paths)
+    if STANDARD_INPUT not in paths or not sys.stdin.isatty():
         status.begin("Reading")
-    return read_source(file, columns, **reading_options())
+    return read_source(paths, columns, **reading_options(), stream=None, progress=status.advance)
+
+
+def _refuse_output_among(paths: Sequence[str]) -> None:
+    output = output_file()
+    if output is None or any(map(is_database, paths)) or not (target := Path(output).expanduser()).exists():
+        return
+    with quietly():
+        inputs = [Path(found.path) for found in find_files(paths)]
+    if any(path.exists() and path.samefile(target) for path in inputs):
+        raise InputError(
+            f"--output {printable(output)} is one of the input files, whose rows would be lost. "
+            "Choose another name, outside any folder or pattern that is read."
+        )
 
 
 def read_inputs(
@@ -28,14 +54,28 @@ def read_inputs(
     status: Status,
 ) -> tuple[Source, Source | None]:
     """`others` are the columns that the options name beside the keys and the counts."""
-    if file == previous == STANDARD_INPUT:
+    if previous == STANDARD_INPUT and previous in (file, *further_files()):
         raise InputError("FILE and --previous cannot both be standard input. Name a file for one of them.")
     source = read_input(file, [*keys, *counting.all_columns.values(), *others], status)
-    return source, None if previous is None else read_source(
-        previous, [*keys, "count", counting.size.name], None
-    )
+    if previous is None:
+        return source, None
+    earlier = read_source(previous, [*keys, "count", counting.size.name])
+    return _with_keys_like(source, earlier, keys), earlier
+
+
+def _with_keys_like(source: Source, earlier: Source, keys: Sequence[str]) -> Source:
+    """A sheet's labels may all be whole numbers today, though yesterday's had A12 or 0635 among them."""
+    schema, before = source.frame.collect_schema(), in_memory(earlier.frame)
+    for key in keys:
+        for new, old in zip(matches(key, schema.names()), matches(key, before.columns), strict=False):
+            labels: pa.Array = to_arrow(before.get_column(old))
+            if not schema[new].is_integer() or not is_text(labels):
+                continue
+            if pc.all(pc.match_substring_regex(labels, WHOLE_NUMBER)).as_py() is False:
+                source = replace(source, frame=source.frame.with_columns(nw.col(new).cast(nw.String)))
+    return source
 
 
 def require_rows(source: Source, earlier: Source | None) -> None:
-    if earlier is None and not len(source.frame.to_native()):
+    if earlier is None and not len(in_memory(source.frame.head(1))):
         raise InputError(f"{source.name} has a header but no rows. Check the export that made it.")

@@ -26,6 +26,11 @@ def further_files() -> tuple[str, ...]:
     return tuple(click.get_current_context().meta.get(_FILES, ())[1:])
 
 
+def output_file() -> str | None:
+    output: str | None = click.get_current_context().params.get("output")
+    return None if output == "-" else output
+
+
 def input_file(file: str | None) -> str:
     """The FILE argument, which may be left out where a table is piped in."""
     if file is None and sys.stdin.isatty():
@@ -252,6 +257,7 @@ spelling = _together(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 2.000 could be either."
     ),
     _reading("--encoding", metavar="NAME", help="The file's encoding, if it is found wrongly."),
+    _reading("--sheet", metavar="NAME", help="The sheet of a workbook, where several could be meant."),
     _reading("--table", metavar="NAME", help="The table to read, where FILE is a database or its URL."),
     _reading("--query", metavar="SQL", help="A SELECT to read instead of a table."),
 )
@@ -284,5 +290,8 @@ untidy_input = _together(
 )
 
 output = click.option(
-    "-o", "--output", metavar="FILE", help="Write the result to a .csv, .tsv or .parquet file."
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write the result to a .csv, .tsv, .parquet, .json, .jsonl, .xlsx or .html file.",
 )

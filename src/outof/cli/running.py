@@ -12,6 +12,7 @@ import pyarrow as pa
 from outof.checks import InputError, Note
 from outof.cli.status import Status
 from outof.kernels.runner import announcing_compiles, thread_count
+from outof.tables.failures import restoring
 from outof.tables.wording import command_spelling
 
 _COMPILING = "Compiling the fast routines for this machine. This takes a moment, and only the first time."
@@ -29,6 +30,7 @@ def running() -> Iterator[Status]:
         with (
             warnings.catch_warnings(),
             command_spelling(),
+            restoring(),
             announcing_compiles(lambda: status.say_once(_COMPILING)),
         ):
             warnings.simplefilter("always", Note)

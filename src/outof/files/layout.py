@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ SEPARATORS = ",\t;|"
 # How many lines are searched for the header.
 HEADER_SEARCH = 200
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*$', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
@@ -35,32 +35,38 @@ class Layout(NamedTuple):
     header: Record
 
 
-def lines(text: str) -> Iterator[str]:
-    """The lines with their ends. Unlike `str.splitlines`, this breaks only where a CSV parser does."""
-    return (match[0] for match in _LINE.finditer(text))
-
-
 def find_layout(head: Sequence[str], wanted: Sequence[str]) -> Layout:
     """The layout whose header is the first line to hold the wanted columns, or else the likeliest one."""
     declared = _DECLARED.match(head[0].rstrip("\r\n"))
     separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
     first = 1 if declared and len(head) > 1 else 0
     names = {folded(name) for name in wanted}
-
-    def merit(layout: Layout) -> tuple[int, int, int]:
-        header = layout.header
-        return len(names.intersection(map(folded, header.cells))), -header.line, len(header.cells)
-
-    top = max((Layout(mark, _record_at(head, first, mark)) for mark in separators), key=merit)
-    if names and merit(top)[0] == len(names):
+    top = max(
+        (Layout(mark, _record_at(head, first, mark)) for mark in separators), key=partial(_merit, names)
+    )
+    if names and _merit(names, top)[0] == len(names):
         return top
     tables = {mark: [_record_at(head, at, mark) for at in range(first, len(head))] for mark in separators}
+    return _best(tables, names)
+
+
+def find_header(records: Sequence[Record], wanted: Sequence[str]) -> Record:
+    """The same for a sheet, whose cells are apart already."""
+    return _best({"": records}, {folded(name) for name in wanted}).header
+
+
+def _merit(names: set[str], layout: Layout) -> tuple[int, int, int]:
+    header = layout.header
+    return len(names.intersection(map(folded, header.cells))), -header.line, len(header.cells)
+
+
+def _best(tables: Mapping[str, Sequence[Record]], names: set[str]) -> Layout:
     # A header that lacks one wanted column is still the header, and the error can then list its columns.
     candidates = [Layout(mark, record) for mark, records in tables.items() for record in records]
-    best = max(candidates, key=merit)
-    separator = max(separators, key=lambda mark: _regularity(tables[mark]))
+    best = max(candidates, key=partial(_merit, names))
+    separator = max(tables, key=lambda mark: _regularity(tables[mark]))
     likeliest = Layout(separator, _likeliest_header(tables[separator]))
-    if not merit(best)[0] or _is_data(best.header, likeliest.header, tables[best.separator], names):
+    if not _merit(names, best)[0] or _is_data(best.header, likeliest.header, tables[best.separator], names):
         return likeliest
     return best
 

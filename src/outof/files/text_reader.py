@@ -1,52 +1,218 @@
 """Delimited text into a table whose every cell is text, as it was typed.
 
-Arrow does the parsing, with nothing left for it to guess. Python's `csv` module, which reads quotes the same
-way, goes over the text only to check it or to find a row's line for a message.
+Arrow does the parsing, a block at a time, with nothing left for it to guess. Python's `csv` module, which
+reads quotes the same way, goes over a block only to check it or to find a row's line for a message.
 """
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import islice
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from outof.checks import InputError
+from outof.files import headings
+from outof.files.blocks import LONGEST_ROW, Block, Quoting, count_lines, cut_blocks, ends_open, too_long
+from outof.files.decoding import Text
 from outof.files.formulas import unguarded
-from outof.files.layout import HEADER_SEARCH, Record, find_layout, lines
-from outof.tables.arrays import Mask, as_mask, contiguous, holds_any
-from outof.tables.columns import matches
+from outof.files.layout import HEADER_SEARCH, Record, find_layout
+from outof.files.parts import Batch, Job, Part, check_width
+from outof.tables.arrays import Mask, contiguous, holds_any
 from outof.tables.labels import tidy
-from outof.tables.wording import counted, note, quoted
+from outof.tables.wording import counted, quoted
 
-# Arrow parses blocks of this many bytes, and a row must fit in one.
-LONGEST_ROW = 2**22
+_TEXT = pa.large_string()
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_UNNAMED = "a column that has no name and starts out empty is not read, though it has a value in {}."
+
+
+def text_part(text: Text, wanted: Sequence[str]) -> Part:
+    name, head = text.content.name, _head(text)
+    lines = [line.decode() for line in head]
+    separator, header = find_layout(lines, wanted)
+    if "\0" in lines[header.line - 1].strip().strip("\0"):
+        raise text.not_text()
+    check_width(name, len(header.cells))
+    above = (line.strip(f'{separator}" \t\r\n') for line in lines[: header.line - 1])
+    headings.note_skipped(name, above, header.line)
+    quoting = Quoting(separator, spaced=f"{separator} " in lines[header.line - 1])
+
+    def blocks() -> Iterator[Block]:
+        body = _after(text.pieces(), sum(map(len, head[: header.last_line])))
+        return cut_blocks(body, name, header.last_line, quoting)
+
+    first = next(blocks(), None)
+    parser = _Parser(
+        name, quoting, header, len(header.cells), _cleaned(pa.array(header.cells, _TEXT)).to_pylist()
+    )
+    if first:
+        parser = parser.fitted(first)
+    places = {title: at for at, title in enumerate(headings.column_names(name, parser.titles, wanted))}
+    if None in parser.titles:
+        columns = parser.parse(first) if first else [pa.nulls(0)] * len(places)
+        unused = [at for at, column in enumerate(columns) if not parser.titles[at] and _is_empty(column)]
+        places = {title: at for title, at in places.items() if at not in unused}
+        parser = replace(parser, unused=unused)
+
+    def jobs(columns: Sequence[str]) -> Iterator[Job]:
+        chosen = {column: places[column] for column in columns}
+        return (partial(parser.batch, block, chosen) for block in blocks())
+
+    return Part(name, pa.schema(dict.fromkeys(places, _TEXT)), text.content.size, jobs)
+
+
+def _head(text: Text) -> list[bytes]:
+    """The lines that are searched for the header."""
+    data, name = b"", text.content.name
+    for piece in text.pieces():
+        data += piece
+        if len(data) > LONGEST_ROW or count_lines(data) > HEADER_SEARCH:
+            break
+    if not data.decode().strip():
+        raise InputError(f"{name} is empty. It needs a header line, and rows below that.")
+    head = [match[0] for match in islice(_LINE.finditer(data), HEADER_SEARCH)]
+    if len(head[0]) > LONGEST_ROW:
+        raise too_long(name, 1)
+    return head
+
+
+def _after(pieces: Iterator[bytes], skipped: int) -> Iterator[bytes]:
+    for piece in pieces:
+        if skipped < len(piece):
+            return chain([piece[skipped:]], pieces)
+        skipped -= len(piece)
+    return pieces
+
+
+def _cleaned(column: pa.Array) -> pa.Array:
+    return unguarded(tidy(column))
+
+
+def _is_empty(column: pa.Array) -> bool:
+    return bool(column.null_count == len(column))
 
 
 @dataclass(frozen=True, slots=True)
-class _Body:
-    """The text below the header."""
-
+class _Parser:
     name: str
-    text: str
-    separator: str
-    lines_above: int
+    quoting: Quoting
+    header: Record
+    # The number of cells in a row.
+    width: int
+    titles: list[str | None]
+    # The places of columns that have no name and, in the first block, no value.
+    unused: Sequence[int] = ()
 
-    def records(self, *, strict: bool = False, skip_spaces: bool = False) -> Iterator[Record]:
-        reader = csv.reader(
-            lines(self.text), delimiter=self.separator, strict=strict, skipinitialspace=skip_spaces
+    def fitted(self, block: Block) -> "_Parser":
+        """Either the header or the rows may end in a spare separator."""
+        first = next((record for record in self._records(block) if record.filled), self.header).cells
+        shorter, longer = sorted((self.header.cells, first), key=len)
+        if "".join(longer[len(shorter) :]).strip():
+            return self
+        return replace(self, width=len(first), titles=self.titles + [None] * (len(first) - len(self.titles)))
+
+    def batch(self, block: Block, chosen: dict[str, int]) -> Batch:
+        places = list(chosen.values())
+        # In most blocks the chosen columns suffice to see that every line is a row of data.
+        if len(places) + len(self.unused) < len(self.titles):
+            columns = self.parse(block, [*places, *self.unused])
+            empty, again = self._not_data(columns, [*places, *self.unused])
+            if len(empty) == block.lines and not (empty | again).any():
+                return self._batch(block, chosen, columns, empty, again)
+        columns = self.parse(block)
+        empty, again = self._not_data(columns, range(len(columns)))
+        return self._batch(block, chosen, [columns[at] for at in (*places, *self.unused)], empty, again)
+
+    def _not_data(self, columns: Sequence[pa.Array], places: Sequence[int]) -> tuple[Mask, Mask]:
+        none = np.zeros(len(columns[0]), bool)
+        titles = [self.titles[at] for at in places]
+        return (
+            # In a file of one column, an empty line is a blank value.
+            headings.empty_rows(columns) if len(self.titles) > 1 else none,
+            headings.header_rows(columns, titles) if headings.can_repeat(self.titles) else none,
         )
-        line = self.lines_above + 1
+
+    def _batch(
+        self, block: Block, chosen: dict[str, int], columns: Sequence[pa.Array], empty: Mask, again: Mask
+    ) -> Batch:
+        """`columns` are the chosen ones and then the unused."""
+        is_data = ~(empty | again)
+        table, unused = pa.table(columns[: len(chosen)], list(chosen)), columns[len(chosen) :]
+        remarks = {headings.HEADER_AGAIN: int(np.count_nonzero(again))}
+        if unused:
+            remarks[_UNNAMED] = int(np.count_nonzero(~headings.empty_rows(unused)))
+
+        def place(row: int) -> str:
+            parsed = (record for record in self._records(block) if len(record.cells) == self.width)
+            return f"row {next(islice(parsed, int(np.flatnonzero(is_data)[row]), None)).line}"
+
+        return Batch(table if is_data.all() else table.filter(is_data), place, remarks, len(block.data))
+
+    def parse(self, block: Block, places: Sequence[int] | None = None) -> list[pa.Array]:
+        """A block's columns, cleaned: all of them, or those at the given places."""
+        separator, data = self.quoting.separator, block.data
+        has_quotes = b'"' in data
+        if self._has_spaces_before_quotes(block):
+            rewritten = io.StringIO()
+            csv.writer(rewritten, delimiter=separator).writerows(r.cells for r in self._records(block))
+            data = rewritten.getvalue().encode()
+        chosen = range(len(self.titles)) if places is None else places
+        names = [str(at) for at in chosen if at < self.width] or ["0"]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(self.width))),
+                    block_size=len(data) + 1,
+                    use_threads=False,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=has_quotes,
+                    ignore_empty_lines=self.width > 1,
+                    invalid_row_handler=lambda row: "error" if row.text.strip(separator + '" \t') else "skip",
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, _TEXT),
+                    include_columns=names,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            raise self._ragged_row(block) from None
+        parsed = {int(name): contiguous(column) for name, column in zip(names, table.columns, strict=True)}
+        if has_quotes and (
+            any(holds_any(column, "\r\n") for column in parsed.values()) or ends_open(block, self.quoting)
+        ):
+            # Arrow lets an unclosed quote swallow the rows below it.
+            for _ in self._records(block, strict=True):
+                pass
+        return [_cleaned(parsed[at]) if at < self.width else pa.nulls(len(table), _TEXT) for at in chosen]
+
+    def _has_spaces_before_quotes(self, block: Block) -> bool:
+        """In `a, "b, c"`, Arrow would take the quotes for part of the text."""
+        return self.quoting.spaced and b' "' in block.data
+
+    def _records(self, block: Block, *, strict: bool = False) -> Iterator[Record]:
+        reader = csv.reader(
+            io.StringIO(block.data.decode(), newline=""),
+            delimiter=self.quoting.separator,
+            strict=strict,
+            skipinitialspace=self._has_spaces_before_quotes(block),
+        )
+        line = block.lines_above + 1
         try:
             for cells in reader:
-                yield Record(cells or [""], line, self.lines_above + reader.line_num)
-                line = self.lines_above + reader.line_num + 1
+                yield Record(cells or [""], line, block.lines_above + reader.line_num)
+                line = block.lines_above + reader.line_num + 1
         except csv.Error as error:
             if "field limit" in str(error):
                 raise InputError(
@@ -58,145 +224,24 @@ class _Body:
                 'Close it, or put the whole cell in quotes and double those inside it ("").'
             ) from None
 
-
-def read_text(text: str, name: str, wanted: Sequence[str]) -> tuple[pa.Table, Callable[[int], int]]:
-    """The table in a text, and a function that gives the line of each of its rows."""
-    head = list(islice(lines(text), HEADER_SEARCH))
-    separator, header = find_layout(head, wanted)
-    _note_skipped(name, head[: header.line - 1], separator)
-    body = _Body(
-        name, text[sum(map(len, head[: header.last_line])) :].rstrip("\r\n"), separator, header.last_line
-    )
-    if f"{separator} " in head[header.line - 1] and f'{separator} "' in body.text:
-        body = _without_spaces_before_quotes(body)
-    width = _width(body, header)
-    columns = [unguarded(tidy(column)) for column in _parse(body, width, header)]
-    titles = unguarded(tidy(pa.array(header.cells, pa.large_string()))).to_pylist()
-    titles += [None] * (width - len(titles))
-    is_data = _data_rows(name, columns, titles)
-    named = {
-        title: column if is_data.all() else column.filter(is_data)
-        for title, given, column in zip(_names(name, titles, wanted), titles, columns, strict=True)
-        if given is not None or column.null_count < len(column)
-    }
-
-    def row_number(row: int) -> int:
-        parsed = (record for record in body.records() if len(record.cells) == width)
-        return next(islice(parsed, int(np.flatnonzero(is_data)[row]), None)).line
-
-    return pa.table(named), row_number
-
-
-def _note_skipped(name: str, above: Sequence[str], separator: str) -> None:
-    texts = (line.strip(f'{separator}" \t\r\n') for line in above)
-    skipped = [text for text in texts if text and not text.lower().startswith(("#", "sep="))]
-    if skipped:
-        note(
-            f"{name}: the header is row {len(above) + 1}. Left out above it: "
-            f"{counted(len(skipped), 'line')}, starting {quoted(skipped[0])}."
-        )
-
-
-def _without_spaces_before_quotes(body: _Body) -> _Body:
-    """In `a, "b, c"`, Arrow would take the quotes for part of the text."""
-    rewritten = io.StringIO()
-    csv.writer(rewritten, delimiter=body.separator).writerows(r.cells for r in body.records(skip_spaces=True))
-    return _Body(body.name, rewritten.getvalue().rstrip("\r\n"), body.separator, body.lines_above)
-
-
-def _width(body: _Body, header: Record) -> int:
-    """The number of cells in a row. Either the header or the rows may end in a spare separator."""
-    first = next((record for record in body.records() if record.filled), header).cells
-    shorter, longer = sorted((header.cells, first), key=len)
-    return len(header.cells if "".join(longer[len(shorter) :]).strip() else first)
-
-
-def _parse(body: _Body, width: int, header: Record) -> list[pa.Array]:
-    if not body.text:
-        return [pa.array([], pa.large_string())] * max(width, len(header.cells))
-    names = [str(at) for at in range(width)]
-    has_quotes = '"' in body.text
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader((body.text + "\n").encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=LONGEST_ROW, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=body.separator,
-                newlines_in_values=has_quotes,
-                # In a file of one column, an empty line is a blank value.
-                ignore_empty_lines=width > 1,
-                invalid_row_handler=lambda row: (
-                    "error" if row.text.strip(body.separator + '" \t') else "skip"
-                ),
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        raise _ragged_row(body, width, header) from None
-    columns = [contiguous(column) for column in table.columns]
-    if has_quotes and any(holds_any(column, "\r\n") for column in columns):
-        # Arrow lets an unclosed quote swallow the rows below it.
-        for _ in body.records(strict=True):
-            pass
-    return columns + [pa.nulls(len(table), pa.large_string())] * (len(header.cells) - width)
-
-
-def _ragged_row(body: _Body, width: int, header: Record) -> InputError:
-    for record in body.records():
-        if len(record.cells) != width and record.filled:
-            if record.last_line > record.line:
-                advice = "Look for a quote that is opened there and never closed."
-            elif len(record.cells) > width:
-                advice = (
-                    f"If a cell holds {quoted(body.separator)}, put it in quotes. "
-                    "If another table starts here, give it its own file."
+    def _ragged_row(self, block: Block) -> InputError:
+        separator = self.quoting.separator
+        for record in self._records(block):
+            if len(record.cells) != self.width and record.filled:
+                if record.last_line > record.line or record.cells[-1].endswith("\n"):
+                    advice = "Look for a quote that is opened there and never closed."
+                elif len(record.cells) > self.width:
+                    advice = (
+                        f"If a cell holds {quoted(separator)}, put it in quotes. "
+                        "If another table starts here, give it its own file."
+                    )
+                else:
+                    advice = (
+                        "Complete the row, or remove it if it is not data. The file may have been cut short."
+                    )
+                return InputError(
+                    f"{self.name}, row {record.line}: {quoted(separator.join(record.cells))} has "
+                    f"{counted(len(record.cells), 'cell')}, but the header in row {self.header.line} has "
+                    f"{self.width}.\n{advice}"
                 )
-            else:
-                advice = "Complete the row, or remove it if it is not data. The file may have been cut short."
-            return InputError(
-                f"{body.name}, row {record.line}: {quoted(body.separator.join(record.cells))} has "
-                f"{counted(len(record.cells), 'cell')}, but the header in row {header.line} has {width}."
-                f"\n{advice}"
-            )
-    return InputError(
-        f"{body.name} has a row longer than {LONGEST_ROW:,} bytes, or a quote that is never closed."
-    )
-
-
-def _data_rows(name: str, columns: Sequence[pa.Array], titles: Sequence[str | None]) -> Mask:
-    """The rows that are neither empty nor the header again, as when files are joined end to end."""
-    is_data = np.ones(len(columns[0]), bool)
-    if len(columns) > 1 and all(column.null_count for column in columns):
-        is_data = as_mask(reduce(pc.or_, (column.is_valid() for column in columns)))
-    repeats = np.ones(len(is_data), bool)
-    for column, title in zip(columns, titles, strict=True):
-        if title is not None and repeats.any():
-            repeats &= as_mask(pc.equal(column, title))
-    # With one column, a label may well be the column's name.
-    if repeats.any() and sum(title is not None for title in titles) > 1:
-        note(
-            f"{name}: the header comes again in {counted(int(repeats.sum()), 'row')}, left out of the counts."
-        )
-        return is_data & ~repeats
-    return is_data
-
-
-def _names(name: str, titles: Sequence[str | None], wanted: Sequence[str]) -> list[str]:
-    """A distinct name for each column. One that is asked for must have been distinct already."""
-    given = [title or f"column {at}" for at, title in enumerate(titles, 1)]
-    for column in wanted:
-        found = matches(column, given)
-        if len(found) > len(set(found)):
-            raise InputError(f"{name} has {len(found)} columns named {quoted(column)}. Rename all but one.")
-    seen: Counter[str] = Counter()
-    names = []
-    for title in given:
-        unique = title
-        while unique in seen or (unique != title and unique in given):
-            seen[title] += 1
-            unique = f"{title} ({seen[title]})"
-        seen[unique] += 1
-        names.append(unique)
-    return names
+        return InputError(f"{self.name} has a quote that is never closed, below row {block.lines_above}.")

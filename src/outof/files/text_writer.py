@@ -1,15 +1,14 @@
 """A table as delimited UTF-8 text, with every digit, and quotes only where they are needed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outof.files.ahead import in_order
 from outof.files.formulas import guarded
-from outof.kernels.runner import thread_count
 from outof.tables.arrays import as_text, contiguous, holds_any, text_bytes
 
 # Few enough rows for their text to stay in the processor's cache.
@@ -20,25 +19,24 @@ _SPECIAL = '",;\t\r\n'
 
 def write_text(table: pa.Table, sink: BinaryIO, separator: str, progress: Callable[[float], None]) -> None:
     """Write the header and the rows, telling `progress` what share is done."""
-    _write_all(sink, _lines([pa.array([name], pa.large_string()) for name in table.column_names], separator))
-    batches = [
-        [contiguous(c) for c in table[at : at + _BATCH].columns] for at in range(0, len(table), _BATCH)
-    ]
-    threads = thread_count()
-    with ExitStack() as stack:
-        each: Callable[..., Iterable[memoryview]] = map
-        if threads > 1 and len(batches) > 1:
-            from concurrent.futures import ThreadPoolExecutor
-
-            each = stack.enter_context(ThreadPoolExecutor(threads)).map
-        # A round at a time, so that a slow reader does not make the text pile up in memory.
-        for at in range(0, len(batches), threads):
-            for text in each(partial(_lines, separator=separator), batches[at : at + threads]):
-                _write_all(sink, text)
-            progress(min(1, (at + threads) / len(batches)))
+    write_all(sink, _lines([pa.array([name], pa.large_string()) for name in table.column_names], separator))
+    write_rows(table, sink, partial(_lines, separator=separator), progress)
 
 
-def _write_all(sink: BinaryIO, text: memoryview) -> None:
+def write_rows(
+    table: pa.Table,
+    sink: BinaryIO,
+    spell: Callable[[list[pa.Array]], memoryview],
+    progress: Callable[[float], None],
+) -> None:
+    starts = range(0, len(table), _BATCH)
+    jobs = (partial(spell, list(map(contiguous, table[at : at + _BATCH].columns))) for at in starts)
+    for done, text in enumerate(in_order(jobs), 1):
+        write_all(sink, text)
+        progress(done / len(starts))
+
+
+def write_all(sink: BinaryIO, text: memoryview) -> None:
     """An unbuffered stream may take only a part."""
     while text:
         text = text[sink.write(text) :]
@@ -49,8 +47,8 @@ def _lines(columns: Sequence[pa.Array], separator: str) -> memoryview:
     if len(cells) == 1:
         # Unquoted, a lone blank would be an empty line, which readers skip.
         cells = [cells[0].fill_null('""')]
-    cells[-1] = _joined(cells[-1], _text(""), separator="\n")
-    return text_bytes(_joined(*cells, separator=separator))[0].data
+    cells[-1] = joined(cells[-1], scalar(""), separator="\n")
+    return text_bytes(joined(*cells, separator=separator))[0].data
 
 
 def _cells(column: pa.Array) -> pa.Array:
@@ -60,13 +58,13 @@ def _cells(column: pa.Array) -> pa.Array:
     if not holds_any(text, _SPECIAL):
         return text
     needs_quotes = pc.match_substring_regex(text, f"[{_SPECIAL}]")
-    in_quotes = _joined(_text('"'), pc.replace_substring(text, '"', '""'), _text('"'), separator="")
+    in_quotes = joined(scalar('"'), pc.replace_substring(text, '"', '""'), scalar('"'), separator="")
     return pc.if_else(needs_quotes, in_quotes, text)
 
 
-def _text(value: str) -> pa.Scalar:
+def scalar(value: str) -> pa.Scalar:
     return pa.scalar(value, pa.large_string())
 
 
-def _joined(*parts: pa.Array | pa.Scalar, separator: str) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, _text(separator), null_handling="replace")
+def joined(*parts: pa.Array | pa.Scalar, separator: str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, scalar(separator), null_handling="replace")

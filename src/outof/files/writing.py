@@ -1,4 +1,4 @@
-"""`write`: a table to a CSV, TSV or Parquet file."""
+"""`write`: a table to a file, in the format that its extension names."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +10,8 @@ from typing import Any, BinaryIO, TypeAlias
 import pyarrow as pa
 
 from outof.checks import InputError
+from outof.extras import require
+from outof.files.json_writer import write_json, write_json_lines
 from outof.files.replacing import check_replaceable, replacing
 from outof.files.text_writer import write_text
 from outof.tables.arrays import as_text, contiguous
@@ -30,13 +32,20 @@ def _write_parquet(table: pa.Table, sink: BinaryIO, progress: Progress) -> None:
     pyarrow.parquet.write_table(table, sink)
 
 
+def _write_sheet(table: pa.Table, sink: BinaryIO, progress: Progress) -> None:
+    from outof.files.sheet_writer import write_sheet
+
+    write_sheet(table, sink, progress)
+
+
 _WRITERS: dict[str, Callable[[pa.Table, BinaryIO, Progress], None]] = {
     ".csv": lambda table, sink, progress: write_text(table, sink, ",", progress),
     ".tsv": lambda table, sink, progress: write_text(table, sink, "\t", progress),
     ".parquet": _write_parquet,
+    ".json": write_json,
+    ".jsonl": write_json_lines,
+    ".xlsx": _write_sheet,
 }
-
-
 _REPORT = ".html"
 
 
@@ -48,8 +57,9 @@ def write(
     options: Mapping[str, object] | None = None,
     notes: Sequence[str] = (),
 ) -> None:
-    """Write a pandas, Polars, Arrow or DuckDB table to a `.csv`, `.tsv`, `.parquet` or `.html` file.
+    """Write a pandas, Polars, Arrow or DuckDB table to a file.
 
+    The extension picks the format: `.csv`, `.tsv`, `.parquet`, `.json`, `.jsonl`, `.xlsx` or `.html`.
     The file is replaced in one step: if writing fails or is interrupted, an existing one is untouched.
     `progress`, if given, is called now and then with the share of the rows written. A report lists the
     `options` and `notes` that it is given.
@@ -77,6 +87,8 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
         check_replaceable(destination)
     if destination.suffix.lower() == _REPORT:
         import_module("outof.report").check_available()
+    if destination.suffix.lower() == ".xlsx":
+        require("xlsxwriter", "excel", "Writing an Excel file")
     return destination
 
 

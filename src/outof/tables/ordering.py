@@ -28,7 +28,7 @@ _LONGEST_PREFIX = 64
 _SAMPLE = 4096
 # For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
 _OWN_BYTES = np.array([2 ** (8 * size) - 1 for size in range(9)], "<u8")
-_WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
+WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
 
 
 class Codes(NamedTuple):
@@ -157,7 +157,7 @@ def _repeats_often(text: pa.Array) -> bool:
 
 def _label_codes(text: pa.Array) -> Codes:
     """Labels sort by code point, unless all are whole numbers, as a file's months or ages are."""
-    if all(pc.all(pc.match_substring_regex(part, _WHOLE_NUMBER)).as_py() for part in (text[:100], text)):
+    if all(pc.all(pc.match_substring_regex(part, WHOLE_NUMBER)).as_py() for part in (text[:100], text)):
         return _column_codes(text.cast(pa.int64()))
     data, offsets = text_bytes(text)
     longest = int(np.diff(offsets).max())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -21,9 +22,13 @@ class Source:
 
     frame: Frame | LazyFrame
     name: str
-    row_number: Callable[[int], int] | None = None
+    # Where a row stands, as in "deaths.csv, row 12".
+    place: Callable[[int], str] | None = None
     # Once rows have been filtered out: where each of the others stood.
     positions: Integers | None = None
+    # For a stream, whose rows are not kept: given its frame, some rows' cells and how many to find, where the
+    # first rows with such cells stand, each with the position of the row that it equals.
+    search: Callable[[Any, pa.Table, int], list[tuple[int, str]]] | None = None
 
 
 def as_source(table: object, name: str) -> Source:
@@ -66,16 +71,27 @@ class Rows:
         """Where a row is: by its line in a file, its position in a dataframe, or else its keys."""
         source = self.source
         position = row if source.positions is None else int(source.positions[row])
-        if source.row_number:
-            return f"{source.name}, row {source.row_number(position)}"
+        if source.place:
+            return source.place(position)
+        if found := self._searched(np.array([row]), 1):
+            return found[0][1]
         if self.repeats is None:
             return f"{source.name}, row {position} (counting from 0)"
         return f"{source.name}, where {self.labels(row)}" if self.keys else source.name
 
     def report(self, faulty: Mask, fault: Callable[[int], str]) -> str:
         """The first faulty rows, a line each, and how many more there are."""
-        shown = np.flatnonzero(faulty)[:_ROWS_SHOWN].tolist()
-        lines = "\n".join(f"{self.place(row)}: {fault(row)}." for row in shown)
+        rows = np.flatnonzero(faulty)
+        shown = self._searched(rows, min(self.how_many(faulty), _ROWS_SHOWN))
+        shown = shown or [(row, self.place(row)) for row in rows[:_ROWS_SHOWN].tolist()]
+        lines = "\n".join(f"{place}: {fault(row)}." for row, place in shown)
         more = self.how_many(faulty) - len(shown)
         like = "it" if len(shown) == 1 else "them"
         return f"{lines} {counted(more, 'more row is', 'more rows are')} like {like}." if more else lines
+
+    def _searched(self, rows: Integers, most: int) -> list[tuple[int, str]]:
+        """The first of a stream's rows that any of these stands for, each with its place."""
+        if self.source.search is None or isinstance(self.source.frame, nw.DataFrame):
+            return []
+        cells = pa.table({name: self.column(name).take(rows) for name in self.frame.columns})
+        return [(int(rows[at]), place) for at, place in self.source.search(self.source.frame, cells, most)]

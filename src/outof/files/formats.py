@@ -1,0 +1,42 @@
+"""Telling a file's format, by its first bytes and its extension, and handing it to that format's reader."""
+
+import re
+from collections.abc import Sequence
+
+from outof.checks import InputError
+from outof.extras import require
+from outof.files.contents import open_content
+from outof.files.parts import Part
+from outof.tables.wording import option
+
+# A zip archive that was not unpacked as one table, or the container of older workbooks.
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = re.compile(rb"PAR1[\0-\x08\x15]")
+_JSON = re.compile(rb'\s*(\{\s*"[^"]*"\s*:|\[\s*\{)')
+
+
+def open_part(path: str, wanted: Sequence[str], encoding: str | None, sheet: str | None) -> Part:
+    """Each reader is imported only when it is needed, since imports are most of a small job's time."""
+    content = open_content(path)
+    start = content.start()
+    if start.startswith(_WORKBOOK):
+        require("python_calamine", "excel", f"Reading {content.name}")
+        from outof.files.sheet_reader import sheet_part
+
+        return sheet_part(content.seekable(), wanted, sheet)
+    if sheet is not None:
+        raise InputError(f"{option('sheet')} is for workbooks, and {content.name} is not one.")
+    if _PARQUET.match(start) or (start and content.suffix == ".parquet"):
+        from outof.files.parquet_reader import parquet_part
+
+        return parquet_part(content.seekable())
+    from outof.files.decoding import Text
+
+    text = Text(content, encoding)
+    if content.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(next(text.pieces(), b"")):
+        from outof.files.json_reader import json_part
+
+        return json_part(text)
+    from outof.files.text_reader import text_part
+
+    return text_part(text, wanted)

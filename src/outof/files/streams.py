@@ -1,0 +1,112 @@
+"""Files too large to load, as a DuckDB relation that reads them afresh for each question.
+
+The batches come from the same readers as those of small files. DuckDB only pools them.
+"""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import duckdb
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.dataset
+
+from outof.checks import InputError
+from outof.files.joining import Joined
+from outof.files.searching import first_matches
+from outof.kernels.runner import thread_count
+from outof.tables.failures import carried
+from outof.tables.sources import Source
+from outof.tables.wording import quoted
+
+# What DuckDB may hold before it moves groups to disk: this much for each thread, and at least four times it.
+_MEGABYTES = 256
+
+
+class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
+    """DuckDB tells a dataset which columns a question needs, which it does not tell a plain stream."""
+
+    def __init__(self, joined: Joined, progress: Callable[[float], None] | None) -> None:
+        self._joined, self._progress = joined, progress
+        # DuckDB calls from its own threads, which do not know how messages are to be spelled.
+        self._context = copy_context()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._joined.schema
+
+    def scanner(self, columns: Sequence[str] | None = None, filter: object = None) -> SimpleNamespace:
+        if filter is not None:
+            raise RuntimeError("A stream was asked to filter its rows, though DuckDB was told not to ask.")
+        names = columns or self.schema.names
+        schema = pa.schema({name: self.schema.field(name).type for name in names})
+        return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, self._rows(names)))
+
+    def _rows(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        context, batches = self._context.copy(), self._joined.batches(columns, self._progress)
+        with carried():
+            while batch := context.run(next, batches, None):
+                yield from batch.table.to_batches()
+
+
+def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source:
+    _refuse_twins(joined)
+    dataset, threads = _Dataset(joined, progress), thread_count()
+    # DuckDB makes this folder only if it needs it. Its own choice would be in the working folder.
+    spill = Path(tempfile.gettempdir(), f"outof-{os.urandom(8).hex()}")
+    weakref.finalize(dataset, shutil.rmtree, spill, ignore_errors=True)
+    connection = duckdb.connect(
+        config={
+            "threads": threads,
+            "memory_limit": f"{_MEGABYTES * max(threads, 4)}MiB",
+            "temp_directory": str(spill),
+            "autoinstall_known_extensions": False,
+            "disabled_optimizers": "filter_pushdown,join_filter_pushdown,top_n",
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    # Times come back in the connection's zone.
+    if zone := next((kind.tz for kind in joined.schema.types if getattr(kind, "tz", None)), None):
+        with suppress(duckdb.Error):
+            connection.execute("SET TimeZone = ?", ["UTC"]).execute("SET TimeZone = ?", [zone])
+    try:
+        whole = nw.from_native(connection.from_arrow(dataset))
+    except duckdb.Error as error:
+        raise InputError(f"{joined.name} has a column of a type that cannot be streamed. {error}") from None
+
+    def search(frame: Any, cells: pa.Table, most: int) -> list[tuple[int, str]]:
+        rows = list(range(len(cells)))
+        if frame is not whole:
+            # Rows were left out or columns added. A row equal in every column to one that stayed also stayed.
+            tables = map(pa.table, frame.to_native().to_arrow_reader(2**16))
+            stayed = first_matches(tables, lambda table: table, cells, most)
+            if not stayed:
+                return []
+            rows, cells = (
+                [match.of for match in stayed],
+                pa.concat_tables(m.batch.slice(m.at, 1) for m in stayed),
+            )
+        names = [name for name in cells.column_names if name in joined.schema.names]
+        found = first_matches(joined.batches(names), lambda batch: batch.table, cells, most) if names else []
+        return [(rows[match.of], match.batch.place(match.at)) for match in found]
+
+    return Source(whole, joined.name, search=search)
+
+
+def _refuse_twins(joined: Joined) -> None:
+    """DuckDB would rename the second, whose name would then find the first."""
+    seen: dict[str, str] = {}
+    for name in joined.schema.names:
+        if (twin := seen.setdefault(name.lower(), name)) != name:
+            raise InputError(
+                f"{joined.name} has the columns {quoted(twin)} and {quoted(name)}. In a table this large, "
+                "names must differ in more than case. Rename one of them."
+            )
