@@ -8,7 +8,7 @@ from outof.cli import options
 
 
 @click.command(short_help="Which arm of an experiment is better, however often you look.")
-@click.argument("file", required=False)
+@options.files
 @click.option("--arm", metavar="COLUMN", required=True, help="The column that names the arms.")
 @click.option(
     "--control",
@@ -16,6 +16,7 @@ from outof.cli import options
     help="The arm to beat.  [default: one named control or the like, or the first]",
 )
 @options.by
+@options.period
 @options.counts
 @click.option(
     "--better",
@@ -38,6 +39,9 @@ def compare(
     arm: str,
     control: str | None,
     by: list[str],
+    date: str | None,
+    period: Any,
+    date_order: Any,
     better: str,
     split: str | None,
     level: float,
@@ -68,6 +72,7 @@ def compare(
     from outof.tables.compare_table import check_options
     from outof.tables.counting import Counting
     from outof.tables.filters import as_labels
+    from outof.tables.periods import Dating
 
     with running() as status:
         given = Counting(**counting)
@@ -75,9 +80,13 @@ def compare(
         asked |= {"level": level, "prior": prior}
         estimating = check_options(given, **asked)
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
+        dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
+        dating = Dating(**dates)
         check_output(output, file)
         others = [*chosen["drop"], *chosen["keep"]]
-        source, earlier = read_inputs(file, previous, [*by, arm], others, given, status)
+        source, earlier = read_inputs(
+            file, previous, [*dating.undated(by), arm], dating.columns(others), given, status
+        )
         status.begin("Comparing")
         result = outof.compare(
             source,
@@ -86,6 +95,7 @@ def compare(
             allow_totals=allow_totals,
             **asked,
             **chosen,
+            **dates,
             **counting,
         )
         require_rows(source, earlier)

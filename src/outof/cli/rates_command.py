@@ -9,8 +9,9 @@ from outof.cli.arguments import as_number
 
 
 @click.command(short_help="A rate with an interval for each group in a file.")
-@click.argument("file", required=False)
+@options.files
 @options.by
+@options.period
 @options.counts
 @options.table_belief("uniform; with --rank, learn")
 @options.comparing
@@ -25,6 +26,9 @@ from outof.cli.arguments import as_number
 def rates(
     file: str | None,
     by: list[str],
+    date: str | None,
+    period: Any,
+    date_order: Any,
     level: float,
     prior: Any,
     method: Any,
@@ -65,6 +69,7 @@ def rates(
     from outof.tables.estimates import Estimating
     from outof.tables.filters import as_labels
     from outof.tables.forecasts import as_forecast_size
+    from outof.tables.periods import Dating
     from outof.tables.wording import note
 
     with running() as status:
@@ -83,8 +88,12 @@ def rates(
             as_forecast_size(next_size, given.size)
         elif forecast is not None:
             columns.append(forecast)
+        dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
+        dating = Dating(**dates)
         check_output(output, file)
-        source, earlier = read_inputs(file, previous, by, columns, given, status)
+        source, earlier = read_inputs(
+            file, previous, dating.undated(by), dating.columns(columns), given, status
+        )
         status.begin("Estimating")
         if next_size is not None and forecast in source.frame.columns:
             note(f"--forecast {forecast} was taken for a column's name. For the number, give +{forecast}.")
@@ -99,7 +108,8 @@ def rates(
             **asked,
             **limits,
             **chosen,
+            **dates,
             **counting,
         )
         require_rows(source, earlier)
-        deliver(result, output, status, estimating, has_keys=bool(by), unit=given.exposure)
+        deliver(result, output, status, estimating, has_keys=bool(by or date), unit=given.exposure)

@@ -8,7 +8,7 @@ from outof.cli import options
 
 
 @click.command(short_help="Where a classifier fails, from one row per prediction.")
-@click.argument("file", required=False)
+@options.files
 @click.option("--truth", metavar="COLUMN", required=True, help="The true labels.")
 @click.option("--predicted", metavar="COLUMN", required=True, help="The predicted labels.")
 @click.option(
@@ -18,6 +18,7 @@ from outof.cli import options
     callback=options.column_names,
     help="The features to search, with commas between them.  [default: all but ids and scores]",
 )
+@options.period
 @click.option(
     "--depth", metavar="NUMBER", default=2, show_default=True, help="How many features a slice may combine."
 )
@@ -52,6 +53,9 @@ def slices(
     predicted: str,
     versus: str | None,
     by: list[str],
+    date: str | None,
+    period: Any,
+    date_order: Any,
     categorical: list[str],
     event: str | None,
     drop: tuple[str, ...],
@@ -76,18 +80,21 @@ def slices(
     from outof.cli.inputs import read_input
     from outof.cli.running import running
     from outof.tables.filters import as_labels
+    from outof.tables.periods import Dating
     from outof.tables.slice_options import Slicing
 
     with running() as status:
         # Slips in the options are refused before a long file is read.
         slicing = Slicing(**searching)
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
+        dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
+        dating = Dating(**dates)
         check_output(output, file)
         answers = [truth, predicted] if versus is None else [truth, predicted, versus]
         columns = [*answers, *by, *categorical, *chosen["drop"], *chosen["keep"]]
-        source = read_input(file, columns, status)
+        source = read_input(file, dating.columns(columns), status)
         status.begin("Searching")
-        chosen |= {"by": by, "categorical": categorical, "event": event}
+        chosen |= {"by": by, "categorical": categorical, "event": event, **dates}
         result = outof.slices(source, truth=truth, predicted=predicted, versus=versus, **chosen, **searching)
 
         def show() -> None:

@@ -17,7 +17,9 @@ from outof.tables.counting import Counting
 from outof.tables.estimates import Estimating
 from outof.tables.experiments import find_experiments
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathering import Choosing, gather
+from outof.tables.gathering import gather
+from outof.tables.opening import Choosing
+from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.rate_columns import rate_columns
 from outof.tables.splits import Split, as_split, check_split
 from outof.tables.wording import option, quoted
@@ -29,6 +31,9 @@ def compare(
     arm: str,
     control: object = None,
     by: str | Sequence[str] | None = None,
+    date: str | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
     count: str | None = None,
     total: str | None = None,
     failures: str | None = None,
@@ -50,13 +55,13 @@ def compare(
 ) -> Any:
     """A row for each arm of each experiment, as the same kind of dataframe, sorted by `by` and `arm`.
 
-    The table, its counts and the options from `previous` on are read as by `rates`.
+    The table, its counts, its dates and the options from `previous` on are read as by `rates`.
 
     Args:
         arm: The column that names the arms.
         control: The arm that the others are compared with. Left out, it is each experiment's arm named
             control, ctrl, baseline, placebo, holdout, original or old, and failing that its first.
-        by: The column or columns that name an experiment or a segment.
+        by: The column or columns that name an experiment or a segment. Each `period` is one too.
         better: `"lower"` where the event is bad, such as a death or a lost customer.
         split: The planned shares of the traffic, in the arms' sorted order or by label, or `"any"` for no
             check. Left out, they are equal; exposures are not checked.
@@ -85,16 +90,19 @@ def compare(
         decimal=decimal,
     )
     estimating = check_options(counting, arm=arm, by=by, better=better, split=split, level=level, prior=prior)
+    dating = Dating(date, period, date_order)
+    segments = dating.keys(by)
     choosing = Choosing(
-        within=by,
+        within=segments,
         compared=True,
         drop=as_labels("drop", drop),
         keep=as_labels("keep", keep),
         allow_totals=allow_totals,
+        dating=dating,
     )
     outputs = ["count", counting.size.name, "missing", "observed", "mean", "lower", "upper"]
     outputs += [*compare_columns.AGAINST_CONTROL, *compare_columns.AMONG_ARMS, "verdict"]
-    gathered = gather(table, [*as_names(by), *as_names(arm)], counting, previous, outputs, choosing)
+    gathered = gather(table, [*segments, *as_names(arm)], counting, previous, outputs, choosing)
     experiments = find_experiments(gathered)
     controls = experiments.controls(control)
     if counting.size.whole:

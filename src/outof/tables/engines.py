@@ -182,6 +182,32 @@ def holds_one_of(name: str, labels: pa.Array) -> nw.Expr:
     return found.fill_null(bool(labels.null_count))
 
 
+def with_looked_up(frame: LazyFrame, name: str, texts: pa.Array, days: pa.Array) -> LazyFrame:
+    """The frame with the day of each of these texts in its place, and null for any other.
+
+    Narwhals' `replace_strict` would have DuckDB search a list for every row, and a join may reorder them.
+    """
+    if not len(texts):
+        return frame.with_columns(nw.lit(None, nw.Date).alias(name))
+    if frame.implementation.is_duckdb():
+        column, listing = _identifier(name), ", ".join(f"DATE '{day}'" for day in days.to_pylist())
+        place = f"enum_code(TRY_CAST({column} AS {_enum(texts)}))::INTEGER + 1"
+        found = frame.to_native().project(f"* REPLACE ([{listing}][{place}] AS {column})")
+        return cast(LazyFrame, nw.from_native(found))
+    found = nw.col(name).replace_strict(
+        texts.to_pylist(), days.to_pylist(), default=None, return_dtype=nw.Date
+    )
+    return frame.with_columns(found)
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _enum(labels: pa.Array) -> str:
+    return "ENUM('" + "', '".join(label.replace("'", "''") for label in labels.to_pylist()) + "')"
+
+
 def with_numbers(frame: Frame, columns: Mapping[str, NDArray[Any] | pa.Array]) -> Frame:
     """The frame with more columns, in which NaN is the engine's own mark for no value."""
     backend = frame.implementation
@@ -219,12 +245,11 @@ def _on_connection_of(relation: Any, outof_result: pa.Table, kept: Mapping[str, 
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
     selected = []
     for name, column in zip(outof_result.column_names, outof_result.columns, strict=True):
-        identifier = '"' + name.replace('"', '""') + '"'
+        identifier = _identifier(name)
         kind = types[kept[name]] if name in kept else None
         if kind and pa.types.is_dictionary(column.type):
             # An enum may have gained labels.
-            labels = (label.replace("'", "''") for label in contiguous(column).dictionary.to_pylist())
-            kind = "ENUM('" + "', '".join(labels) + "')" if len(column) else kind
+            kind = _enum(contiguous(column).dictionary) if len(column) else kind
         selected.append(f"CAST({identifier} AS {kind}) AS {identifier}" if kind else identifier)
     # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
     return relation.query("outof_input", f"SELECT {', '.join(selected)} FROM outof_result").set_alias("rates")

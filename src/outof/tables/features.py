@@ -116,6 +116,10 @@ def _as_numbers(column: pa.Array) -> Any:
 
 
 def _as_categories(name: str, values: pa.Array, positions: Any) -> tuple[pa.Array, Any]:
+    if pa.types.is_timestamp(values.type) and not values.type.tz:
+        # pandas holds a date as the midnight that starts it.
+        days = values.cast(pa.date32())
+        values = days if days.cast(values.type).equals(values) else values
     code_of_value, value_of_code = group_rows([values])
     parts = pa.scalar(f"{name} = ", pa.large_string()), as_text(values.take(value_of_code))
     labels = pc.binary_join_element_wise(*parts, pa.scalar("", pa.large_string()))

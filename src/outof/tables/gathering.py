@@ -1,7 +1,7 @@
 """From the caller's table to groups with their counts, and from finished columns back to the caller."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from outof.checks import InputError
 from outof.tables.arrays import Integers, Mask
-from outof.tables.columns import as_names, find_column, folded, matches
+from outof.tables.columns import folded
 from outof.tables.counting import Counting, Counts, count_rows
 from outof.tables.engines import (
     Frame,
@@ -19,40 +19,17 @@ from outof.tables.engines import (
     in_memory,
     select,
     to_arrow,
-    with_index_as_columns,
     with_numbers,
 )
-from outof.tables.filters import filtered
 from outof.tables.forecasts import forecast_rows
 from outof.tables.groups import Groups, add, number_groups, pool
 from outof.tables.history import earlier_groups
 from outof.tables.labels import note_look_alikes
 from outof.tables.loading import load_rows
+from outof.tables.opening import Choosing, find_keys, open_previous, open_table
 from outof.tables.sizes import TOTAL, Size
-from outof.tables.sources import Rows, Source, as_source
+from outof.tables.sources import Rows, Source
 from outof.tables.wording import counted, option, quoted
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Choosing:
-    """Which rows are used, and which groups meet. Labels to `drop` and `keep` are listed by column."""
-
-    within: object = None
-    compared: bool = False
-    drop: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    allow_totals: bool = False
-
-    def of_keys(self, keys: Sequence[str]) -> "Choosing":
-        """The part that can apply to an earlier result, which has no other column of the input."""
-        drop, keep = (
-            {name: labels for name, labels in given.items() if matches(name, keys)}
-            for given in (self.drop, self.keep)
-        )
-        return replace(self, drop=drop, keep=keep)
-
-    def rows_of(self, source: Source, *, may_lack: bool = False) -> Source:
-        return filtered(source, self.drop, self.keep, may_lack=may_lack)
 
 
 @dataclass(frozen=True)
@@ -116,17 +93,10 @@ def gather(
 
     `outputs` are the columns that the result will have, which the input's must not clash with.
     """
-    source = as_source(table, "The table")
-    wanted = as_names(by), as_names(choosing.within)
-    names = source.frame.collect_schema().names()
-    if not all(matches(key, names) for key in (*wanted[0], *wanted[1], *choosing.drop, *choosing.keep)):
-        source = replace(source, frame=with_index_as_columns(source.frame))
-        names = source.frame.collect_schema().names()
-    keys, within = (
-        list(dict.fromkeys(find_column(key, names, source.name) for key in some)) for some in wanted
-    )
-    counting = counting.resolved(lambda name: find_column(name, names, source.name))
-    source = choosing.rows_of(source)
+    wanted = choosing.dating.keys(by), choosing.dating.renamed(choosing.within)
+    source = open_table(table, choosing, [*wanted[0], *wanted[1], *counting.all_columns.values()])
+    keys, within = (find_keys(source, some) for some in wanted)
+    counting = counting.resolved(lambda name: find_keys(source, [name])[0])
     if keys or counting.outcome is not None or counting.is_sampled:
         if within and set(keys) <= set(within):
             raise InputError(
@@ -210,7 +180,7 @@ def _by_keys(
         )
     groups = _pooled(load_rows(source, keys, counting), counting, previous is not None, choosing, within)
     if previous is not None:
-        earlier = choosing.of_keys(keys).rows_of(as_source(previous, "The previous result"), may_lack=True)
+        earlier = open_previous(previous, choosing, keys)
         groups = add(groups, earlier_groups(earlier, keys, counting), earlier.name)
     for key in groups.keys.iter_columns():
         note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)

@@ -1,36 +1,95 @@
 """Bringing a table's rows into memory, after a lazy engine has pooled what it can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import narwhals as nw
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from outof.tables.arrays import as_text, decoded, is_text
 from outof.tables.counting import Counting
-from outof.tables.engines import LazyFrame, in_memory, to_arrow
+from outof.tables.engines import Frame, LazyFrame, from_arrow, in_memory, to_arrow
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
+
+# Text that is the same number under either decimal mark, and that a double holds exactly.
+_PLAIN_NUMBER = "^[0-9]{1,15}$"
+
+
+@dataclass(frozen=True, slots=True)
+class Pooling:
+    """How to read the rows that an engine has pooled."""
+
+    keys: Sequence[str]
+    # The column of how many rows each stands for.
+    members: str
+    # For each column that was summed, the one that holds its cell instead, in rows that were only tallied.
+    as_given: Mapping[str, str]
+    is_sum: str
+
+    def rows(self, source: Source, pooled: Frame) -> Rows:
+        members = to_arrow(pooled.get_column(self.members)).to_numpy().astype(np.int64)
+        if not self.as_given:
+            return Rows(source, pooled.drop(self.members), self.keys, members, members)
+        is_sum = to_arrow(pooled.get_column(self.is_sum)).cast(pa.bool_())
+        if is_sum.false_count:
+            for name, given in self.as_given.items():
+                sums, cells = (decoded(to_arrow(pooled.get_column(each))) for each in (name, given))
+                if is_text(cells):
+                    merged = pc.if_else(is_sum, as_text(sums), cells)
+                else:
+                    exact = as_text(cells) if pa.types.is_decimal(cells.type) else cells
+                    merged = pc.if_else(
+                        is_sum, *(part.cast(pa.float64(), safe=False) for part in (sums, exact))
+                    )
+                pooled = pooled.with_columns(from_arrow(name, merged, pooled))
+        repeats = np.where(is_sum.to_numpy(zero_copy_only=False), 1, members)
+        rows = pooled.drop(self.members, self.is_sum, *self.as_given.values())
+        return Rows(source, rows, self.keys, repeats, members)
 
 
 def load_rows(source: Source, keys: Sequence[str], counting: Counting) -> Rows:
     """The rows to be grouped by `keys`. From a lazy engine only a few per group travel, not all of them."""
-    frame = source.frame
-    if isinstance(frame, nw.DataFrame):
-        return Rows(source, frame, keys)
+    if isinstance(source.frame, nw.DataFrame):
+        return Rows(source, source.frame, keys)
+    pooled, pooling = pooled_rows(source.frame, keys, counting)
+    return pooling.rows(source, in_memory(pooled))
+
+
+def pooled_rows(frame: LazyFrame, keys: Sequence[str], counting: Counting) -> tuple[LazyFrame, Pooling]:
+    """Each group's sound counts added into one row, and its other rows tallied for the rules to judge."""
     values = list(dict.fromkeys(counting.all_columns.values()))
     names = list(dict.fromkeys([*keys, *values]))
-    repeats = nw.generate_temporary_column_name(8, names)
+    stem = nw.generate_temporary_column_name(8, names)
+    members, is_sum = f"{stem}_members", f"{stem}_is_sum"
     frame, schema = frame.select(names), frame.collect_schema()
     row_by_row = counting.outcome is not None or counting.expected is not None or counting.is_sampled
-    can_sum = not row_by_row and len(names) == len(keys) + len(values)
-    members = repeats
-    if can_sum and all(schema[name].is_numeric() for name in values):
-        members = f"{repeats}_members"
-        pooled = _summed(frame, keys, values, repeats, members, _is_sound(counting))
-    else:
-        pooled = frame.group_by(names).agg(nw.len().alias(repeats))
-    rows = in_memory(pooled)
-    tallies = (to_arrow(rows.get_column(name)).to_numpy().astype(np.int64) for name in (repeats, members))
-    return Rows(source, rows, keys, *tallies)
+    are_numbers = all(schema[name].is_numeric() or schema[name] == nw.String for name in values)
+    if row_by_row or not are_numbers or len(names) < len(keys) + len(values):
+        return frame.group_by(names).agg(nw.len().alias(members)), Pooling(keys, members, {}, is_sum)
+    as_given = {name: f"{stem}_{at}" for at, name in enumerate(values)}
+    frame = frame.select(
+        *keys,
+        *(nw.col(name).alias(given) for name, given in as_given.items()),
+        *(_as_double(name, schema[name] == nw.String).alias(name) for name in values),
+    )
+    frame = frame.with_columns(_is_sound(counting).fill_null(False).alias(is_sum)).with_columns(
+        nw.when(~nw.col(is_sum)).then(nw.col(given)).alias(given) for given in as_given.values()
+    )
+    pooled = frame.group_by(*keys, is_sum, *as_given.values()).agg(
+        *(nw.col(name).sum() for name in values), nw.len().alias(members)
+    )
+    return pooled, Pooling(keys, members, as_given, is_sum)
+
+
+def _as_double(name: str, is_spelled: bool) -> nw.Expr:
+    """Sums of small integers wrap in Polars and turn into decimals in DuckDB; doubles do neither."""
+    column = nw.col(name)
+    if is_spelled:
+        return nw.when(column.str.contains(_PLAIN_NUMBER)).then(column).cast(nw.Float64)
+    return column.cast(nw.Float64).fill_nan(None)
 
 
 def _is_sound(counting: Counting) -> nw.Expr:
@@ -43,26 +102,3 @@ def _is_sound(counting: Counting) -> nw.Expr:
         if size.whole:
             sound = sound & (column.floor() == column)
     return sound
-
-
-def _summed(
-    frame: LazyFrame, keys: Sequence[str], values: Sequence[str], repeats: str, members: str, sound: nw.Expr
-) -> LazyFrame:
-    """Each group's sound rows added into one, and its other rows tallied for the rules to judge."""
-    # Sums of small integers wrap in Polars and turn into decimals in DuckDB; doubles do neither.
-    frame = frame.with_columns(nw.col(name).cast(nw.Float64).fill_nan(None) for name in values)
-    is_sound, *as_given = (f"{repeats}_{part}" for part in ("sound", *range(len(values))))
-    frame = frame.with_columns(sound.fill_null(False).alias(is_sound)).with_columns(
-        nw.when(~nw.col(is_sound)).then(nw.col(name)).alias(given)
-        for name, given in zip(values, as_given, strict=True)
-    )
-    pooled = frame.group_by(*keys, is_sound, *as_given).agg(nw.col(*values).sum(), nw.len().alias(repeats))
-    return pooled.select(
-        *keys,
-        *(
-            nw.when(is_sound).then(nw.col(name)).otherwise(nw.col(given)).alias(name)
-            for name, given in zip(values, as_given, strict=True)
-        ),
-        nw.col(repeats).alias(members),
-        nw.when(is_sound).then(nw.lit(1)).otherwise(nw.col(repeats).cast(nw.Int64)).alias(repeats),
-    )

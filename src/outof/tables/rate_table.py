@@ -11,7 +11,9 @@ from outof.tables.counting import Counting
 from outof.tables.estimates import Estimating
 from outof.tables.filters import Selection, as_labels
 from outof.tables.forecasts import as_forecast_size
-from outof.tables.gathering import Choosing, gather
+from outof.tables.gathering import gather
+from outof.tables.opening import Choosing
+from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.rate_columns import column_names, rate_columns
 from outof.tables.wording import option
 
@@ -20,6 +22,9 @@ def rates(
     table: Any,
     *,
     by: str | Sequence[str] | None = None,
+    date: str | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
     count: str | None = None,
     total: str | None = None,
     failures: str | None = None,
@@ -56,6 +61,9 @@ def rates(
         table: A pandas, Polars (eager or lazy), Arrow or DuckDB table.
         by: The column or columns that name a group. Without it, counts give one row per input row, with
             its other columns kept, and outcomes give one row in all.
+        date: A column of dates, however they are spelled, to group by `period` as well.
+        period: `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"`. A key of that name holds its first day.
+        date_order: `"dmy"` or `"mdy"`, where no date shows whether 01/02/2024 has the day or month first.
         count: The column of events. Give `total`, `failures` or `exposure` with it.
         total: The column of cases, events included.
         failures: The column of cases without the event.
@@ -141,6 +149,7 @@ def rates(
         drop=as_labels("drop", drop),
         keep=as_labels("keep", keep),
         allow_totals=allow_totals,
+        dating=Dating(date, period, date_order),
     )
     outputs = column_names(comparing, has_forecast=forecast is not None)
     gathered = gather(table, by, counting, previous, outputs, choosing)

@@ -1,7 +1,6 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import narwhals as nw
@@ -15,13 +14,15 @@ from outof.inference.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
-from outof.tables.engines import hand_back, in_memory, select, with_index_as_columns
+from outof.tables.engines import hand_back, in_memory, select
 from outof.tables.feature_choice import searchable
 from outof.tables.features import Feature, read_feature
-from outof.tables.filters import Selection, as_labels, filtered
+from outof.tables.filters import Selection, as_labels
+from outof.tables.opening import Choosing, open_table
+from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.predictions import Predictions, read_predictions
 from outof.tables.slice_options import Slicing
-from outof.tables.sources import Rows, as_source
+from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 
 OVERALL = "overall"
@@ -34,6 +35,9 @@ def slices(
     truth: str,
     predicted: str,
     by: str | Sequence[str] | None = None,
+    date: str | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
     depth: int = 2,
     metric: MetricName = "error",
     event: object = None,
@@ -53,6 +57,8 @@ def slices(
         truth: The column of true labels.
         predicted: The column of predicted labels.
         by: The features to search. Left out, they are the other columns, but for ids and scores.
+        date: A column of dates, whose `period` is searched as a feature. These and `date_order` are as in
+            `rates`.
         depth: How many features a slice may combine. With 0 there is only the overall row.
         metric: `"error"`, `"precision"`, `"recall"`, `"fpr"` (the false-positive rate), `"fnr"` or `"f1"`.
         event: The positive class, unless the labels are 1/0, true/false or yes/no. Without one, a metric
@@ -78,22 +84,20 @@ def slices(
     """
     slicing = Slicing(depth=depth, metric=metric, fdr=fdr, level=level, bins=bins, decimal=decimal)
     answers = [truth, predicted] if versus is None else [truth, predicted, versus]
-    dropped, kept = as_labels("drop", drop), as_labels("keep", keep)
-    wanted = answers, as_names(by), as_names(categorical)
-    source = as_source(table, "The table")
+    dating = Dating(date, period, date_order)
+    wanted = answers, dating.keys(by) if as_names(by) else [], dating.keys(categorical)
+    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
+    source = open_table(table, choosing, [name for some in wanted for name in some])
     names = source.frame.collect_schema().names()
-    if not all(matches(name, names) for some in (*wanted, dropped, kept) for name in some):
-        source = replace(source, frame=with_index_as_columns(source.frame))
-        names = source.frame.collect_schema().names()
     answers, named, as_codes = ([find_column(name, names, source.name) for name in some] for some in wanted)
     if len(set(answers)) < len(answers):
         raise InputError(
             f"{quoted(max(answers, key=answers.count))} is named twice. The truth and each model's "
             "predictions need a column of their own."
         )
-    candidates = list(dict.fromkeys(named)) or [name for name in names if name not in answers]
+    used = answers if date in (None, period) else [*answers, *matches(date, names)]
+    candidates = list(dict.fromkeys(named)) or [name for name in names if name not in used or name == period]
     candidates = candidates if depth else []
-    source = filtered(source, dropped, kept)
     rows = Rows(source, in_memory(select(source.frame, list(dict.fromkeys([*answers, *candidates])))), [])
     if not len(rows.frame):
         raise InputError(f"{source.name} has no rows. It needs one for each prediction.")

@@ -1,0 +1,61 @@
+"""The first step of every table function: the caller's table, its chosen rows and their periods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from outof.tables.columns import find_column, matches
+from outof.tables.engines import with_index_as_columns
+from outof.tables.filters import filtered
+from outof.tables.periods import Dating, with_periods
+from outof.tables.sources import Source, as_source
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choosing:
+    """Which rows are used, and which groups meet. Labels to `drop` and `keep` are listed by column."""
+
+    within: object = None
+    compared: bool = False
+    drop: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    allow_totals: bool = False
+    dating: Dating = field(default_factory=Dating)
+
+    def only(self, names: Sequence[Any], *, others: bool = False) -> "Choosing":
+        """With the labels of the named columns alone, or else of the `others`."""
+        drop, keep = (
+            {name: labels for name, labels in given.items() if bool(matches(name, names)) != others}
+            for given in (self.drop, self.keep)
+        )
+        return replace(self, drop=drop, keep=keep)
+
+
+def open_table(table: object, choosing: Choosing, named: Sequence[Any]) -> Source:
+    """The chosen rows, with any period as a column. The `named` columns must be there."""
+    source, dating = as_source(table, "The table"), choosing.dating
+    needed = dating.columns([*named, *choosing.drop, *choosing.keep])
+    if not all(matches(name, source.frame.collect_schema().names()) for name in needed):
+        source = replace(source, frame=with_index_as_columns(source.frame))
+        # A slip in a name is refused before any row is read.
+        find_keys(source, needed)
+    # A row that is dropped needs no date. The period can be chosen only once it is there.
+    is_new = dating.period is not None and not matches(dating.period, source.frame.collect_schema().names())
+    made = [dating.period] if is_new else []
+    before, after = choosing.only(made, others=True), choosing.only(made)
+    return filtered(with_periods(filtered(source, before.drop, before.keep), dating), after.drop, after.keep)
+
+
+def open_previous(previous: object, choosing: Choosing, keys: Sequence[str]) -> Source:
+    """The chosen rows of an earlier result, which has no column of the input but its keys."""
+    source, chosen = as_source(previous, "The previous result"), choosing.only(keys)
+    source = with_periods(
+        replace(source, frame=with_index_as_columns(source.frame)), chosen.dating.of_result()
+    )
+    return filtered(source, chosen.drop, chosen.keep, may_lack=True)
+
+
+def find_keys(source: Source, wanted: Sequence[Any]) -> list[str]:
+    """The columns that these names stand for, each once."""
+    names = source.frame.collect_schema().names()
+    return list(dict.fromkeys(find_column(name, names, source.name) for name in wanted))
