@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from outof.checks import InputError
 from outof.tables.arrays import Integers, as_text, contiguous, decoded, is_text, without_nan
+from outof.tables.failures import restoring
+from outof.tables.wording import in_command, printable
 
 Frame: TypeAlias = nw.DataFrame[Any]
 LazyFrame: TypeAlias = nw.LazyFrame[Any]
@@ -30,7 +32,7 @@ def as_frame(table: object, name: str) -> Frame | LazyFrame:
         return frame
     hint = " To read a file, call outof.read(path) first." if isinstance(table, str | os.PathLike) else ""
     raise InputError(
-        f"{name} must be a pandas, Polars, Arrow or DuckDB table, not {type(table).__name__}.{hint}"
+        f"{name} must be a pandas, Polars, Arrow, DuckDB or Spark table, not {type(table).__name__}.{hint}"
     )
 
 
@@ -41,16 +43,32 @@ def with_index_as_columns(frame: Frame | LazyFrame) -> Frame | LazyFrame:
     return as_frame(frame.to_native().reset_index(names), "The table") if names else frame
 
 
+def in_database(frame: Frame | LazyFrame) -> bool:
+    """Whether it is a table of SQLite or PostgreSQL, the only engines that Narwhals does not know."""
+    return frame.implementation.name == "UNKNOWN"
+
+
+def in_spark(frame: Frame | LazyFrame) -> bool:
+    return frame.implementation.is_pyspark() or frame.implementation.is_pyspark_connect()
+
+
 def in_memory(frame: Frame | LazyFrame) -> Frame:
     """The frame itself, or the rows of a lazy one."""
     if isinstance(frame, nw.DataFrame):
         return frame
-    rows = frame.collect()
-    if frame.implementation.is_duckdb():
-        # DuckDB sorts an enum in its declared order, but does not tell Arrow so.
-        for name, dtype in frame.collect_schema().items():
-            if dtype == nw.Enum:
-                rows = rows.with_columns(from_arrow(name, _ordered(to_arrow(rows.get_column(name))), rows))
+    if not frame.implementation.is_duckdb():
+        return frame.collect()
+    import duckdb
+
+    try:
+        with restoring():
+            rows = frame.collect()
+    except duckdb.Error as error:
+        raise InputError(f"DuckDB could not read the rows. {printable(str(error).splitlines()[0])}") from None
+    # DuckDB sorts an enum in its declared order, but does not tell Arrow so.
+    for name, dtype in frame.collect_schema().items():
+        if dtype == nw.Enum:
+            rows = rows.with_columns(from_arrow(name, _ordered(to_arrow(rows.get_column(name))), rows))
     return rows
 
 
@@ -190,7 +208,7 @@ def with_looked_up(frame: LazyFrame, name: str, texts: pa.Array, days: pa.Array)
     if not len(texts):
         return frame.with_columns(nw.lit(None, nw.Date).alias(name))
     if frame.implementation.is_duckdb():
-        column, listing = _identifier(name), ", ".join(f"DATE '{day}'" for day in days.to_pylist())
+        column, listing = identifier(name), ", ".join(f"DATE '{day}'" for day in days.to_pylist())
         place = f"enum_code(TRY_CAST({column} AS {_enum(texts)}))::INTEGER + 1"
         found = frame.to_native().project(f"* REPLACE ([{listing}][{place}] AS {column})")
         return cast(LazyFrame, nw.from_native(found))
@@ -200,7 +218,8 @@ def with_looked_up(frame: LazyFrame, name: str, texts: pa.Array, days: pa.Array)
     return frame.with_columns(found)
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
+    """A name as SQL quotes it."""
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -233,7 +252,8 @@ def with_numbers(frame: Frame, columns: Mapping[str, NDArray[Any] | pa.Array]) -
 
 def hand_back(result: Frame, original: Frame | LazyFrame, kept: Mapping[str, str]) -> Any:
     """The result as the caller's kind of dataframe. `kept` maps its columns to the original's."""
-    if isinstance(original, nw.DataFrame):
+    # A database's result is not put back into it, and a command has only to write its own.
+    if isinstance(original, nw.DataFrame) or in_database(original) or in_command():
         return result.to_native()
     if not original.implementation.is_duckdb():
         return result.lazy(backend=original.implementation).to_native()
@@ -245,11 +265,11 @@ def _on_connection_of(relation: Any, outof_result: pa.Table, kept: Mapping[str, 
     types = dict(zip(relation.columns, map(str, relation.types), strict=True))
     selected = []
     for name, column in zip(outof_result.column_names, outof_result.columns, strict=True):
-        identifier = _identifier(name)
+        spelled = identifier(name)
         kind = types[kept[name]] if name in kept else None
         if kind and pa.types.is_dictionary(column.type):
             # An enum may have gained labels.
             kind = _enum(contiguous(column).dictionary) if len(column) else kind
-        selected.append(f"CAST({identifier} AS {kind}) AS {identifier}" if kind else identifier)
+        selected.append(f"CAST({spelled} AS {kind}) AS {spelled}" if kind else spelled)
     # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
     return relation.query("outof_input", f"SELECT {', '.join(selected)} FROM outof_result").set_alias("rates")

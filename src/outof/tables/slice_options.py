@@ -17,6 +17,10 @@ MOST_SLICES, MOST_CROSSINGS = 1_000_000, 5_000
 MOST_BINS = 100
 
 
+class TooManySlicesError(InputError):
+    pass
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Slicing:
     depth: int
@@ -39,18 +43,18 @@ class Slicing:
             raise InputError(f"bins is {self.bins!r}. Give a whole number from 2 to {MOST_BINS}.")
         check_fdr(self.fdr)
 
-    def check_size(self, features: Sequence[Feature], classes: int) -> None:
+    def check_size(self, features: Sequence[Feature], classes: int, margin: int = 1) -> None:
         """Refuse a search that is too large. More features only add to it, so some may be unread yet."""
         spans = [feature.span for feature in features]
         cells, crossings = (classes * count_cells(some, self.depth) for some in (spans, [1] * len(spans)))
-        if cells <= MOST_SLICES and crossings <= MOST_CROSSINGS:
+        if cells <= margin * MOST_SLICES and crossings <= margin * MOST_CROSSINGS:
             return
         size, most = (cells, MOST_SLICES) if cells > MOST_SLICES else (crossings, MOST_CROSSINGS)
         unit = "slices" if cells > MOST_SLICES else "sets of features"
         widest = sorted(features, key=lambda feature: -feature.span)
         names = listed((f"{quoted(each.name)} ({each.span:,})" for each in widest), len(widest), most=4)
         per_class = f", or pick one of the {classes:,} classes with {option('event')}" if classes > 1 else ""
-        raise InputError(
+        raise TooManySlicesError(
             f"A depth of {self.depth} gives at least {size:,} {unit}, and the limit is {most:,}. The "
             f"features with most values are {names}.\nName fewer in {option('by')}, or lower "
             f"{option('depth')}{per_class}."

@@ -1,6 +1,7 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import narwhals as nw
@@ -14,14 +15,14 @@ from outof.inference.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
-from outof.tables.engines import hand_back, in_memory, select
-from outof.tables.feature_choice import searchable
-from outof.tables.features import Feature, read_feature
+from outof.tables.engines import hand_back, select
+from outof.tables.features import Feature
 from outof.tables.filters import Selection, as_labels
 from outof.tables.opening import Choosing, open_table
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.predictions import Predictions, read_predictions
+from outof.tables.predictions import Predictions
 from outof.tables.slice_options import Slicing
+from outof.tables.slice_reading import Searching, case_rows
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 
@@ -98,21 +99,21 @@ def slices(
     used = answers if date in (None, period) else [*answers, *matches(date, names)]
     candidates = list(dict.fromkeys(named)) or [name for name in names if name not in used or name == period]
     candidates = candidates if depth else []
-    rows = Rows(source, in_memory(select(source.frame, list(dict.fromkeys([*answers, *candidates])))), [])
-    if not len(rows.frame):
-        raise InputError(f"{source.name} has no rows. It needs one for each prediction.")
+    searching = Searching(slicing, answers, candidates, as_codes, event, named=bool(named))
+    source = replace(source, frame=select(source.frame, list(dict.fromkeys([*answers, *candidates]))))
+    searching.refuse_early(source)
+    rows = case_rows(source)
+    result = nw.from_arrow(_table(rows, searching), backend=rows.frame.implementation)
+    return hand_back(result, source.frame, {})
 
-    predictions = read_predictions(rows, answers, event)
-    per_class = metric != "error" and predictions.event is None
-    events = list(range(len(predictions.classes))) if per_class else [predictions.event]
-    read = (
-        read_feature(rows, name, bins=bins, decimal=decimal, as_labels=name in as_codes)
-        for name in candidates
-    )
-    features = searchable(
-        read, predictions, lambda so_far: slicing.check_size(so_far, len(events)), named=bool(named)
-    )
-    crossings = Crossings([feature.span for feature in features], depth)
+
+def _table(rows: Rows, searching: Searching) -> pa.Table:
+    if not len(rows.frame):
+        raise InputError(f"{rows.source.name} has no rows. It needs one for each prediction.")
+    slicing, metric = searching.slicing, searching.slicing.metric
+    predictions, events = searching.predictions(rows)
+    features = searching.features(rows, predictions, lambda so_far: slicing.check_size(so_far, len(events)))
+    crossings = Crossings([feature.span for feature in features], slicing.depth)
     found = search(
         crossings,
         [feature.codes for feature in features],
@@ -120,13 +121,13 @@ def slices(
         len(events),
         predictions.missing,
         metric=METRICS[metric],
-        level=level,
-        fdr=fdr,
+        level=slicing.level,
+        fdr=slicing.fdr,
     )
     _note_gaps(found, metric)
+    per_class = metric != "error" and predictions.event is None
     columns = {"class": pa.array(predictions.classes, _TEXT).take(found.class_of)} if per_class else {}
-    result = pa.table(columns | _columns(found, _slice_names(crossings, features)))
-    return hand_back(nw.from_arrow(result, backend=rows.frame.implementation), source.frame, {})
+    return pa.table(columns | _columns(found, _slice_names(crossings, features)))
 
 
 def _states(predictions: Predictions, metric: str, event: int | None) -> Iterator[Any]:

@@ -35,6 +35,10 @@ def command_spelling() -> AbstractContextManager[None]:
     return _switched_on(_IN_COMMAND)
 
 
+def in_command() -> bool:
+    return _IN_COMMAND.get()
+
+
 def quietly() -> AbstractContextManager[None]:
     """Within this block there are no notes: for a second pass over rows that have had theirs."""
     return _switched_on(_QUIET)
