@@ -15,7 +15,7 @@ def _periods(context: click.Context, parameter: click.Parameter, values: tuple[s
 
 
 @click.command(short_help="Losses at return periods, from an event loss table.")
-@click.argument("file", required=False)
+@options.files
 @click.option(
     "--frequency",
     metavar="COLUMN|NUMBER",

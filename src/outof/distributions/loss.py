@@ -1,58 +1,17 @@
 """A loss as a value times a Beta damage ratio, with chances of no loss and of total loss."""
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import (
-    LARGEST_SHAPE,
-    SMALLEST_SHAPE,
-    Floats,
-    InputError,
-    Side,
-    as_floats,
-    as_probability,
-    common_shape,
-    require,
-)
+from outof.checks import Floats, InputError, Side, as_probability, common_shape
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, equal_tailed, plain
 from outof.distributions.beta import Beta
-
-# Squares of amounts, and their sums, must stay doubles.
-LARGEST_AMOUNT = 1e100
-# Moments that were worked out in doubles may miss a bound by this share.
-_ROUNDING = 1e-12
-# A deviation under this share of the mean is far below what any curve resolves, and counts as none.
-_NO_SPREAD = 1e-10
-
-
-def is_amount(value: Floats) -> Any:
-    return (value >= 0) & (value <= LARGEST_AMOUNT)
-
-
-def as_amount(name: str, values: ArrayLike) -> Floats:
-    amount = as_floats(name, values) + 0.0
-    require(is_amount(amount), name + " is {value}. It must be from 0 to 1e100.", value=amount)
-    return amount
-
-
-def largest_std(mean: Floats, value: Floats) -> Floats:
-    """The deviation of a loss that is all or nothing. Every Beta with that mean has less."""
-    return np.sqrt(mean * (value - mean))
-
-
-def is_too_wide(mean: Floats, std: Floats, value: Floats) -> Any:
-    return (std > 0) & (std >= largest_std(mean, value))
-
-
-def layer_ends(deductible: ArrayLike, limit: ArrayLike) -> tuple[Floats, Floats]:
-    """The losses at which payment starts and stops growing."""
-    start, width = as_amount("deductible", deductible), as_floats("limit", limit)
-    common_shape(deductible=start, limit=width)
-    require(width >= 0, "limit is {value}. It must be 0 or more.", value=width)
-    return start, start + width
+from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
+from outof.kernels.runner import elementwise
 
 
 def beta_excess(alpha: Any, beta: Any, x: Any) -> tuple[Any, Any, Any]:
@@ -61,18 +20,6 @@ def beta_excess(alpha: Any, beta: Any, x: Any) -> tuple[Any, Any, Any]:
     above, density = ratio.sf(x), ratio.pdf(x)
     # From I(x; a + 1, b) = I(x; a, b) - x^a (1 - x)^b / (a B(a, b)), DLMF 8.17.20.
     return (alpha * above + x * (1 - x) * density) / (alpha + beta) - x * above, above, density
-
-
-def _as_chances(p_zero: ArrayLike, p_total: ArrayLike) -> tuple[Floats, Floats]:
-    none, total = as_floats("p_zero", p_zero) + 0.0, as_floats("p_total", p_total) + 0.0
-    common_shape(p_zero=none, p_total=total)
-    require(
-        (none >= 0) & (total >= 0) & (none + total <= 1 + _ROUNDING),
-        "p_zero is {none} and p_total is {total}. Each must be 0 or more, and their sum at most 1.",
-        none=none,
-        total=total,
-    )
-    return none, total
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
@@ -85,11 +32,14 @@ class Loss(Batch):
     """
 
     value: Floats
-    # The mean damage ratio of a partial loss, and its alpha + beta, which is infinite for a fixed one.
+    # The mean damage ratio of a partial loss, and its Beta's shapes, which are infinite where it is fixed.
     ratio: Floats
-    strength: Floats
+    alpha: Floats
+    beta: Floats
     p_zero: Floats
     p_total: Floats
+    # Where every loss is its value times a Beta and nothing else: that Beta.
+    _only: Beta | None = field(init=False)
 
     def __init__(
         self,
@@ -102,46 +52,7 @@ class Loss(Batch):
         cap: bool = False,
     ) -> None:
         m, s, v = as_amount("mean", mean), as_amount("std", std), as_amount("value", value)
-        none, total = _as_chances(p_zero, p_total)
-        common_shape(mean=m, std=s, value=v, p_zero=none, p_total=total)
-        m, s, v, none, total = np.broadcast_arrays(m, s, v, none, total)
-        require(m <= v, "mean is {m} but value is {v}. A loss cannot exceed the value.", m=m, v=v)
-        partial, widest = 1 - none - total, largest_std(m, v)
-        has_beta = partial > _ROUNDING
-        too_wide = np.where(has_beta, is_too_wide(m, s, v), s > widest * (1 + 1e-9))
-        require(
-            ~too_wide | bool(cap),
-            "No Beta with mean {m} and value {v} has std {s}. The largest possible deviation is "
-            "{widest:.6g}, that of all or nothing. Correct it, or pass cap=True to lower it to that.",
-            m=m,
-            v=v,
-            s=s,
-            widest=widest,
-        )
-        unit, partial = np.where(v > 0, v, 1.0), np.where(has_beta, partial, 1.0)
-        share = m / unit
-        require(
-            (v == 0) | ((share >= total * (1 - _ROUNDING)) & (share <= 1 - none + _ROUNDING)),
-            "mean is {m}, but with that p_zero and p_total it must be from {low:.6g} to {high:.6g}.",
-            m=m,
-            low=total * v,
-            high=(1 - none) * v,
-        )
-        ratio = np.clip((share - total) / partial, 0, 1) * has_beta
-        between = none * share**2 + total * (1 - share) ** 2 + has_beta * partial * (ratio - share) ** 2
-        within = ((s / unit) ** 2 - between) / partial
-        require(
-            (v == 0) | too_wide | (within * partial >= -1e-9 * between),
-            "std is {s}, but with that p_zero and p_total it must be at least {least:.6g}.",
-            s=s,
-            least=np.sqrt(between) * v,
-        )
-        spreads = has_beta & ~too_wide & (within > np.maximum((_NO_SPREAD * ratio) ** 2, _ROUNDING * between))
-        with np.errstate(all="ignore"):
-            strength = np.where(spreads, np.maximum(ratio * (1 - ratio) / within - 1, 1e-16), np.inf)
-        self._set(
-            v.copy(), ratio, strength, np.where(too_wide, 1 - share, none), np.where(too_wide, share, total)
-        )
+        self._set(v + 0.0, *from_moments(m, s, v, *as_chances(p_zero, p_total), cap))
 
     @classmethod
     def from_beta(
@@ -150,9 +61,21 @@ class Loss(Batch):
         """The loss whose damage ratio, when it is neither none nor all, is this Beta."""
         if not isinstance(ratio, Beta):
             raise InputError(f"ratio must be an outof.Beta, not {type(ratio).__name__}.")
-        v, (none, total) = as_amount("value", value), _as_chances(p_zero, p_total)
+        v, (none, total) = as_amount("value", value) + 0.0, as_chances(p_zero, p_total)
         common_shape(ratio=ratio.alpha, value=v, p_zero=none, p_total=total)
-        return cls._of(v, ratio.mean(), ratio.alpha + ratio.beta, none, total)
+        has_beta = (v > 0) & (1 - none - total > ROUNDING)
+        alpha, beta = (plain(np.where(has_beta, shape, np.inf)) for shape in (ratio.alpha, ratio.beta))
+        return cls._of(v, ratio.mean(), alpha, beta, none, total)
+
+    def _set(self, *values: Floats) -> Self:
+        Batch._set(self, *values)
+        alpha, (none, total) = self.alpha, values[-2:]
+        if type(alpha) is float:
+            is_only = alpha < math.inf and not (none or total)
+        else:
+            is_only = not (np.count_nonzero(none) or np.count_nonzero(total)) and np.isfinite(alpha).all()
+        object.__setattr__(self, "_only", Beta._of(alpha, self.beta) if is_only else None)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._of, self._values()
@@ -161,51 +84,58 @@ class Loss(Batch):
     def p_partial(self) -> Floats:
         """The chance of a loss that is drawn from the Beta, or is the fixed one."""
         rest = 1 - self.p_zero - self.p_total
-        return plain(np.where(rest > _ROUNDING, rest, 0.0))
+        return rest * (rest > ROUNDING) + 0.0
 
     @property
     def is_spread(self) -> Any:
         """Whether there is a Beta: false for a fixed loss, and for all or nothing."""
-        inside = (self.ratio > 0) & (self.ratio < 1)
-        return np.isfinite(self.strength) & inside & (self.p_partial > 0) & (self.value > 0)
-
-    @property
-    def alpha(self) -> Floats:
-        """The damage ratio's first shape, or infinity where there is no Beta."""
-        return self._shape(self.ratio, np.inf)
-
-    @property
-    def beta(self) -> Floats:
-        """The damage ratio's second shape, or infinity where there is no Beta."""
-        return self._shape(1 - self.ratio, np.inf)
-
-    def _shape(self, share: Floats, otherwise: float) -> Floats:
-        shape = np.clip(share * np.minimum(self.strength, LARGEST_SHAPE), SMALLEST_SHAPE, None)
-        return plain(np.where(self.is_spread, shape, otherwise))
+        return np.isfinite(self.alpha)
 
     def _partial(self) -> Beta:
         """The damage ratio, with a harmless stand-in where there is none."""
-        return Beta._of(self._shape(self.ratio, 1.0), self._shape(1 - self.ratio, 1.0))
+        if self._only:
+            return self._only
+        return Beta._of(*(plain(np.where(self.is_spread, shape, 1.0)) for shape in (self.alpha, self.beta)))
 
     def _share(self, x: Floats) -> Floats:
-        return x / np.where(self.value > 0, self.value, 1.0)
+        return x / (self.value if self._only else np.where(self.value > 0, self.value, 1.0))
 
     def mean(self) -> Floats:
         """The expected loss."""
-        return plain(self.value * (self.p_total + self.p_partial * self.ratio))
+        return self.value * (self.ratio if self._only else self.p_total + self.p_partial * self.ratio)
+
+    def _central(self, order: int) -> Floats:
+        """A central moment of the whole damage ratio, of order 2 to 4."""
+        beta, share = self._partial(), self.p_total + self.p_partial * self.ratio
+        gap, var = self.ratio - share, beta.var() * self.is_spread
+        within = gap**order + math.comb(order, 2) * gap ** (order - 2) * var
+        if order > 2:
+            within = within + math.comb(order, 3) * gap ** (order - 3) * beta.skewness() * var**1.5
+        if order > 3:
+            within = within + (beta.kurtosis() + 3) * var**2
+        return self.p_zero * (-share) ** order + self.p_total * (1 - share) ** order + self.p_partial * within
 
     def var(self) -> Floats:
         """The variance."""
-        share = self.p_total + self.p_partial * self.ratio
-        within = self.ratio * (1 - self.ratio) / (self.strength + 1) + (self.ratio - share) ** 2
-        ends = self.p_zero * share**2 + self.p_total * (1 - share) ** 2
-        return plain(self.value**2 * (ends + self.p_partial * within))
+        return plain(self.value**2 * (self._only.var() if self._only else self._central(2)))
+
+    def skewness(self) -> Floats:
+        """The skewness, or NaN for a fixed loss."""
+        with np.errstate(invalid="ignore"):
+            return plain(self._central(3) / self._central(2) ** 1.5)
+
+    def kurtosis(self) -> Floats:
+        """The excess kurtosis, or NaN for a fixed loss."""
+        with np.errstate(invalid="ignore"):
+            return plain(self._central(4) / self._central(2) ** 2 - 3)
 
     def _tail(self, x: ArrayLike, upper: bool) -> Floats:
         loss, beta = self._argument("x", x), self._partial()
+        spread = (beta.sf if upper else beta.cdf)(self._share(loss))
+        if self._only:
+            return spread
         # A fixed loss comes back from its ratio with a rounding error, and must still be at or below itself.
-        fixed = (self.ratio * self.value * (1 - 1e-15) > loss) == upper
-        partial = np.where(self.is_spread, (beta.sf if upper else beta.cdf)(self._share(loss)), fixed)
+        partial = np.where(self.is_spread, spread, (self.ratio * self.value * (1 - 1e-15) > loss) == upper)
         ends = self.p_zero * ((loss < 0) == upper) + self.p_total * ((loss < self.value) == upper)
         return plain(np.where(np.isnan(loss), np.nan, np.minimum(ends + self.p_partial * partial, 1)))
 
@@ -219,6 +149,8 @@ class Loss(Batch):
 
     def _quantile(self, p: ArrayLike, upper: bool) -> Floats:
         tail, beta = as_probability("p", self._argument("p", p)), self._partial()
+        if self._only:
+            return self.value * (beta.isf if upper else beta.ppf)(tail)
         near, far = (self.p_total, self.p_zero) if upper else (self.p_zero, self.p_total)
         inner = np.clip((tail - near) / np.where(self.p_partial > 0, self.p_partial, 1.0), 0, 1)
         share: Any = np.where(self.is_spread, (beta.isf if upper else beta.ppf)(inner), self.ratio)
@@ -239,15 +171,26 @@ class Loss(Batch):
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that hold the loss with at least the probability `level`."""
+        if self._only:
+            lower, upper = self._only.interval(level, side=side)
+            return self.value * lower, self.value * upper
         return equal_tailed(self, level, side)
 
     def _excess(self, loss: Floats) -> Floats:
         """E max(L - loss, 0), for a loss from 0 up."""
+        if type(loss) is float:
+            if loss in (0, math.inf):
+                return self.mean() * (loss == 0)
+            if self._only and not self.shape and 1e-300 < loss / self.value < 1:
+                return self.value * max(beta_excess(self.alpha, self.beta, loss / self.value)[0], 0.0)
         beta, x = self._partial(), self._share(np.minimum(loss, self.value))
         inside = self.is_spread & (x > 1e-300) & (x < 1)
-        spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0]
+        spread = 0.0
+        if inside.any():
+            shapes = beta.alpha, beta.beta, np.where(inside, x, 0.5)
+            (spread,) = elementwise(lambda *part: beta_excess(*part)[:1], *shapes, outputs=1)
         partial = np.maximum(np.where(inside, spread, self.ratio - x), 0)
-        return self.value * (self.p_total * (1 - x) + self.p_partial * partial)
+        return self.value * (partial if self._only else self.p_total * (1 - x) + self.p_partial * partial)
 
     def mean_after(self, deductible: ArrayLike = 0, limit: ArrayLike = np.inf) -> Floats:
         """The expected payment, where the loss above `deductible` is paid, up to a payment of `limit`."""
@@ -262,4 +205,10 @@ class Loss(Batch):
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
-        return self.isf(np.random.default_rng(rng).random(draw_shape(size, self.shape)))
+        shape, generator = draw_shape(size, self.shape), np.random.default_rng(rng)
+        share = self._partial().rvs(shape or None, generator)
+        if not self._only:
+            luck = generator.random(shape)
+            partial = np.where(self.is_spread, share, self.ratio)
+            share = np.where(luck < self.p_total, 1.0, partial * (1 - luck > self.p_zero))
+        return plain(self.value * share)

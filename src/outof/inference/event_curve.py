@@ -15,7 +15,9 @@ from outof.inference.event_rates import SpreadEvents
 _MARGIN = 32
 # Under this share of the mean loss, differences of the integral are mostly rounding.
 _DEEPEST = 1e-12
-_LARGE_TABLE = 2_000
+_LARGE_TABLE = 64
+# How well a quintic must foretell the frequency, in a large table and in a small one.
+_LOOSE, _TIGHT = 4e-4, 2e-5
 
 
 def _quintics(width: Any, left: Any, right: Any) -> Any:
@@ -36,6 +38,10 @@ def _slope(c: Any, t: Any) -> Any:
     return c[0] + t * (2 * c[1] + t * (3 * c[2] + t * (4 * c[3] + t * 5 * c[4])))
 
 
+def _bend(c: Any, t: Any) -> Any:
+    return 2 * c[1] + t * (6 * c[2] + t * (12 * c[3] + t * 20 * c[4]))
+
+
 class EventCurve:
     """The curve of some spread events, resolved where the frequency is from `rarest` to `commonest`."""
 
@@ -45,8 +51,11 @@ class EventCurve:
         self.mean, self.frequency = float((events.frequency * events.mean).sum()), events.frequency.sum()
         # In a small table a call costs more than its points, so it takes more of them, and is held to more.
         self.is_large = len(events) > _LARGE_TABLE
-        x, sums = self._descend(commonest, others) if len(events) else (np.ones(1), np.zeros((3, 1)))
-        x, sums = self._refine(x, sums, rarest)
+        self._kinds = events.kinds() if self.is_large else [events]
+        if len(events):
+            x, sums = self._refine(*self._descend(commonest, others), rarest, commonest)
+        else:
+            x, sums = np.ones(1), np.zeros((3, 1))
         self.knots = np.append(0.0, x)
         sums = np.column_stack([(self.mean, self.frequency, 0.0), sums])
         self._width, self._limited = np.diff(self.knots), self.mean - sums[0]
@@ -55,46 +64,54 @@ class EventCurve:
         self._quintics[:, 0] = [self._limited[1], 0, 0, 0, 0]
 
     def _descend(self, commonest: float, others: Any) -> tuple[Any, Any]:
-        """Knots in a fixed ratio, from the largest possible loss down to well below the smallest answer."""
+        """Knots in a fixed ratio, from the largest possible loss down to well below the smallest answer.
+
+        With them come the three sums of `SpreadEvents.at`, by kind of event and then by knot.
+        """
         events = self.events
         ratio, batch = (2.0, 4) if self.is_large else (2**0.25, 64)
         floor = max(_DEEPEST * self.mean / self.frequency, events.low.min() / 2, 1e-200)
-        x, sums = np.array([events.high.max()]), np.zeros((3, 1))
+        x, sums = np.array([events.high.max()]), np.zeros((3, len(self._kinds), 1))
         while x[0] > floor:
-            reached = x[sums[1] + others(x) > commonest]
-            if len(reached) and x[0] <= reached[-1] / _MARGIN:
-                break
-            count = (
-                min(batch, int(np.log(x[0] * _MARGIN / reached[-1]) / np.log(ratio)) + 1)
-                if len(reached)
-                else batch
-            )
+            reached, count = x[sums[1].sum(axis=0) + others(x) > commonest], batch
+            if len(reached):
+                if x[0] <= reached[-1] / _MARGIN:
+                    break
+                count = min(batch, int(np.log(x[0] * _MARGIN / reached[-1]) / np.log(ratio)) + 1)
             more = x[0] * ratio ** np.arange(-count, 0.0)
-            x, sums = np.append(more, x), np.column_stack([events.at(more), sums])
+            found = np.stack([kind.at(more) for kind in self._kinds], axis=1)
+            x, sums = np.append(more, x), np.concatenate([found, sums], axis=2)
         return x, sums
 
-    def _refine(self, x: Any, sums: Any, rarest: float) -> tuple[Any, Any]:
-        tolerance, parts = (4e-4, 2) if self.is_large else (2e-5, 4)
-        t = np.arange(1, parts)[:, None] / parts
-        rough = np.arange(len(x) - 1)
+    def _refine(self, x: Any, sums: Any, rarest: float, commonest: float) -> tuple[Any, Any]:
+        """More knots, and the sums of all kinds at each. A kind is summed anew only where it is rough."""
+        tolerance, parts = (_LOOSE, 2) if self.is_large else (_TIGHT, 4)
+        t = np.arange(1, parts)[:, None, None] / parts
+        # Below the smallest answer, the first knots are enough for events with no sharp bend.
+        matters = sums[1].sum(axis=0)[1:] <= commonest
+        rough = np.array([matters | (not self.is_large or kind.sharpness().any()) for kind in self._kinds])
+        gaps = np.arange(len(x) - 1)
         # Each round at least halves the gaps, and one narrower than the tolerance is left alone.
-        while len(rough):
-            width, left, right = x[rough + 1] - x[rough], sums[:, rough], sums[:, rough + 1]
-            inner = x[rough] + t * width
-            found, c = self.events.at(inner.ravel()).reshape(3, *inner.shape), _quintics(width, left, right)
+        while len(gaps):
+            start, width, left, right = x[gaps], x[gaps + 1] - x[gaps], sums[..., gaps], sums[..., gaps + 1]
+            inner, c = start + t[:, 0] * width, _quintics(width, left, right)
+            foretold = np.array([left[0] - _integral(c, t), _slope(c, t) / width, -_bend(c, t) / width**2])
+            found = foretold.copy()
+            for at, (kind, where) in enumerate(zip(self._kinds, rough, strict=True)):
+                if where.any():
+                    found[:, :, at, where] = kind.at(inner[:, where].ravel()).reshape(3, parts - 1, -1)
             # A quintic's slope errs by at most 3.4 times its value in the middle, over the width.
-            miss = np.maximum(
-                3.4 * abs(left[0] - _integral(c, t) - found[0]), abs(_slope(c, t) - found[1] * width)
-            )
+            miss = np.maximum(3.4 * abs(foretold[0] - found[0]), abs(foretold[1] - found[1]) * width)
             # Where the curve is flat, a small error in frequency is a large one in loss.
-            scale = np.minimum(right[1], (left[1] - right[1]) * x[rough] / width) + (right[1] + rarest) / 20
-            fails = miss.max(axis=0) > tolerance * scale * width + 1e-14 * self.mean
-            fails &= width > tolerance * x[rough]
-            starts = np.append(x[rough][fails], inner[:, fails])
+            high, low = left[1].sum(axis=0), right[1].sum(axis=0)
+            scale = np.minimum(low, (high - low) * start / width) + (low + rarest) / 20
+            rough = miss.max(axis=0) > tolerance * scale * width + 1e-14 * self.mean
+            fails = rough.any(axis=0) & (width > tolerance * start)
+            starts, rough = np.append(start[fails], inner[:, fails]), np.tile(rough[:, fails], parts)
             x, order = np.unique(np.append(x, inner), return_index=True)
-            sums = np.column_stack([sums, found.reshape(3, -1)])[:, order]
-            rough = np.searchsorted(x, np.sort(starts))
-        return x, sums
+            sums = np.concatenate([sums, *found.swapaxes(0, 1)], axis=2)[..., order]
+            gaps = np.searchsorted(x, starts)
+        return x, sums.sum(axis=1)
 
     def _locate(self, x: Any) -> tuple[Any, Any]:
         gap = np.minimum(np.searchsorted(self.knots, x, "right") - 1, len(self._width) - 1)

@@ -10,6 +10,7 @@ from outof.distributions.lattice import common_step, first_at_most
 from outof.distributions.loss import Loss
 from outof.inference.event_curve import EventCurve
 from outof.inference.event_rates import FixedEvents, SpreadEvents
+from outof.kernels.runner import job_of
 
 # Past these the grid cannot resolve single events, or rounding reaches the tail.
 LARGEST_FREQUENCY, LONGEST_PERIOD = 1e6, 1e6
@@ -21,6 +22,8 @@ _FEWEST_CELLS, _MOST_EXACT_CELLS, _MOST_CELLS = 2**11, 2**18, 2**23
 # Two grids, one four times finer, must agree to this. The finer then errs by a third of it, or far less.
 _AGREEMENT = 3e-4
 _POINTS_PER_GAP = 16
+# An event is met at several times as many knots, but only so large a job repays loading the compiler.
+_KNOTS_EACH = 4
 
 
 class Curves(NamedTuple):
@@ -34,14 +37,15 @@ class Curves(NamedTuple):
 
 def loss_curves(loss: Loss, frequency: Any, periods: Any) -> Curves:
     """The curves of events that arrive as independent Poisson processes, at rising return periods."""
-    fixed, spread = FixedEvents.of(loss, frequency), SpreadEvents(loss, frequency)
+    fixed, spread = FixedEvents.of(loss, frequency), SpreadEvents.of(loss, frequency)
     # The largest event exceeds x once in T years where exp(-frequency above x) = 1 - 1 / T.
     rates = -np.log1p(-1 / periods)
     has_loss = rates < spread.frequency.sum() + fixed.rate(0.0)
     commonest = rates[has_loss][0] if has_loss.any() else spread.frequency.sum() / 100
-    curve = EventCurve(spread, min(rates[-1], commonest), commonest, fixed.rate)
+    with job_of(_KNOTS_EACH * len(spread)):
+        curve = EventCurve(spread, min(rates[-1], commonest), commonest, fixed.rate)
+        oep, oep_excess = _occurrence(curve, fixed, rates, has_loss)
     mean = curve.mean + fixed.limited(np.inf)
-    oep, oep_excess = _occurrence(curve, fixed, rates, has_loss)
     aep, aep_excess = np.zeros(len(periods)), np.full(len(periods), mean)
     aep[has_loss], aep_excess[has_loss] = _aggregate(curve, fixed, mean, 1 / periods[has_loss], oep[has_loss])
     oep_tvar, aep_tvar = oep + oep_excess * periods, aep + aep_excess * periods
@@ -113,6 +117,9 @@ def _aggregate(curve: EventCurve, fixed: FixedEvents, mean: float, chances: Any,
                 settled = abs(change[0]) <= _AGREEMENT * now[0]
                 settled &= abs(change[0] + change[1] / chances) <= _AGREEMENT * (now[0] + now[1] / chances)
                 settled &= now[0] >= fewest * step
+                # A sum is at least its largest term. Less is found only far below the curve's first knot,
+                # where both are nothing beside the mean.
+                settled[last] |= now[0, last] < oep[last] / 2 and oep[last] < 2 * curve.knots[1]
                 if cells >= _MOST_CELLS:
                     if abs(change[0, last]) > 10 * _AGREEMENT * top:
                         raise unconverged("The aggregate curve")

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from outof.checks import InputError
-from outof.distributions.loss import Loss, is_amount, is_too_wide, largest_std
+from outof.distributions.loss import Loss
+from outof.distributions.loss_moments import is_amount, is_too_wide, largest_std
 from outof.tables.arrays import Integers, Mask, as_mask
 from outof.tables.columns import folded
 from outof.tables.counting import refuse_invalid
@@ -35,6 +36,8 @@ class Events(NamedTuple):
 
     def loss(self, rows: Any) -> Loss:
         mean, std = self.mean[rows], self.std[rows]
+        if not std.any():
+            return Loss._of(mean, 1.0, np.inf, np.inf, 0.0, 0.0)
         # A fixed loss is the whole of itself, which spares it the rounding of a ratio.
         return Loss(mean, std, np.where(std > 0, self.value[rows], mean), cap=True)
 
@@ -153,7 +156,7 @@ def refuse_totals(rows: Rows, events: Events, portfolios: Integers) -> None:
     """Refuse a last row, of the table or of a portfolio, that is the total of those above it."""
     used = np.flatnonzero(events.used)
     frequency, mean = events.frequency[used], events.mean[used]
-    for group in (np.zeros(len(used), np.int64), portfolios[used]):
+    for group in (np.zeros(len(used), np.int64), portfolios[used])[: 1 + portfolios.any()]:
         last = np.zeros(group.max() + 1, np.int64)
         np.maximum.at(last, group, np.arange(len(used)))
         others = np.bincount(group) - 1

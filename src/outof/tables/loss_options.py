@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from outof.checks import InputError, as_floats
-from outof.distributions.loss import is_amount
+from outof.distributions.loss_moments import is_amount
 from outof.inference.loss_curves import LARGEST_FREQUENCY, LONGEST_PERIOD
 from outof.tables.numbers import parse_number, plain
 from outof.tables.wording import option, quoted

@@ -1,32 +1,24 @@
 """`losses`: from an event loss table to losses at return periods."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
-from outof.tables.columns import as_names, find_column, matches
+from outof.tables.columns import as_names
 from outof.tables.counting import Counts
-from outof.tables.engines import (
-    hand_back,
-    in_memory,
-    select,
-    take,
-    to_arrow,
-    with_index_as_columns,
-    with_numbers,
-)
+from outof.tables.engines import hand_back, in_memory, select, take, to_arrow, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
-from outof.tables.filters import Selection, as_labels, filtered
+from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import _refuse_clashes
 from outof.tables.groups import Groups, number_groups, pool
 from outof.tables.labels import note_look_alikes
 from outof.tables.loss_options import as_frequency, as_layer, as_periods
 from outof.tables.numbers import DECIMAL_MARKS
-from outof.tables.sources import Rows, as_source
+from outof.tables.opening import Choosing, find_keys, open_table
+from outof.tables.sources import Rows
 from outof.tables.wording import option, quoted
 
 OUTPUTS = ("return_period", *Curves._fields, "annual_mean", "layer_loss")
@@ -85,22 +77,17 @@ def losses(
     for_all = None if isinstance(frequency, str) else as_frequency(frequency)
     named = {"frequency": frequency if for_all is None else None, "mean": mean, "std": std, "value": value}
     roles = {role: name for role, name in named.items() if name is not None or role == "mean"}
-    dropped, kept = as_labels("drop", drop), as_labels("keep", keep)
-    source = as_source(table, "The table")
-    names = source.frame.collect_schema().names()
-    if not all(matches(name, names) for name in (*as_names(by), *dropped, *kept)):
-        source = replace(source, frame=with_index_as_columns(source.frame))
-        names = source.frame.collect_schema().names()
-    keys = list(dict.fromkeys(find_column(key, names, source.name) for key in as_names(by)))
-    columns = {role: find_column(name, names, source.name) for role, name in roles.items()}
+    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep))
+    source = open_table(table, choosing, [*as_names(by), *roles.values()])
+    keys = find_keys(source, as_names(by))
+    columns = {role: find_keys(source, [name])[0] for role, name in roles.items()}
     if columns.get("frequency") == columns["mean"]:
         raise InputError(
             f"{option('frequency')} and {option('mean')} both name the column {quoted(columns['mean'])}. "
             "Give each its own."
         )
     _refuse_clashes(source, keys, OUTPUTS)
-    source = filtered(source, dropped, kept)
-    ids = None if allow_repeats else id_column(names)
+    ids = None if allow_repeats else id_column(source.frame.collect_schema().names())
     needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
     rows = Rows(source, in_memory(select(source.frame, needed)), keys)
     if not len(rows.frame):

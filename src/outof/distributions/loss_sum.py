@@ -1,0 +1,92 @@
+"""The distribution of a sum of losses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, Side, as_floats, as_probability
+from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.distributions.lattice import first_at_most
+from outof.distributions.loss_moments import layer_ends
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class LossSum:
+    """What `sum_losses` returns. Each method means what `Loss`'s does, and takes a number or an array."""
+
+    # The chance `above` each of the `losses`, with straight lines between. A loss that is listed twice is a
+    # step. The first chance is 1, and the last 0.
+    losses: Any
+    above: Any
+    _mean: float
+    _largest: float
+
+    def __repr__(self) -> str:
+        return f"LossSum(mean={self.mean():.6g}, std={self.std():.4g})"
+
+    def mean(self) -> float:
+        """The expected sum."""
+        return self._mean
+
+    def var(self) -> float:
+        """The variance."""
+        middle, width = (self.losses[1:] + self.losses[:-1]) / 2, np.diff(self.losses)
+        return float((-np.diff(self.above) * ((middle - self._mean) ** 2 + width**2 / 12)).sum())
+
+    def std(self) -> float:
+        """The standard deviation."""
+        return float(self.var() ** 0.5)
+
+    def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a sum above `x`."""
+        # A step at 0.1 + 0.2 belongs at or below 0.3.
+        loss = as_floats("x", x) * (1 + 1e-14)
+        return plain(np.where(np.isnan(loss), np.nan, np.interp(loss, self.losses, self.above, left=1.0)))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a sum at or below `x`."""
+        return 1 - self.sf(x)
+
+    def isf(self, p: ArrayLike) -> Floats:
+        """The least sum with at most the probability `p` above it: for 1 / 200, the 1-in-200 loss."""
+        tail = as_probability("p", as_floats("p", p))
+        loss = np.where(tail == 0, self._largest, first_at_most(self.losses, self.above, tail))
+        return plain(np.where(np.isnan(tail), np.nan, loss))
+
+    def ppf(self, p: ArrayLike) -> Floats:
+        """The least sum with at least the probability `p` at or below it."""
+        return self.isf(1 - as_probability("p", as_floats("p", p)))
+
+    def median(self) -> Floats:
+        """The sum with half the probability on each side."""
+        return self.isf(0.5)
+
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Limits that hold the sum with at least the probability `level`."""
+        return equal_tailed(self, level, side)
+
+    def _excess(self, loss: Floats) -> Floats:
+        """E max(S - loss, 0)."""
+        areas = np.diff(self.losses) * (self.above[1:] + self.above[:-1]) / 2
+        beyond = np.append(np.cumsum(areas[::-1])[::-1], 0.0)
+        loss = np.minimum(loss, self.losses[-1])
+        at = np.minimum(np.searchsorted(self.losses, loss), len(beyond) - 1)
+        here = np.interp(loss, self.losses, self.above, left=1.0)
+        return beyond[at] + (self.losses[at] - loss) * (here + self.above[at]) / 2
+
+    def mean_after(self, deductible: ArrayLike = 0, limit: ArrayLike = np.inf) -> Floats:
+        """The expected payment, where the sum above `deductible` is paid, up to a payment of `limit`."""
+        start, stop = layer_ends(deductible, limit)
+        return plain(self._excess(start) - self._excess(stop))
+
+    def tail_mean(self, p: ArrayLike) -> Floats:
+        """The mean of the worst `1 - p` of outcomes: the tail value at risk."""
+        level = as_floats("p", p)
+        loss = self.ppf(level)
+        return plain(loss + self._excess(loss) / np.where(level < 1, 1 - level, np.inf))
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
+        return self.isf(np.random.default_rng(rng).random(draw_shape(size, ())))

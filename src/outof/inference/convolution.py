@@ -1,0 +1,48 @@
+"""The sum of independent whole numbers, from the masses of each."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+# Ten times the FFT's rounding. Ends with less than this in every cell are cut off.
+_NOTHING = 1e-15
+
+
+def convolve(tables: Iterable[Any]) -> tuple[int, Any]:
+    """The sum's least value and its masses from there up. Each row of each table is one term's masses.
+
+    Terms of like length are added in pairs, a whole table at a time. A sum of k terms is only about the root
+    of k times as wide as one, so cutting its empty ends keeps the later rounds cheap.
+    """
+    from scipy import fft
+
+    waiting: defaultdict[int, list[Any]] = defaultdict(list)
+    start = 0
+
+    def put(rows: Any) -> None:
+        nonlocal start
+        held = np.flatnonzero(rows.max(axis=0) > _NOTHING)
+        start += len(rows) * int(held[0])
+        waiting[int(held[-1] - held[0]).bit_length()].append(rows[:, held[0] : held[-1] + 1])
+
+    for table in tables:
+        put(table)
+    while True:
+        parts = waiting.pop(min(waiting))
+        if len(parts) == len(parts[0]) == 1:
+            if not waiting:
+                return start, np.maximum(parts[0][0], 0)
+            waiting[min(waiting)].append(parts[0])
+            continue
+        count, width = sum(map(len, parts)), max(part.shape[1] for part in parts)
+        size = fft.next_fast_len(2 * width - 1, real=True)
+        rows, at = np.zeros((count + count % 2, size)), 0
+        for part in parts:
+            rows[at : at + len(part), : part.shape[1]] = part
+            at += len(part)
+        # An odd one out is paired with a sure 0.
+        rows[count:, 0] = 1
+        spectra = fft.rfft(rows, overwrite_x=True)
+        put(fft.irfft(spectra[::2] * spectra[1::2], size, overwrite_x=True)[:, : 2 * width - 1])
