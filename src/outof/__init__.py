@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from outof.distributions.gamma_poisson import GammaPoisson as GammaPoisson
     from outof.distributions.gaussian import Gaussian as Gaussian
     from outof.distributions.loss import Loss as Loss
+    from outof.distributions.loss_sum import LossSum as LossSum
     from outof.distributions.mixture import Mixture as Mixture
     from outof.distributions.ranged_beta import RangedBeta as RangedBeta
     from outof.files.reading import read as read
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from outof.inference.intervals import interval as interval
     from outof.inference.learning import LearnedPrior as LearnedPrior
     from outof.inference.learning import learn_prior as learn_prior
+    from outof.inference.loss_sums import sum_losses as sum_losses
     from outof.inference.planning import Plan as Plan
     from outof.inference.planning import plan as plan
     from outof.inference.priors import posterior as posterior
@@ -47,6 +49,7 @@ _HOMES = {
     "InputError": "checks",
     "LearnedPrior": "inference.learning",
     "Loss": "distributions.loss",
+    "LossSum": "distributions.loss_sum",
     "Mixture": "distributions.mixture",
     "Note": "checks",
     "Plan": "inference.planning",
@@ -67,6 +70,7 @@ _HOMES = {
     "rates": "tables.rate_table",
     "read": "files.reading",
     "slices": "tables.slice_table",
+    "sum_losses": "inference.loss_sums",
     "traffic_shares": "inference.comparisons",
     "write": "files.writing",
 }
