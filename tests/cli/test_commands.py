@@ -126,7 +126,8 @@ def test_the_demo_is_seeded_and_the_command_it_suggests_works(run, folder):
     assert result.stdout == run("demo").stdout
     assert "Synthetic" in result.stderr
     (folder / "FILE.csv").write_text("hospital,surgery,deaths,cases\na,hip,1,5\n")
-    assert len(rows_of(run(result.stderr.splitlines()[-1].strip().removeprefix("outof")))) == 1
+    suggested = next(line for line in result.stderr.splitlines() if "FILE.csv" in line)
+    assert len(rows_of(run(suggested.strip().removeprefix("outof")))) == 1
 
 
 def test_version(run):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from outof.checks import InputError
+from outof.cli.provenance import provenance
 from outof.cli.status import Status
 from outof.files.text_writer import write_text
 from outof.files.writing import check_destination, write
@@ -32,6 +33,10 @@ def check_output(output: str | None, file: str | None = None) -> None:
         )
 
 
+def is_report(output: str | None) -> bool:
+    return output is not None and output.lower().endswith(".html")
+
+
 def deliver(
     result: pa.Table,
     output: str | None,
@@ -55,7 +60,8 @@ def send(result: pa.Table, output: str | None, status: Status, show: Callable[[]
     """Send any result. `show` draws it on a terminal."""
     if output is not None and output != STANDARD_OUTPUT:
         status.begin(f"Writing {output}")
-        write(result, output, progress=status.advance)
+        about = provenance(status.notes) if is_report(output) else {}
+        write(result, output, progress=status.advance, **about)
         status.close()
         if sys.stderr.isatty():
             status.say(f"Wrote {counted(len(result), 'row')} to {output}.")

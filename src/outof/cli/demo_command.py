@@ -1,5 +1,6 @@
 """`outof demo`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,6 +22,7 @@ _SURGERIES = {
 }
 # So many pairs of hospital and surgery truly have this many times the usual rate.
 _PLANTED, _EXCESS = 12, 5
+_REPORT = "outof-demo.html"
 _OWN_FILE = (
     "outof rates FILE.csv --by hospital --count deaths --total cases "
     "--prior learn --within surgery --threshold rest"
@@ -31,9 +33,13 @@ _OWN_FILE = (
 @options.table_belief("learn")
 @options.output
 def demo(output: str | None, **belief: Any) -> None:
-    """Run `outof rates` on a built-in, synthetic table of deaths by hospital and surgery."""
+    """Run `outof rates` on a built-in, synthetic table of deaths by hospital and surgery.
+
+    Without -o it also writes a report, outof-demo.html, in the current folder.
+    """
     import outof
-    from outof.cli.delivering import check_output, deliver
+    from outof.cli.delivering import check_output, deliver, is_report
+    from outof.cli.provenance import provenance
     from outof.cli.running import running
     from outof.kernels.runner import without_compiling
     from outof.tables.estimates import Estimating
@@ -53,12 +59,31 @@ def demo(output: str | None, **belief: Any) -> None:
             result = outof.rates(table, threshold="rest", **columns, **belief)
         status.say("")
         belief["prior"] = belief["prior"] or "uniform"
-        deliver(result, output, status, Estimating(size=TOTAL, **belief), has_keys=True)
+        if not is_report(output):
+            deliver(result, output, status, Estimating(size=TOTAL, **belief), has_keys=True)
         status.close()
         status.say(
             "\nThe fewer the cases, the more the mean leans on the other hospitals.\n"
             f"To do the same on your own file:\n  {_OWN_FILE}"
         )
+        if output is not None and not is_report(output):
+            return
+        path = output or _REPORT
+        about = provenance(
+            status.notes, file="synthetic data", threshold="rest", fdr=0.05, **columns, **belief
+        )
+        try:
+            with without_compiling():
+                outof.write(result, path, **about)
+        except outof.InputError as error:
+            # The demo has done its job without a report that nobody asked for.
+            if output:
+                raise
+            status.say(f"\nNo report with pictures was written. {error}")
+        else:
+            status.say(
+                f"\nA report with pictures, to open in a browser:\n  {Path(path).expanduser().absolute()}"
+            )
 
 
 def _synthetic_deaths() -> "pa.Table":

@@ -1,0 +1,127 @@
+"""What a page needs to draw the density of a chosen row: the parts of its posterior, and an empty chart."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from outof.distributions.mixture_parts import runs
+from outof.plot import marks
+from outof.plot.listings import control_rows, metric_title
+from outof.plot.marks import BLUE, INK, PLAIN, Spec, layer, number, picture
+from outof.plot.recovering import Model
+from outof.plot.results import Result
+from outof.report.gallery import fitted
+from outof.tables.figures import Scale
+
+# A part of a mixture with less weight than this cannot be seen.
+_LIGHTEST = 1e-6
+
+
+def _is_ratio(result: Result) -> bool:
+    """Under a learned prior the ratio is the rate over the expected rate. Otherwise it has no posterior."""
+    return "ratio" in result and "prior_strength" in result
+
+
+def beliefs(model: Model, rows: Any) -> list[Any]:
+    """For each row `[parts, lower, upper, reference, unit, control]`, or None if it has no density.
+
+    `parts` runs weight, alpha, beta for each part. A rate is drawn as a multiple of `unit`.
+    """
+    result, entries = model.result, [None] * len(rows)
+    drawn = result.known[rows] & (result["ratio"][rows] >= 0 if _is_ratio(result) else True)
+    rows, places = rows[drawn], np.flatnonzero(drawn)
+    found = model.posteriors.of(rows) if len(rows) else None
+    if found is None:
+        return entries
+    owners, chosen = runs(found.starts, found.blends)
+    owners, chosen = (values[found.weights[chosen] > _LIGHTEST] for values in (owners, chosen))
+    alpha, beta = (
+        np.broadcast_to(v, len(found.weights))[chosen] for v in (found.parts.alpha, found.parts.beta)
+    )
+    # Rounding must not move a peak by a visible share of its width, which falls as the root of the shapes.
+    digits = 6 + math.ceil(math.log10(max(alpha.max(), 1)) / 2)
+    parts = _rounded(np.column_stack([found.weights[chosen], alpha, beta]).ravel(), digits)
+    starts = (3 * np.searchsorted(owners, np.arange(len(rows) + 1))).tolist()
+    prefix, ones = "ratio_" if _is_ratio(result) else "", np.ones(len(rows))
+    figures = [
+        *result.figures(rows, f"{prefix}lower", f"{prefix}upper"),
+        ones if _is_ratio(result) else _references(model)[rows],
+        result.expected_rate[rows] if _is_ratio(result) else ones,
+    ]
+    controls = control_rows(result)[rows] if result.kind == "compare" else -ones.astype(int)
+    rest = zip(*(_rounded(values, digits) for values in figures), controls.tolist(), strict=True)
+    listed: list[Any] = entries
+    for place, start, stop, others in zip(places.tolist(), starts, starts[1:], rest, strict=False):
+        listed[place] = [parts[start:stop], *others]
+    return listed
+
+
+def _rounded(values: Any, digits: int) -> list[Any]:
+    numbers = (float(f"{value:.{digits}g}") for value in values.tolist())
+    return [None if not math.isfinite(x) else int(x) if x.is_integer() and x < 1e15 else x for x in numbers]
+
+
+def _references(model: Model) -> Any:
+    result = model.result
+    if result.kind == "slices":
+        return result["versus" if "versus" in result else "rest"]
+    if "expected" in result:
+        return result.expected_rate
+    return model.centres[model.levels] if model.standard else np.full(len(result), np.nan)
+
+
+def layout(model: Model) -> Spec:
+    """What is the same for every row."""
+    result = model.result
+    if result.kind == "losses" or not result.known.any():
+        return {"lacking": ""}
+    if model.posteriors.of(np.flatnonzero(result.known)[:1]) is None:
+        return {
+            "lacking": "The density cannot be worked out from this table alone, as when rows were taken out "
+            "of it or its prior came from other data."
+        }
+    title, scale, names = result.rate_title, result.scale, ["Belief"]
+    about = f"The higher the curve, the likelier the value. The {model.interval_title} is shaded."
+    if _is_ratio(result):
+        title, scale, about = "Rate over expected rate", PLAIN, f"{about} The upright line is as expected."
+    elif "expected" in result:
+        about += " The upright line is the expected rate. The ratio's own limits come from an exact test."
+    elif result.kind == "slices":
+        title = metric_title(result)[0].upper() + metric_title(result)[1:]
+        about += f" The upright line is {'the other model' if 'versus' in result else 'the rest'}."
+    elif model.standard:
+        about += f" The upright line is {model.centre_name}."
+    elif result.kind == "compare":
+        names = ["This arm", "Its control"]
+    elif result.kind == "shares":
+        title = "Share"
+    family = "f1" if model.posteriors.is_f1 else "beta" if result.size.whole else "gamma"
+    shown = {"per": scale.per, "sign": "%" if scale.is_percent else "", "decimals": scale.decimals + 1}
+    return {
+        "chart": empty_chart(names, title, scale),
+        "names": names,
+        "family": family,
+        "about": about,
+    } | shown
+
+
+def empty_chart(names: Sequence[str], title: str, scale: Scale, height: int = 220) -> Spec:
+    """The page fills the data `curves`, `shade`, `impossible` and `guides`, and sets `span` and `top`."""
+    x = number("x", title, scale, domain={"expr": "span"}, nice=False, zero=False)
+    y = number("y", "Density", domain={"expr": "[0, top]"}, nice=False)
+    y["axis"] |= {"labelExpr": marks.SHORT_NUMBER, "tickCount": 4}
+    area: Spec = {"type": "area", "opacity": 0.28, "clip": True, "aria": False}
+    under = {"x": number("x"), "y": number("y") | {"stack": None}}
+    tooltip = marks.tips({"kind": "title", "rate": title if scale.is_percent else "At", "density": "Density"})
+    layers = [
+        ("shade", layer(None, area | {"color": BLUE}, **under)),
+        ("impossible", layer(None, area | {"color": marks.ORANGE}, **under, detail=marks.text("side"))),
+        ("guides", layer(None, {"type": "rule", "color": INK, "strokeWidth": 1.3}, x=number("x"))),
+        ("curves", marks.lines(None, names, x, y)),
+        ("curves", marks.hover(None, x, y, tooltip)),
+    ]
+    named = [part | {"data": {"name": name}} for name, part in layers]
+    params = [{"name": "span", "value": [0, 1]}, {"name": "top", "value": 1}]
+    return fitted(picture("", "", named, height, params=params))

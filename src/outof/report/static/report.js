@@ -1,0 +1,129 @@
+// The table of a report, and the row that a reader chooses. Text only ever goes in as textContent.
+
+const PAGE = 25;
+const COLUMNS = DATA.columns.map((column, at) => ({ ...column, at }));
+const SHOWN = COLUMNS.filter(({ seen }) => seen !== "chosen");
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const entries = ROWS.map(([row, cells, order, belief]) => ({ row, cells, order, belief }));
+const byRow = new Map(entries.map((entry) => [entry.row, entry]));
+const state = { sorted: entries, column: null, sign: 1, most: PAGE };
+let densityView;
+
+function element(name, text, className = "") {
+  return Object.assign(document.createElement(name), { textContent: text, className });
+}
+
+const classOf = (column) => `${column.seen} ${column.number && !column.key ? "number" : "words"}`;
+
+function found() {
+  const words = folded(byId("search").value).split(/\s+/).filter(Boolean);
+  if (!words.length) return state.sorted;
+  const texts = COLUMNS.filter(({ key, number }) => key || !number);
+  return state.sorted.filter((entry) => {
+    entry.text ??= folded(texts.map(({ at }) => entry.cells[at]).join("\n"));
+    return words.every((word) => entry.text.includes(word));
+  });
+}
+
+function showRows() {
+  const rows = found();
+  const lines = rows.slice(0, state.most).map((entry) => {
+    const line = document.createElement("tr");
+    line.append(...SHOWN.map((column) => element("td", entry.cells[column.at], classOf(column))));
+    line.tabIndex = 0;
+    line.onclick = () => choose(entry);
+    line.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      // Or the same key would press the dialog's button.
+      event.preventDefault();
+      choose(entry);
+    };
+    return line;
+  });
+  byId("rows").tBodies[0].replaceChildren(...lines);
+  const [shown, all] = [lines.length, rows.length].map((number) => number.toLocaleString("en"));
+  byId("shown").textContent = rows.length ? `Showing ${shown} of ${all}.` : "No row matches.";
+  byId("more").hidden = lines.length === rows.length;
+}
+
+// Numbers start with the highest and words from A. Empty cells are last either way.
+function sortBy(column, heading) {
+  state.sign = state.column === column ? -state.sign : column.number && !column.key ? -1 : 1;
+  state.column = column;
+  const { at, number } = column;
+  const { compare } = new Intl.Collator(undefined, { numeric: true });
+  const isEmpty = (entry) => (number ? !entry.order[at] : !entry.cells[at]);
+  const gap = (x, y) => (number ? x.order[at] - y.order[at] : compare(x.cells[at], y.cells[at]));
+  state.sorted = [...entries].sort((x, y) => isEmpty(x) - isEmpty(y) || state.sign * gap(x, y));
+  for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", state.sign > 0 ? "ascending" : "descending");
+  showRows();
+}
+
+async function choose(entry) {
+  const { detail } = DATA;
+  const filled = COLUMNS.filter(({ at }) => entry.cells[at]);
+  const keys = filled.filter(({ key }) => key).map(({ at }) => entry.cells[at]);
+  const facts = filled.filter(({ key }) => !key);
+  byId("chosen").textContent = keys.join(" · ") || "This row";
+  byId("facts").replaceChildren(
+    ...facts.flatMap(({ title, at }) => [element("dt", title), element("dd", entry.cells[at])]),
+  );
+  byId("about").textContent = detail.lacking ?? "This row has no estimate.";
+  byId("density").style.display = entry.belief ? "" : "none";
+  document.querySelector("dialog").showModal();
+  if (!entry.belief) return;
+  const [parts, lower, upper, reference, unit, control] = entry.belief;
+  const beliefs = new Map([[detail.names[0], blend(detail.family, parts, unit)]]);
+  const other = control !== entry.row && byRow.get(control)?.belief;
+  if (other) beliefs.set(detail.names[1], blend(detail.family, other[0]));
+  byId("about").textContent = "";
+  const view = await (densityView ??= embed(byId("density"), detail.chart));
+  view.width(byId("density").clientWidth);
+  const remarks = drawDensities(view, beliefs, {
+    shade: lower === null ? [] : [lower, upper ?? Infinity],
+    guides: reference === null ? [] : [reference],
+    show: (x) => (detail.per * x).toFixed(detail.decimals) + detail.sign,
+  });
+  byId("about").textContent = `${detail.about} ${remarks}`;
+}
+
+async function start() {
+  const headings = byId("rows").tHead.insertRow();
+  for (const column of SHOWN) {
+    const heading = headings.appendChild(element("th", "", classOf(column)));
+    heading.append(element("button", column.title));
+    heading.onclick = () => sortBy(column, heading);
+  }
+  byId("search").oninput = () => {
+    state.most = PAGE;
+    showRows();
+  };
+  byId("more").onclick = () => {
+    state.most *= 4;
+    showRows();
+  };
+  const dialog = document.querySelector("dialog");
+  dialog.onclick = ({ target, clientX: x, clientY: y }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    if (target === dialog && (x < left || x > right || y < top || y > bottom)) dialog.close();
+  };
+  // A dialog lies above the whole page, so the tooltip must be inside it while it is open.
+  const adopt = (parent) => parent.append(...document.querySelectorAll("#vg-tooltip-element"));
+  dialog.onpointermove = () => dialog.contains(byId("vg-tooltip-element")) || adopt(dialog);
+  dialog.onclose = () => adopt(document.body);
+  showRows();
+  const places = document.querySelectorAll("figure .chart");
+  for (const [at, spec] of DATA.figures.entries()) {
+    // The browser paints between the charts, so that a long report can be read at once.
+    await new Promise((resolve) => setTimeout(resolve));
+    const view = await embed(places[at], spec);
+    places[at].style.minHeight = "";
+    view.addEventListener("click", (_, item) => {
+      if (byRow.has(item?.datum?.row)) choose(byRow.get(item.datum.row));
+    });
+  }
+  document.body.dataset.ready = "yes";
+}
+
+start();

@@ -1,0 +1,121 @@
+"""Pictures of tables, and what they work out from a table that comes without its options."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy import stats
+
+import outof
+from outof import plot
+from outof.inference.funnels import funnel_limits
+from outof.inference.regions import outline, spread_points
+from outof.plot.recovering import Model
+from outof.plot.results import Result
+
+pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
+
+COUNTS = {"count": "k", "total": "n"}
+
+
+def wards():
+    rng = np.random.default_rng(3)
+    total = rng.integers(20, 900, 120)
+    count = rng.binomial(total, np.tile([0.03, 0.2], 60) * rng.lognormal(0, 0.4, 120))
+    keys = {"a.ward": np.repeat(np.arange(60), 2), "kind": ["hip", "valve"] * 60}
+    return pa.table(keys | {"k": count, "n": total, "e": total * np.tile([0.03, 0.2], 60)})
+
+
+def rows_with(chart, field):
+    """The rows of the data set that has this field."""
+    return next(rows for rows in chart.to_dict()["datasets"].values() if rows and field in rows[0])
+
+
+@pytest.mark.parametrize(
+    ("options", "within", "standard"),
+    [
+        ({"threshold": "rest", "within": "kind"}, ["kind"], "rest"),
+        ({"threshold": "rest"}, [], "rest"),
+        ({"threshold": 0.125, "level": 0.8}, [], 0.125),
+        ({"threshold": 0.07, "exposure": "n", "total": None}, [], 0.07),
+        ({"expected": "e", "prior": "learn", "within": "kind", "trend": False}, ["kind"], "expected"),
+        ({"rank": True, "prior": "jeffreys", "within": "kind"}, ["kind"], None),
+    ],
+)
+def test_the_options_are_found_again_from_the_figures(options, within, standard):
+    model = Model(Result(outof.rates(wards(), by=["a.ward", "kind"], **COUNTS | options)))
+    assert (model.within, model.standard) == (within, standard)
+    assert model.posteriors.level == pytest.approx(options.get("level", 0.95))
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_count_is_beyond_the_funnel_just_when_its_test_says_so(whole):
+    for size, rate in ((12, 0.3), (400, 0.02), (5000, 0.6)):
+        lower, upper = funnel_limits(size, rate, 0.01, whole=whole)
+        count, law = np.arange(size + 1), stats.binom(size, rate) if whole else stats.poisson(size * rate)
+        is_rare = 2 * np.minimum(law.cdf(count), law.sf(count - 1)) < 0.01
+        assert ((count / size < lower) | (count / size > upper)).tolist() == is_rare.tolist()
+
+
+def test_the_flagged_points_are_those_beyond_the_solid_curves():
+    result = outof.rates(wards(), by=["a.ward", "kind"], expected="e", **COUNTS)
+    chart = plot.funnel(result)
+    points, curves = rows_with(chart, "row"), rows_with(chart, "side")
+    size, ratio = np.array([(point["x"], point["y"]) for point in points]).T
+    limits = []
+    for side in (0, 1):
+        line = [row for row in curves if row["side"] == side and row["kind"].startswith("Flag")]
+        x, y = np.array([(row["x"], row["y"]) for row in line], float).T
+        limits.append(np.interp(np.log(size), np.log(x), y))
+    beyond = (ratio < limits[0]) | (ratio > limits[1])
+    assert 10 < beyond.sum() < 110
+    assert beyond.tolist() == [result["flag"][point["row"]].is_valid for point in points]
+
+
+def test_there_is_a_funnel_for_each_level():
+    result = outof.rates(wards(), by="a.ward", within="kind", threshold="rest", **COUNTS)
+    assert {part.title.text for part in plot.funnel(result).concat} == {"hip", "valve"}
+    assert "Not drawn: 1 more level" in " ".join(plot.funnel(result, most=1).title.subtitle)
+
+
+def test_each_picture_holds_its_tables_own_figures():
+    rates = outof.rates(wards(), by=["a.ward", "kind"], prior="learn", **COUNTS)
+    arms = outof.compare(wards()[:8], arm="a.ward", by="kind", split="any", **COUNTS)
+    cases = pa.table({"x": [0, 1] * 200, "truth": [1] * 400, "guess": [1, 0, 1, 1] * 100})
+    slices = outof.slices(cases, truth="truth", predicted="guess", by="x")
+    losses = outof.losses(wards()[:9], frequency=0.02, mean="n")
+    for chart, table, size, fields in [
+        (plot.intervals(rates, most=7), rates, 7, {"x": "mean", "lower": "lower", "raw": "observed"}),
+        (plot.shrinkage(rates), rates, 120, {"x": "total", "y": "mean", "raw": "observed"}),
+        (plot.lifts(arms), arms, 6, {"x": "lift", "lower": "lift_lower", "upper": "lift_upper"}),
+        (plot.slices(slices), slices, 2, {"x": "observed", "upper": "upper", "reference": "rest"}),
+        (plot.exceedance(losses, curve="oep"), losses, 10, {"x": "return_period", "y": "oep"}),
+    ]:
+        rows = rows_with(chart, "row")
+        assert len(rows) == size
+        for field, name in fields.items():
+            assert [row[field] for row in rows] == [table[name][row["row"]].as_py() for row in rows]
+
+
+def test_the_wrong_table_is_refused():
+    rates = outof.rates(wards(), by="kind", **COUNTS)
+    for draw, advice in [
+        (lambda: plot.lifts(rates), "result of compare, and the table is one of rates"),
+        (lambda: plot.funnel(wards()), "none of these"),
+        (lambda: plot.funnel(rates, within="kinf"), "kind"),
+        (lambda: plot.intervals(rates[:0]), "no rows"),
+        (lambda: plot.intervals(rates, most=0), "from 1 to"),
+    ]:
+        with pytest.raises(outof.InputError, match=advice):
+            draw()
+
+
+@pytest.mark.parametrize("alpha", [(4, 8, 3), (1, 1, 1), (0.5, 0.6, 7), (9e6, 2e6, 40)])
+def test_the_outline_on_the_simplex_holds_its_level(alpha):
+    alpha = np.array(alpha, float)
+    draws = np.random.default_rng(0).dirichlet(alpha, 100_000).T
+    heights = alpha @ np.log(outline(alpha, 0.9))
+    assert np.ptp(heights) < 1e-4
+    assert np.mean(alpha @ np.log(draws) > heights[0]) == pytest.approx(0.9, abs=0.004)
+    points = spread_points(alpha, 600)
+    assert points.mean(axis=1) == pytest.approx(alpha / alpha.sum(), rel=0.02)
+    assert points.std(axis=1) == pytest.approx(draws.std(axis=1), rel=0.05)

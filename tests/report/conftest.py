@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a local file. The test fails if the page then logs anything, or asks for any other address."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_page(path, width=1000, ready="body[data-ready]"):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector(ready, timeout=60_000)
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
