@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from outof.checks import Note as Note
     from outof.distributions.beta import Beta as Beta
     from outof.distributions.beta_binomial import BetaBinomial as BetaBinomial
+    from outof.distributions.dirichlet import Dirichlet as Dirichlet
+    from outof.distributions.dirichlet_multinomial import DirichletMultinomial as DirichletMultinomial
     from outof.distributions.gamma import Gamma as Gamma
     from outof.distributions.gamma_poisson import GammaPoisson as GammaPoisson
     from outof.distributions.gaussian import Gaussian as Gaussian
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
     from outof.inference.planning import Plan as Plan
     from outof.inference.planning import plan as plan
     from outof.inference.priors import posterior as posterior
+    from outof.inference.share_learning import learn_shares as learn_shares
+    from outof.inference.smoothing import smooth as smooth
     from outof.tables.compare_table import compare as compare
     from outof.tables.loss_table import losses as losses
     from outof.tables.rate_table import rates as rates
@@ -43,6 +47,8 @@ _HOMES = {
     "Beta": "distributions.beta",
     "BetaBinomial": "distributions.beta_binomial",
     "Contrast": "inference.differences",
+    "Dirichlet": "distributions.dirichlet",
+    "DirichletMultinomial": "distributions.dirichlet_multinomial",
     "Gamma": "distributions.gamma",
     "GammaPoisson": "distributions.gamma_poisson",
     "Gaussian": "distributions.gaussian",
@@ -60,6 +66,7 @@ _HOMES = {
     "expected_loss": "inference.comparisons",
     "interval": "inference.intervals",
     "learn_prior": "inference.learning",
+    "learn_shares": "inference.share_learning",
     "lift": "inference.differences",
     "losses": "tables.loss_table",
     "next_arm": "inference.comparisons",
@@ -71,6 +78,7 @@ _HOMES = {
     "read": "files.reading",
     "slices": "tables.slice_table",
     "sum_losses": "inference.loss_sums",
+    "smooth": "inference.smoothing",
     "traffic_shares": "inference.comparisons",
     "write": "files.writing",
 }

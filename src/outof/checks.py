@@ -1,6 +1,9 @@
 """The refusal of bad input, and the checks on counts, shapes and levels that every layer shares."""
 
+import sys
+import warnings
 from collections.abc import Sequence
+from types import FrameType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +26,15 @@ class InputError(ValueError):
 
 class Note(UserWarning):
     """Something about the input that the reader of a result should know."""
+
+
+def tell(message: str) -> None:
+    """Give a `Note` that points at the user's own line of code."""
+    frame: FrameType | None = sys._getframe()
+    depth = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("outof."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, Note, stacklevel=depth)
 
 
 def unconverged(what: str) -> ArithmeticError:

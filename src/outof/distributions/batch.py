@@ -32,7 +32,7 @@ def draw_shape(size: Size, own: tuple[int, ...]) -> tuple[int, ...]:
     raise InputError(f"size is {size!r}. Give the whole result's shape: {example} for a thousand draws.")
 
 
-class Batch:
+class Parameters:
     """The base of frozen dataclasses whose fields are floats, or read-only arrays of one shape."""
 
     __slots__ = ()
@@ -93,9 +93,15 @@ class Batch:
             return np.array2string(value, threshold=8, separator=", ", formatter={"all": "{:.6g}".format})
 
         parts = [f"{name}={shown(getattr(self, name))}" for name in self.__match_args__]
-        if self.shape and self._values()[0].size > 8:
+        if self.shape and self._values()[-1].size > 8:
             parts.append(f"shape={self.shape}")
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class Batch(Parameters):
+    """Distributions of one number."""
+
+    __slots__ = ()
 
     def _argument(self, name: str, values: ArrayLike) -> Floats:
         """A method's argument, checked to be numbers that line up with the parameters."""
@@ -129,11 +135,9 @@ class Batch:
 
 
 def scipy_stats() -> Any:
-    """SciPy takes most of a second to import, and only `to_scipy` needs it."""
-    try:
-        from scipy import stats
-    except ImportError:
-        raise ImportError("to_scipy needs SciPy. Install it with: pip install scipy") from None
+    """It takes most of a second to import, and only `to_scipy` needs it."""
+    from scipy import stats
+
     return stats
 
 

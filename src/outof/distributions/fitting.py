@@ -1,18 +1,25 @@
-"""A Beta's shapes from observed proportions, for every column at once."""
+"""Shapes from observed proportions: a Beta's, for every column at once, or a Dirichlet's."""
 
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, InputError, Note, as_choice, as_floats, require, unconverged
+from outof.checks import Floats, InputError, as_choice, as_floats, require, tell, unconverged
+from outof.distributions.categories import others_of, total_of
 from outof.kernels.gamma_functions import digamma_rest, trigamma_rest
 from outof.kernels.lanes import CHUNK
 
 # Multiplying this many values before taking one logarithm spares most of the work.
 FOLD = 32
 MOST_ROUNDS = 100
+# How far from 1 a point's shares may sum. Single-precision ones pass.
+SUM_TOLERANCE = 1e-6
+# The same for observed shares, which are often published to two decimals and are rescaled.
+ROUNDING = 0.025
+# The strength given to rows that do not differ at all: a spread of about a millionth.
+STRONGEST = 1e12
 
 
 def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
@@ -32,6 +39,66 @@ def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
     if np.any(least == 0) or np.any(most == 1):
         x = _move_ends_in(x)
     return _by_likelihood(x)
+
+
+def fit_category_shapes(proportions: ArrayLike) -> Any:
+    x = _as_shares(proportions)
+    unseen = np.zeros(x.shape[1], bool)
+    if x.min() == 0:
+        x, unseen = _without_zeros(x)
+    logs = _mean_logs(x)
+    if logs.max() > -1e-4:
+        logs = np.where(x > 0.75, np.log1p(-np.minimum(others_of(x), 0.5)), np.log(x)).mean(axis=0)
+    shapes, narrow = _solve(logs)
+    if narrow:
+        mean = x.mean(axis=0)
+        squares, inner = ((x - mean) ** 2).sum(), (x * others_of(x)).sum()
+        if alike := squares <= inner * 1e-28:
+            tell("Every row has the same shares, so the fit is given a strength of 1e12 and not infinity.")
+        shapes = mean * (STRONGEST if alike else inner / squares)
+    # An unseen category gets the mean share that half the smallest share, in one row, would give it.
+    every = np.full(len(unseen), max(shapes.sum() * x.min() / (2 * len(x)), 1e-100))
+    every[~unseen] = shapes
+    return every
+
+
+def _as_shares(proportions: ArrayLike) -> Any:
+    x = as_floats("proportions", proportions)
+    if np.ndim(x) != 2 or min(x.shape) < 2:
+        raise InputError("Give the proportions as two or more rows, with a column for each category.")
+    if not x.min() >= 0:
+        require(x >= 0, "a proportion is {value}. Give numbers from 0 to 1, and no missing ones.", value=x)
+    totals = total_of(x)
+    off = abs(totals[:, 0] - 1)
+    message = "the proportions sum to {value}. Give rows that sum to 1; for counts, use learn_shares."
+    require(off <= ROUNDING, message, value=totals[:, 0])
+    return x / totals if off.max() > 1e-15 else x
+
+
+def _without_zeros(x: Any) -> tuple[Any, Any]:
+    """The shares of the categories seen, with no exact 0, and which categories are unseen."""
+    unseen = x.max(axis=0) == 0
+    x = x[:, ~unseen]
+    inside = (x > 0) & (x < 1)
+    require(
+        bool(inside.any()),
+        "The proportions are all 0 or 1. For outcomes, use update(counts) or learn_shares.",
+    )
+    if unseen.any():
+        tell(
+            f"{unseen.sum():,} of {len(unseen):,} categories are 0 in every row. The others were fitted "
+            "without them, and each was given the mean of half the smallest share in one row."
+        )
+    if zeros := np.count_nonzero(x == 0):
+        tell(
+            f"{zeros:,} of {x.size:,} proportions are exactly 0. Each was moved halfway to its category's "
+            "smallest other value. If the counts are known, learn_shares takes zeros as they are."
+        )
+        added = (x == 0) * np.maximum(x.min(axis=0, where=x > 0, initial=1) / 2, 5e-324)
+        # Many zeros in one row must not take up the whole of it.
+        added /= np.maximum(2 * total_of(added), 1)
+        x = x * (1 - total_of(added)) + added
+    return x, unseen
 
 
 def _require_inner_value(found: Any) -> None:
@@ -62,11 +129,9 @@ def _move_ends_in(x: Any) -> Any:
     inside = ~(zero | one)
     _require_inner_value(inside.any(axis=0))
     least, most = x.min(axis=0, where=inside, initial=1), x.max(axis=0, where=inside, initial=0)
-    warnings.warn(
+    tell(
         f"{np.count_nonzero(~inside):,} of {x.size:,} proportions are exactly 0 or 1. Each was moved "
-        'halfway to the nearest other value. method="moments" takes them as they are.',
-        Note,
-        stacklevel=4,
+        'halfway to the nearest other value. method="moments" takes them as they are.'
     )
     return np.where(
         zero, np.maximum(least / 2, 5e-324), np.where(one, np.minimum((1 + most) / 2, 1 - 2.0**-53), x)
@@ -81,47 +146,52 @@ def _sum_of_logs(block: Any) -> Any:
     return np.log(block).sum(axis=0)
 
 
-def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
-    """Solve digamma(a) - digamma(a + b) = mean log x, and the same for b and 1 - x, by Newton's method."""
+def _mean_logs(x: Any, of: Callable[[Any], Any] = lambda rows: rows) -> Any:
     with np.errstate(under="ignore"):
-        log_x, log_y = np.sum([(_sum_of_logs(rows), _sum_of_logs(1 - rows)) for rows in _blocks(x)], 0) / len(
-            x
-        )
-    # Values all near an end lose their digits in a product, or in 1 - x.
-    if np.any(np.maximum(log_x, log_y) > -1e-4):
-        log_x, log_y = np.log(x).mean(axis=0), np.log1p(-x).mean(axis=0)
+        return np.sum([_sum_of_logs(of(rows)) for rows in _blocks(x)], 0) / len(x)
 
+
+def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
+    logs = np.stack([_mean_logs(x), _mean_logs(x, lambda rows: 1 - rows)], -1)
+    # Values all near an end lose their digits in a product, or in 1 - x.
+    if logs.max() > -1e-4:
+        logs = np.stack([np.log(x).mean(axis=0), np.log1p(-x).mean(axis=0)], -1)
+    shapes, narrow = _solve(logs)
+    a, b = shapes[..., 0], shapes[..., 1]
+    return tuple(np.where(narrow, _by_moments(x), (a, b))) if np.any(narrow) else (a, b)
+
+
+def _solve(logs: Any) -> tuple[Any, Any]:
+    """Solve digamma(a) - digamma(total) = mean log x for each category, by Newton's method.
+
+    Also says where the logarithms cannot show the spread. The shapes are then above 5e9, where the moments
+    give the same fit to five digits.
+    """
     # With digamma(a) as log(a - 1/2) the equations have a closed solution, which is the first guess.
-    smaller_mean = np.exp(np.minimum(log_x, log_y))
-    slack = -np.expm1(np.maximum(log_x, log_y)) - smaller_mean
-    # With less slack than this the logarithms cannot show the spread. The shapes are then above 5e9, where
-    # the moments give the same fit to five digits.
-    narrow = slack < 1e-10 * smaller_mean
-    slack = np.where(narrow, 1.0, slack)
-    a, b = 0.5 + np.exp(log_x) / (2 * slack), 0.5 + np.exp(log_y) / (2 * slack)
-    going = ~narrow
+    means, largest = np.exp(logs), logs.argmax(axis=-1, keepdims=True)
+    others = np.take_along_axis(others_of(means), largest, -1)
+    slack = -np.expm1(logs.max(axis=-1, keepdims=True)) - others
+    narrow = slack < 1e-10 * others
+    shapes, going = 0.5 + (logs.shape[-1] - 1) * means / (2 * np.where(narrow, 1.0, slack)), ~narrow
     for _ in range(MOST_ROUNDS):
-        step_a, step_b = _newton_step(a, b, log_x, log_y)
-        # Shortening the step so that no shape falls by more than nine tenths keeps both positive.
-        length = going * 0.9 / np.maximum(np.maximum(-step_a, -step_b), 0.9)
-        a, b = a * (1 + length * step_a), b * (1 + length * step_b)
-        going = going & (np.abs(step_a) + np.abs(step_b) > 1e-8 + 1e-13 * np.minimum(a, b))
-        if not np.any(going):
-            return tuple(np.where(narrow, _by_moments(x), (a, b))) if np.any(narrow) else (a, b)
+        steps = _newton_steps(shapes, logs)
+        # Shortening the step so that no shape falls by more than nine tenths keeps all positive.
+        length = going * 0.9 / np.maximum(-steps.min(axis=-1, keepdims=True), 0.9)
+        shapes = shapes * (1 + length * steps)
+        noise = 1e-8 + 1e-13 * others_of(shapes).min(axis=-1, keepdims=True)
+        going = going & (abs(steps).max(axis=-1, keepdims=True) > noise)
+        if not going.any():
+            return shapes, narrow[..., 0]
     raise unconverged("The fit")
 
 
-def _newton_step(a: Any, b: Any, log_x: Any, log_y: Any) -> tuple[Any, Any]:
-    """As fractions of the shapes. The leading terms of the curvature's determinant cancel by hand."""
-    shapes = np.array([a, b, a + b])
-    (rest_a, rest_b, rest), (bend_a, bend_b, bend) = digamma_rest(shapes), trigamma_rest(shapes) * shapes**2
-    p, q = a / shapes[2], b / shapes[2]
-    slope_a = a * (log_x + np.log1p(b / a) + (rest_a - rest))
-    slope_b = b * (log_y + np.log1p(a / b) + (rest_b - rest))
-    shared, own_a, own_b, cross = a * q, bend_a - p * p * bend, bend_b - q * q * bend, p * q * bend
-    determinant = shared * (own_a + own_b - 2 * cross) + (own_a * own_b - cross * cross)
-    common = shared * (slope_a + slope_b)
-    return (
-        (common + own_b * slope_a + cross * slope_b) / determinant,
-        (common + own_a * slope_b + cross * slope_a) / determinant,
-    )
+def _newton_steps(shapes: Any, logs: Any) -> Any:
+    """As fractions of the shapes. The curvature is a diagonal less a constant, so it inverts by hand."""
+    both = np.concatenate([shapes, total_of(shapes)], axis=-1)
+    rest, bend = digamma_rest(both), both * trigamma_rest(both)
+    slopes = logs + np.log1p(others_of(shapes) / shapes) + (rest[..., :-1] - rest[..., -1:])
+    # 1 / trigamma(a) is a times `reach`, or a less `short`. The shapes themselves then cancel exactly.
+    reach = 1 / (1 + bend)
+    short, reach = both * bend * reach, reach[..., :-1]
+    common = total_of(slopes * shapes * reach) / (total_of(short[..., :-1]) - short[..., -1:])
+    return (slopes + common) * reach

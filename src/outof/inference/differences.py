@@ -10,7 +10,8 @@ from outof.checks import Floats, Side, as_floats, as_probability, common_shape
 from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.comparisons import as_arms, as_betas, by_chunks_of_tests
+from outof.inference.comparisons import as_arms, as_betas
+from outof.kernels.contests import by_chunks_of_tests
 from outof.kernels.gaps import gap_quantile, gap_tail
 
 

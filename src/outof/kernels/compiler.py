@@ -118,20 +118,31 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 def compile_routine(
-    function: Callable[..., Any], takes: np.dtype[np.void] | str, announce: Callable[[], object]
+    function: Callable[..., Any],
+    takes: np.dtype[np.void] | str,
+    matrices: int,
+    announce: Callable[[], object],
 ) -> Callable[..., Any]:
     """Machine code for a routine, which releases the GIL and does not check its arguments' types.
 
     `takes` is either Numba's spelling of those types, or the layout of a workspace. A routine of
-    `(workspace, n)` is then called with an array of one such record.
+    `(workspace, n)` is then called with an array of one such record, and so is one of `(workspace, n, tuple)`
+    with that many `matrices` in the tuple.
     """
 
     def on_record(records: Any, n: int) -> Any:
         return function(records[0], n)
 
-    entry: Any = function if isinstance(takes, str) else on_record
-    signature = takes if isinstance(takes, str) else (numba.from_dtype(takes)[::1], types.int64)
-    on_record.__qualname__ = f"{function.__name__}_{_fingerprint()}"
+    def on_matrices(records: Any, n: int, arrays: Any) -> Any:
+        return function(records[0], n, arrays)
+
+    entry: Any = function
+    signature: Any = takes
+    if not isinstance(takes, str):
+        entry, signature = on_record, (numba.from_dtype(takes)[::1], types.int64)
+        if matrices:
+            entry, signature = on_matrices, (*signature, types.UniTuple(types.float64[:, :], matrices))
+        entry.__qualname__ = f"{function.__name__}_{_fingerprint()}"
     with _LOCK, event.install_listener("numba:compile", _Announcer(announce)):
         while lanes.SWEEPS:
             _teach_sweep(lanes.SWEEPS.pop())

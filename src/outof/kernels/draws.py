@@ -54,7 +54,7 @@ def threefry(first: Lane, second: Lane, key: list[Lane]) -> tuple[Lane, Lane]:
     return first, second
 
 
-def _uniform(bits: Lane) -> Lane:
+def uniform(bits: Lane) -> Lane:
     """Strictly between 0 and 1, and symmetric about one half."""
     return ((bits >> 12) | (1023 << 52)).view(np.float64) - (1.0 - 2.0**-53)
 
@@ -73,7 +73,7 @@ def _prepare(lane: Work) -> None:
 @sweep
 def _uniforms(trial: Work, attempt: Lane, first_key: Lane, second_key: Lane) -> None:
     words: list[Any] = [value.view(np.uint64) for value in (trial.position, attempt, first_key, second_key)]
-    trial.shift, trial.bar = map(_uniform, threefry(words[0], words[1], words[2:]))
+    trial.shift, trial.bar = map(uniform, threefry(words[0], words[1], words[2:]))
 
 
 @sweep

@@ -21,7 +21,7 @@ def reciprocal_gamma_excess(a: Lane) -> Lane:
     return a * (1.0 - a) * polynomial(GAMMA, a)
 
 
-def _peak_parts(a: Lane, rough: bool = False) -> tuple[Lane, Lane, Lane]:
+def peak_parts(a: Lane, rough: bool = False) -> tuple[Lane, Lane, Lane]:
     """(n, d, c) such that the peak, t^a exp(-t) / Gamma(a) at t = max(a, 1), is n sqrt(c) / d."""
     small, inverse = a < 1.0, 1.0 / a
     if rough:
@@ -36,10 +36,10 @@ def peaks(a: Lane, b: Lane, rough: bool = False) -> Lane:
     `rough` takes a third of the time, for ten digits and no shape below 1.
     """
     (top_a, bottom_a, square_a), (top_b, bottom_b, square_b) = (
-        _peak_parts(a, rough),
-        _peak_parts(b, rough),
+        peak_parts(a, rough),
+        peak_parts(b, rough),
     )
-    top, bottom, square = _peak_parts(a + b, rough)
+    top, bottom, square = peak_parts(a + b, rough)
     return top_a * top_b * bottom / (bottom_a * bottom_b * top) * np.sqrt(square_a * square_b / square)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from outof.checks import Floats, InputError, unconverged
-from outof.kernels.lanes import CHUNK, Work
+from outof.kernels.lanes import BLOCK, CHUNK, Work
 
 # Importing Numba and loading a kernel from its cache takes about this long, so a kernel is compiled once
 # it has spent as much uncompiled, or meets one job that would.
@@ -133,7 +133,38 @@ class _Record:
         self.settings: object = None
 
 
-class Kernel:
+class _Routine:
+    """A routine with its workspaces, and its machine code once it has some."""
+
+    def __init__(self, function: Callable[..., int], layout: np.dtype[Any]) -> None:
+        self.function, self.layout = function, layout
+        self._compiled: Callable[..., int] | None = None
+        self._seconds_uncompiled = 0.0
+        # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
+        self._idle: list[_Record] = []
+
+    def _repays_compiling(self, size: int) -> bool:
+        return compiles_job(size) or (self._seconds_uncompiled > PATIENCE_SECONDS and _may_compile())
+
+    def _run_uncompiled(self, work: Work, *arguments: Any) -> int:
+        start = time.perf_counter()
+        # Sweeps work out both sides of every `where`, and the side not taken may overflow.
+        with np.errstate(all="ignore"):
+            failures = self.function(work, *arguments)
+        self._seconds_uncompiled += time.perf_counter() - start
+        return failures
+
+    def _take_record(self, settings: object) -> _Record:
+        try:
+            record = self._idle.pop()
+        except IndexError:
+            record = _Record(self.layout)
+        if record.settings is not settings:
+            record.array["settings"], record.settings = settings, settings
+        return record
+
+
+class Kernel(_Routine):
     """A routine `function(workspace, n)` as a function from arrays to arrays, or from floats to floats.
 
     `inputs` and `outputs` name rows of `layout`. A row named `position` is given each element's place in an
@@ -143,16 +174,12 @@ class Kernel:
     def __init__(
         self, function: Callable[..., int], layout: np.dtype[Any], inputs: str, outputs: str
     ) -> None:
-        self.function, self.layout = function, layout
+        super().__init__(function, layout)
         self.inputs, self.outputs = inputs.split(), outputs.split()
         fields: Any = layout.fields
         self._input_places = [fields[name][1] // 8 for name in self.inputs]
         self._output_places = [fields[name][1] // 8 for name in self.outputs]
         self._numbered = "position" in fields
-        self._compiled: Callable[[Any, int], int] | None = None
-        self._seconds_uncompiled = 0.0
-        # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
-        self._idle: list[_Record] = []
 
     def __call__(self, *arrays: Floats, settings: object = None) -> Any:
         """The outputs for inputs that broadcast together. `settings` is a record of `layout["settings"]`."""
@@ -190,9 +217,6 @@ class Kernel:
             self._run(inputs, results, settings, 0)
         return [result.reshape(shape) for result in results]
 
-    def _repays_compiling(self, size: int) -> bool:
-        return compiles_job(size) or (self._seconds_uncompiled > PATIENCE_SECONDS and _may_compile())
-
     def _run(self, inputs: list[Any], results: list[Any], settings: object, start: int) -> None:
         n, code = len(inputs[0]), self._compiled
         if code is None:
@@ -212,30 +236,43 @@ class Kernel:
         if code is not None:
             self._idle.append(record)
 
-    def _run_uncompiled(self, work: Work, n: int) -> int:
-        start = time.perf_counter()
-        # Sweeps work out both sides of every `where`, and the side not taken may overflow.
-        with np.errstate(all="ignore"):
-            failures = self.function(work, n)
-        self._seconds_uncompiled += time.perf_counter() - start
-        return failures
 
-    def _take_record(self, settings: object) -> _Record:
-        try:
-            record = self._idle.pop()
-        except IndexError:
-            record = _Record(self.layout)
-        if record.settings is not settings:
-            record.array["settings"], record.settings = settings, settings
-        return record
+class MatrixKernel(_Routine):
+    """A routine `function(workspace, first_row, matrices)` that reads and writes matrices where they lie.
+
+    It is handed a tuple of the same rows of each, and takes a lane for each row, so there should be many.
+    """
+
+    def __call__(self, *matrices: Any, settings: object = None) -> None:
+        rows, columns = matrices[0].shape
+        if self._compiled is None and self._repays_compiling(rows * columns):
+            self._compiled = compiled(self.function, self.layout, len(matrices))
+        code = self._compiled
+
+        def task(part: slice) -> None:
+            pieces = tuple(np.require(matrix[part], float, "A") for matrix in matrices)
+            if code is None:
+                work = _namespace(self.layout, len(pieces[0]))
+                work.settings = settings
+                failures = self._run_uncompiled(work, part.start, pieces)
+            else:
+                record = self._take_record(settings)
+                failures = code(record.array, part.start, pieces)
+                self._idle.append(record)
+            if failures:
+                raise unconverged(self.function.__name__)
+
+        in_chunks(task, rows, max(4 * CHUNK // (columns * BLOCK), 1) * BLOCK)
 
 
 @functools.cache
-def compiled(function: Callable[..., Any], takes: np.dtype[Any] | str) -> Callable[..., Any]:
+def compiled(
+    function: Callable[..., Any], takes: np.dtype[Any] | str, matrices: int = 0
+) -> Callable[..., Any]:
     """A routine as machine code, from the cache on disk if it is there."""
     from outof.kernels.compiler import compile_routine
 
-    return compile_routine(function, takes, _announce.get())
+    return compile_routine(function, takes, matrices, _announce.get())
 
 
 def compiles_job(size: int) -> bool:

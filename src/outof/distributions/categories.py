@@ -1,0 +1,142 @@
+"""What the distributions over several categories share. The categories lie along the last axis."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, InputError, as_floats, as_shape, common_shape
+from outof.distributions.batch import Parameters
+
+# Up to this many categories, adding whole columns is several times quicker than NumPy's sum along rows.
+FEW = 8
+
+
+def as_category_shapes(alpha: ArrayLike) -> Any:
+    shapes = as_shape("alpha", alpha)
+    if np.ndim(shapes) == 0 or shapes.shape[-1] < 2:
+        raise InputError("alpha needs a shape for each of two or more categories, along its last axis.")
+    return shapes
+
+
+def total_of(values: Any) -> Any:
+    """The sum over the categories, kept as an axis of length 1."""
+    if values.shape[-1] > FEW or values.size < 1000:
+        return values.sum(axis=-1, keepdims=True)
+    return sum((values[..., k] for k in range(1, values.shape[-1])), values[..., 0])[..., None]
+
+
+def others_of(values: Any) -> Any:
+    """For each category the sum of the others, which keeps its digits beside one that dwarfs them."""
+    total = total_of(values)
+    dominant = values > 0.75 * total
+    return np.where(dominant, total_of(values * ~dominant), total - values)
+
+
+def merged(values: Any, groups: Sequence[Any]) -> Any:
+    """The categories of each group added up, in the place of the group's first."""
+    count = values.shape[-1]
+    if len(groups) == 1 and np.iterable(groups[0]) and all(map(np.iterable, groups[0])):
+        groups = groups[0]
+    home, named = np.arange(count), np.zeros(count, int)
+    for group in groups:
+        members = np.asarray(group)
+        if (
+            members.ndim != 1
+            or members.dtype.kind not in "iu"
+            or np.any((members < -count) | (members >= count))
+        ):
+            raise InputError(
+                f"Cannot merge {group!r}. Give lists of the categories' positions, from 0 to {count - 1}, "
+                "as in merge([0, 1])."
+            )
+        home[members] = (members % count).min()
+        np.add.at(named, members, 1)
+    if named.max() > 1:
+        raise InputError(f"Category {named.argmax()} is named twice. Each can be merged once.")
+    order = np.argsort(home, kind="stable")
+    starts = np.flatnonzero(np.diff(home[order], prepend=-1))
+    if len(starts) < 2:
+        raise InputError("Merging must leave at least two categories.")
+    return np.add.reduceat(values[..., order], starts, axis=-1)
+
+
+class Categories(Parameters):
+    """The base of distributions whose last field, `alpha`, has one more axis than the array of them."""
+
+    __slots__ = ()
+    alpha: Any
+
+    def _set(self, *values: Floats) -> Self:
+        *others, alpha = values
+        shape = common_shape(**dict(zip(self.__match_args__, [*others, alpha[..., 0]], strict=True)))
+        others = [np.broadcast_to(value, shape) if shape else float(value) for value in others]
+        for name, value in zip(
+            self.__match_args__, [*others, np.broadcast_to(alpha, (*shape, alpha.shape[-1]))], strict=True
+        ):
+            object.__setattr__(self, name, value)
+        return self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array of distributions, without the categories: `()` for a single one."""
+        return tuple(self.alpha.shape[:-1])
+
+    @property
+    def categories(self) -> int:
+        """How many categories there are."""
+        return int(self.alpha.shape[-1])
+
+    def __getitem__(self, index: Any) -> Self:
+        if not self.shape:
+            raise TypeError(
+                f"A single {type(self).__name__} cannot be indexed. For a category, use marginals()."
+            )
+        *others, alpha = self._values()
+        leading = index if isinstance(index, tuple) else (index,)
+        return self._of(*(value[index] for value in others), alpha[(*leading, slice(None))])
+
+    def __hash__(self) -> int:
+        return hash(
+            (type(self), self.alpha.shape, *(np.asarray(value).tobytes() for value in self._values()))
+        )
+
+    def _per_category(self, name: str, values: ArrayLike) -> Any:
+        """A method's argument, checked to have a number for each category and to line up with the array."""
+        numbers = as_floats(name, values)
+        if np.shape(numbers)[-1:] != (self.categories,):
+            raise InputError(
+                f"{name} has shape {np.shape(numbers)}, but there are {self.categories} categories. "
+                "Give a value for each, along the last axis."
+            )
+        common_shape(**{f"the {type(self).__name__}": self.alpha, name: numbers})
+        return numbers
+
+    # Each distribution defines this, and the rest follow.
+    marginals: Any
+
+    def mean(self) -> Any:
+        """Each category's expected value."""
+        return self.marginals().mean()
+
+    def var(self) -> Any:
+        """Each category's variance."""
+        return self.marginals().var()
+
+    def std(self) -> Any:
+        """Each category's standard deviation."""
+        return np.sqrt(self.var())
+
+    def cov(self) -> Any:
+        """The categories' covariances, along the last two axes. What one gains, the others lose."""
+        variances, each = self.var(), np.arange(self.categories)
+        matrix = -(variances / others_of(self.alpha))[..., :, None] * self.alpha[..., None, :]
+        matrix = (matrix + np.swapaxes(matrix, -1, -2)) / 2
+        matrix[..., each, each] = variances
+        return matrix
+
+    def interval(self, level: ArrayLike = 0.95) -> tuple[Any, Any]:
+        """Equal-tailed limits for each category, each of which holds with probability `level`."""
+        lower, upper = self.marginals().interval(level)
+        return lower, upper

@@ -1,0 +1,136 @@
+"""The Dirichlet distribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, as_count, require
+from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
+from outof.distributions.beta import Beta
+from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
+from outof.distributions.fitting import SUM_TOLERANCE, fit_category_shapes
+from outof.kernels import contests
+from outof.kernels.dirichlet_density import log_peaks, terms_and_totals
+from outof.kernels.dirichlet_draws import draws
+from outof.kernels.gamma_functions import entropy_rest
+from outof.kernels.runner import elementwise
+
+if TYPE_CHECKING:
+    from outof.distributions.dirichlet_multinomial import DirichletMultinomial
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Dirichlet(Categories):
+    """A belief about the shares of several categories, which sum to 1.
+
+    The categories lie along the last axis of `alpha`, and of every point and result. Any axes before it make
+    an array of beliefs, which broadcasts as a `Beta`'s does.
+    """
+
+    alpha: Any
+
+    def __init__(self, alpha: ArrayLike) -> None:
+        self._set(as_category_shapes(alpha))
+
+    @classmethod
+    def fit(cls, proportions: ArrayLike) -> "Dirichlet":
+        """The maximum-likelihood Dirichlet for observed shares, a row for each observation.
+
+        An exact 0, a category never seen and rows that are all alike each get a finite answer and a `Note`.
+        For counts, use `learn_shares`.
+        """
+        return cls(fit_category_shapes(proportions))
+
+    @cached_property
+    def _at_mean(self) -> tuple[Any, Any]:
+        """1 / mean, and the log density there."""
+        total = total_of(self.alpha)
+        scale = total / self.alpha
+        peaks = total_of(log_peaks(self.alpha, scale)[0]) - log_peaks(total, 1.0)[0]
+        return scale, peaks[..., 0]
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        """The density's logarithm at shares `x`, which must sum to 1."""
+        scale, at_mean = self._at_mean
+        arrays = np.broadcast_arrays(self._per_category("x", x), self.alpha, scale)
+        found = terms_and_totals(*(array.reshape(-1, self.categories) for array in arrays))
+        terms, totals = (values.reshape(arrays[0].shape[:-1]) for values in found)
+        if totals.size and not 1 - SUM_TOLERANCE <= totals.min() <= totals.max() <= 1 + SUM_TOLERANCE:
+            message = "x sums to {value}. Give shares that sum to 1, along the last axis."
+            require(~(abs(totals - 1) > SUM_TOLERANCE), message, value=totals)
+        terms += at_mean
+        return plain(terms)
+
+    def pdf(self, x: ArrayLike) -> Floats:
+        """The density at shares `x`, which must sum to 1."""
+        with np.errstate(over="ignore"):
+            return plain(np.exp(self.logpdf(x)))
+
+    def marginals(self) -> Beta:
+        """Each category's share against the rest, as an array of Betas."""
+        return Beta._of(self.alpha, others_of(self.alpha))
+
+    def mean(self) -> Any:
+        """Each category's expected share."""
+        return self.alpha / total_of(self.alpha)
+
+    def mode(self) -> Any:
+        """The most likely shares. A category with a shape up to 1 has none.
+
+        If no shape exceeds 1, it is the corner of the largest (the last, in a tie), or for the flat density
+        its centre.
+        """
+        excess, count = np.maximum(self.alpha - 1, 0), self.categories
+        corner = np.arange(count)[::-1] == self.alpha[..., ::-1].argmax(axis=-1, keepdims=True)
+        flat = (self.alpha == 1).all(axis=-1, keepdims=True)
+        weights = np.where(total_of(excess) > 0, excess, corner | flat)
+        return weights / total_of(weights)
+
+    def entropy(self) -> Floats:
+        """The differential entropy, in nats."""
+        count, total = self.categories, total_of(self.alpha)
+
+        def part(a: Any, offset: int) -> tuple[Any]:
+            return ((offset - 0.5) * np.log(a) + entropy_rest(a, offset),)
+
+        (own,) = elementwise(lambda a: part(a, 1), self.alpha, outputs=1)
+        return plain((total_of(own) - part(total, count)[0])[..., 0] + (count - 1) / 2 * np.log(2 * np.pi))
+
+    def p_largest(self) -> Any:
+        """Each category's chance of having the largest share."""
+        contests.require_wide_enough(self.alpha, "a category")
+        # The shares are independent Gammas over their sum, so the largest share is the largest Gamma.
+        shapes = self.alpha.reshape(-1, self.categories)
+        rates = np.broadcast_to(contests.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
+        return contests.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+        """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""
+        shapes = np.broadcast_to(self.alpha, (*draw_shape(size, self.shape), self.categories))
+        return draws(shapes.reshape(-1, self.categories), np.random.default_rng(rng)).reshape(shapes.shape)
+
+    def update(self, counts: ArrayLike) -> "Dirichlet":
+        """The belief after seeing these further counts, one for each category."""
+        return self._of(self.alpha + as_count("a count", self._per_category("counts", counts)))
+
+    def merge(self, *groups: Sequence[int]) -> "Dirichlet":
+        """The belief with each list of categories made one, as in `merge([0, 1], [3, 4])`.
+
+        A merged category takes the place of its first member, and the others stay as they are.
+        """
+        return self._of(merged(self.alpha, groups))
+
+    def predict(self, total: ArrayLike) -> "DirichletMultinomial":
+        """The distribution of the counts among the next `total` cases."""
+        from outof.distributions.dirichlet_multinomial import DirichletMultinomial
+
+        return DirichletMultinomial(total, self.alpha)
+
+    def to_scipy(self) -> Any:
+        """A single distribution as a frozen `scipy.stats.dirichlet`, whose points are columns, not rows."""
+        require(not self.shape, "SciPy's dirichlet holds one distribution. Pick one by its index first.")
+        return scipy_stats().dirichlet(self.alpha)

@@ -1,0 +1,66 @@
+"""The Dirichlet-multinomial distribution: how the next cases divide, when the shares are uncertain."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, as_count, is_count
+from outof.distributions.batch import Seed, Size, plain, scipy_stats
+from outof.distributions.beta_binomial import BetaBinomial
+from outof.distributions.categories import Categories, as_category_shapes, others_of, total_of
+from outof.distributions.dirichlet import Dirichlet
+from outof.distributions.gamma_poisson import GammaPoisson
+from outof.kernels.runner import elementwise
+
+
+@dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
+class DirichletMultinomial(Categories):
+    """The counts among `total` cases that share one set of shares, drawn from Dirichlet(alpha)."""
+
+    total: Floats
+    alpha: Any
+
+    def __init__(self, total: ArrayLike, alpha: ArrayLike) -> None:
+        self._set(as_count("total", total) + 0.0, as_category_shapes(alpha))
+
+    @property
+    def shares(self) -> Dirichlet:
+        """The belief about the shares."""
+        return Dirichlet._of(self.alpha)
+
+    def marginals(self) -> BetaBinomial:
+        """Each category's count, as an array of beta-binomials."""
+        return BetaBinomial._of(np.expand_dims(self.total, -1), self.alpha, others_of(self.alpha))
+
+    def logpmf(self, counts: ArrayLike) -> Floats:
+        """The logarithm of the chance of these counts. It is minus infinity unless they sum to `total`."""
+        counts, total = self._per_category("counts", counts), np.expand_dims(self.total, -1)
+        whole, strength = is_count(counts), total_of(self.alpha)
+        usable = np.where(whole, counts, 0.0)
+        possible = (total_of(usable) == total) & (whole.all() or whole.all(axis=-1, keepdims=True))
+
+        # They are independent negative binomials, given their sum. With each at its mean, little cancels.
+        def log_mass(alpha: Any, count: Any) -> Any:
+            def part(exposure: Any, alpha: Any, rate: Any, count: Any) -> tuple[Any]:
+                return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
+
+            return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
+
+        logs = np.minimum(total_of(log_mass(self.alpha, usable)) - log_mass(strength, total), 0.0)
+        logs = np.where(possible, logs * (total > 0), -np.inf)
+        return plain(np.where(np.isnan(total_of(np.minimum(abs(counts), 1))), np.nan, logs)[..., 0])
+
+    def pmf(self, counts: ArrayLike) -> Floats:
+        """The chance of these counts."""
+        return plain(np.exp(self.logpmf(counts)))
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+        """Random counts, as integers. `size` is the result's shape without the categories."""
+        generator = np.random.default_rng(rng)
+        return generator.multinomial(np.int64(self.total), self.shares.rvs(size, generator))
+
+    def to_scipy(self) -> Any:
+        """The same distribution as a frozen `scipy.stats.dirichlet_multinomial`."""
+        return scipy_stats().dirichlet_multinomial(self.alpha, np.int64(self.total))

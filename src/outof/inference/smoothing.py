@@ -1,0 +1,58 @@
+"""Additive smoothing: counts to shares, none of which is 0."""
+
+from typing import Any
+
+import numpy as np
+
+from outof.checks import InputError, as_numbers
+from outof.distributions.categories import total_of
+from outof.inference.count_matrices import as_matrix, entries, is_sparse
+from outof.inference.priors import is_learned
+from outof.inference.share_learning import learn_shares
+from outof.inference.share_priors import SharePrior, as_shapes
+from outof.kernels.lanes import CHUNK
+from outof.kernels.runner import in_chunks
+
+# Eight gigabytes.
+MOST_CELLS = 10**9
+
+
+def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
+    """Each row's posterior mean shares, (count + shape) / (total + strength), or with `log` their logarithms.
+
+    `counts` is one row or a matrix, dense or SciPy sparse, and may be fractional. The result is an array.
+    `prior` is `"add-one"`, `"jeffreys"`, a number to add to every count, a shape for each category, a
+    `Dirichlet`, or `"learn"` for `learn_shares(counts)`. Left out, it adds 2/K to each of K categories.
+    """
+    if not is_sparse(counts) and np.ndim(counts := as_numbers("counts", counts)) == 1:
+        return smooth(counts[None], prior, log=log)[0]
+    matrix = as_matrix(counts, whole=False)
+    rows, categories = matrix.shape
+    if is_sparse(matrix) and rows * categories > MOST_CELLS:
+        raise InputError(
+            f"Smoothed counts have no zeros, so {rows:,} rows of {categories:,} would take "
+            f"{rows * categories * 8e-9:,.0f} GB. Smooth a part of the rows at a time, with one prior for all."
+        )
+    shapes = as_shapes(learn_shares(matrix) if is_learned(prior) else prior, categories)
+    shares, strength = np.empty(matrix.shape), shapes.sum()
+    if is_sparse(matrix):
+        found = entries(matrix)
+        scale, row = 1 / (found.row_totals()[:, None] + strength), found.rows()
+        own = (found.counts + shapes[found.columns]) * scale[row, 0]
+        background = (np.add, np.log(scale), np.log(shapes)) if log else (np.multiply, scale, shapes)
+        combine, of_row, of_column = background
+
+        def fill(part: slice) -> None:
+            combine(of_row[part], of_column, out=shares[part])
+    else:
+
+        def fill(part: slice) -> None:
+            block = np.add(matrix[part], shapes, out=shares[part])
+            block *= 1 / total_of(block)
+            if log:
+                np.log(block, out=block)
+
+    in_chunks(fill, rows, max(4 * CHUNK // categories, 1))
+    if is_sparse(matrix):
+        shares[row, found.columns] = np.log(own) if log else own
+    return shares
