@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from outof.tables.compare_table import compare as compare
     from outof.tables.loss_table import losses as losses
     from outof.tables.rate_table import rates as rates
+    from outof.tables.share_table import shares as shares
     from outof.tables.slice_table import slices as slices
 
 # Each name is loaded on first use, so that `import outof` and `outof --help` cost nothing.
@@ -76,6 +77,7 @@ _HOMES = {
     "posterior": "inference.priors",
     "rates": "tables.rate_table",
     "read": "files.reading",
+    "shares": "tables.share_table",
     "slices": "tables.slice_table",
     "sum_losses": "inference.loss_sums",
     "smooth": "inference.smoothing",

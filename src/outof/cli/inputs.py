@@ -59,7 +59,7 @@ def read_inputs(
     source = read_input(file, [*keys, *counting.all_columns.values(), *others], status)
     if previous is None:
         return source, None
-    earlier = read_source(previous, [*keys, "count", counting.size.name])
+    earlier = read_source(previous, [*keys, counting.size.name])
     return _with_keys_like(source, earlier, keys), earlier
 
 

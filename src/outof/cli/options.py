@@ -277,7 +277,7 @@ period = _together(
     ),
 )
 
-untidy_input = _together(
+untidy_counts = _together(
     click.option(
         "--missing",
         type=click.Choice(["error", "skip", "zero"], case_sensitive=False),
@@ -285,6 +285,10 @@ untidy_input = _together(
         help="What to do about a blank count, or text such as <11.  [default: error]",
     ),
     click.option("--skip-invalid", is_flag=True, help="Set impossible rows aside instead of stopping."),
+)
+
+untidy_input = _together(
+    untidy_counts,
     click.option("--allow-no-event", is_flag=True, help="Accept an --event that no row holds."),
     spelling,
 )

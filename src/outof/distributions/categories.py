@@ -38,7 +38,7 @@ def merged(values: Any, groups: Sequence[Any]) -> Any:
     """The categories of each group added up, in the place of the group's first."""
     count = values.shape[-1]
     if len(groups) == 1 and np.iterable(groups[0]) and all(map(np.iterable, groups[0])):
-        groups = groups[0]
+        groups = list(groups[0])
     home, named = np.arange(count), np.zeros(count, int)
     for group in groups:
         members = np.asarray(group)

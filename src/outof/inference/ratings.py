@@ -1,10 +1,10 @@
 """Limits for a mean rating: the sum of score times share, where the shares are Dirichlet.
 
 The rating is below t just when the sum of (score - t) G is below 0, for independent Gammas G with the
-categories' shapes. That sum has the cumulant function K(x) = -sum of shape log(1 - x (score - t)). With scores
-from 0 to 1, the weights shape / (1 - score + score exp(-y)) give a t and its saddlepoint together, so a limit
-is a root in y of Barndorff-Nielsen's normal score r*. Where few cases decide a tail, r* is too rough, and the
-tail is integrated along a path from the saddlepoint instead.
+categories' shapes. That sum has the cumulant function K(x) = -sum of shape log(1 - x (score - t)). With
+scores from 0 to 1, the weights shape / (1 - score + score exp(-y)) give a t and its saddlepoint together, so
+a limit is a root in y of Barndorff-Nielsen's normal score r*. Where few cases decide a tail, r* is too rough,
+and the tail is integrated along a path from the saddlepoint instead.
 """
 
 from typing import Any, NamedTuple
@@ -41,10 +41,10 @@ class _Tilt(NamedTuple):
 
 
 def rating_limits(alpha: Any, scores: Any, tail: float) -> tuple[Any, Any]:
-    """For each row of shapes, the ratings that leave `tail` below and above. The scores must not all tie."""
+    """For each column of shapes, the ratings that leave `tail` below and above. The scores must not all tie."""
     distinct, positions = np.unique(scores, return_inverse=True)
     low, span = distinct[0], distinct[-1] - distinct[0]
-    shapes = np.equal.outer(np.arange(len(distinct)), positions) @ alpha.T
+    shapes = np.equal.outer(np.arange(len(distinct)), positions) @ alpha
     if len(distinct) == 2:
         lower, upper = Beta._of(shapes[1], shapes[0]).interval(1 - 2 * tail)
     else:
@@ -116,8 +116,8 @@ def _log_tail(shapes: Any, tilt: _Tilt) -> Any:
     """The log chance of a lower rating, from the integral of exp(K(x)) / x up from the saddlepoint.
 
     With x at `point` standard units from the saddlepoint, K(x) is -w^2 / 2 less the sum of
-    shape log(1 - point rate). Each leg heads downhill, as far as it can within 45 degrees of straight up, which
-    keeps the integrand from oscillating and the path from the poles on the real axis.
+    shape log(1 - point rate). Each leg heads downhill, as far as it can within 45 degrees of straight up,
+    which keeps the integrand from oscillating and the path from the poles on the real axis.
     """
     rates, u = tilt.excess / tilt.u, tilt.u
     totals, rows = np.zeros(len(u)), np.arange(len(u))

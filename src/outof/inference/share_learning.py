@@ -1,9 +1,9 @@
 """The Dirichlet under which rows of counts are likeliest.
 
 With s the sum of the shapes, the maximum has pull(alpha_k; column k's counts) = pull(s; the rows' totals) for
-every k, where pull(a; counts) is the sum of digamma(a + count) - digamma(a). The logarithm of a pull is nearly
-a straight line in log a, so Newton's method takes few steps there. Each costs one pass over the distinct
-counts of each column.
+every k, where pull(a; counts) is the sum of digamma(a + count) - digamma(a). The logarithm of a pull is
+nearly a straight line in log a, so Newton's method takes few steps there. Each costs one pass over the
+distinct counts of each column.
 """
 
 from typing import Any, NamedTuple
@@ -86,7 +86,7 @@ def fit_to_counts(found: Entries) -> Fit:
     alpha[seen] = shapes
     if unseen := np.count_nonzero(~seen):
         # A category seen once has the shape 1 / pull. Good and Turing's rule caps the unseen ones' sum.
-        sightings = min(0.5, max(np.count_nonzero(sums <= 1), 1) / unseen)
+        sightings = min(0.5, max(int(np.count_nonzero(sums <= 1)), 1) / int(unseen))
         alpha[~seen] = sightings / _pulls(sizes, shapes.sum(keepdims=True))[0][0]
         notes.append(
             f"{unseen:,} of {len(seen):,} categories never occur, so the likelihood would give them shapes "

@@ -31,7 +31,7 @@ def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
     if is_sparse(matrix) and rows * categories > MOST_CELLS:
         raise InputError(
             f"Smoothed counts have no zeros, so {rows:,} rows of {categories:,} would take "
-            f"{rows * categories * 8e-9:,.0f} GB. Smooth a part of the rows at a time, with one prior for all."
+            f"{rows * categories * 8e-9:,.0f} GB. Smooth some rows at a time, with one prior for all."
         )
     shapes = as_shapes(learn_shares(matrix) if is_learned(prior) else prior, categories)
     shares, strength = np.empty(matrix.shape), shapes.sum()

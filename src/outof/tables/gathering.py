@@ -104,7 +104,7 @@ def gather(
                 f"{option('by')}."
             )
         keys += [name for name in within if name not in keys]
-        _refuse_clashes(source, keys, outputs)
+        refuse_clashes(source, keys, outputs)
         gathered = _by_keys(source, keys, within, counting, previous, choosing)
     elif previous is None:
         gathered = _by_row(source, within, counting, outputs)
@@ -121,7 +121,7 @@ def gather(
     return gathered
 
 
-def _refuse_clashes(source: Source, keys: Sequence[str], outputs: Sequence[str]) -> None:
+def refuse_clashes(source: Source, keys: Sequence[str], outputs: Sequence[str]) -> None:
     for key in keys:
         # DuckDB, and any reader of the result as `previous`, would take "Total" for "total".
         if folded(key) in outputs:
@@ -201,7 +201,13 @@ def _by_row(source: Source, within: Sequence[str], counting: Counting, outputs: 
     rows = Rows(source, in_memory(source.frame), [])
     counts = Counts(*(values.astype(float, copy=False) for values in count_rows(rows, counting)))
     counts, sums = _row_amounts(rows, counting, counts)
-    others = [name for name in rows.frame.columns if name not in counting.columns.values()]
+    keys, kept = other_columns(rows.frame, counting, outputs)
+    return Gathered(source, Groups(keys, counts, sums), counting.size, kept, rows.place, rows.frame, within)
+
+
+def other_columns(frame: Frame, counting: Counting, outputs: Sequence[str]) -> tuple[Frame, dict[str, str]]:
+    """The columns without counts, renamed where they clash with `outputs`, and each new name's old one."""
+    others = [name for name in frame.columns if name not in counting.columns.values()]
     taken = {*outputs, *map(folded, others)}
     kept = {}
     for name in others:
@@ -211,5 +217,4 @@ def _by_row(source: Source, within: Sequence[str], counting: Counting, outputs: 
                 new_name += "_input"
             taken.add(folded(new_name))
         kept[new_name] = name
-    keys = select(rows.frame, others).rename({old: new for new, old in kept.items() if new != old})
-    return Gathered(source, Groups(keys, counts, sums), counting.size, kept, rows.place, rows.frame, within)
+    return select(frame, others).rename({old: new for new, old in kept.items() if new != old}), kept

@@ -94,8 +94,9 @@ def _as_double(name: str, is_spelled: bool) -> nw.Expr:
 
 def _is_sound(counting: Counting) -> nw.Expr:
     """Whether a row needs none of the rules for untidy values."""
-    count, other = map(nw.col, counting.columns.values())
-    sound: nw.Expr = counting.size.allows(count, other) if counting.failures is None else nw.lit(True)
+    sound: nw.Expr = nw.lit(True)
+    if counting.total is not None or counting.exposure is not None:
+        sound = counting.size.allows(*map(nw.col, counting.columns.values()))
     for role, name in counting.all_columns.items():
         size, column = TOTAL if role == "count" else counting.size, nw.col(name)
         sound = sound & size.in_range(column)

@@ -25,7 +25,7 @@ from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quietly, quoted, selection
 
 _WORDS = r"(sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|sum|all|overall|(state|nation)wide|national"
-_HINTS_AT_TOTAL = re.compile(rf"\b({_WORDS})\b", re.IGNORECASE)
+HINTS_AT_TOTAL = re.compile(rf"\b({_WORDS})\b", re.IGNORECASE)
 _SAYS_TOTAL = re.compile(rf"\W*(grand )?({_WORDS})\W*|.*\ball (?!saints|souls)\w+s\W*", re.IGNORECASE)
 # Published exposures are rounded, so their totals may be off by this share.
 _ROUNDING = 1e-3
@@ -114,7 +114,7 @@ def _text(label: pa.Array) -> str:
 
 
 def _hints(label: pa.Array) -> bool:
-    return bool(_HINTS_AT_TOTAL.search(_text(label)))
+    return bool(HINTS_AT_TOTAL.search(_text(label)))
 
 
 def _same(column: pa.Array, label: pa.Array) -> Mask:

@@ -3,15 +3,12 @@
 import json
 import re
 import shlex
-import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from types import FrameType
 
-from outof.checks import Note
+from outof.checks import tell
 
 _IN_COMMAND = ContextVar("in_command", default=False)
 _QUIET = ContextVar("quiet", default=False)
@@ -87,10 +84,5 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 def note(message: str) -> None:
     """Tell the user something, as a warning that points at their own line of code."""
-    if _QUIET.get():
-        return
-    frame: FrameType | None = sys._getframe()
-    depth = 1
-    while frame and frame.f_globals.get("__name__", "").startswith("outof."):
-        frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, Note, stacklevel=depth)
+    if not _QUIET.get():
+        tell(message)

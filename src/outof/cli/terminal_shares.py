@@ -1,0 +1,98 @@
+"""Shares drawn for a person: a line for each category of each group, or the groups from best to worst."""
+
+import math
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from rich.console import Console
+
+from outof.cli.terminal_columns import Column, amounts, limit_cells
+from outof.cli.terminal_table import MOST_ROWS, fit, interval_bars, label_columns, print_row, table_width
+from outof.tables.engines import take
+from outof.tables.figures import interval_title, scale_for
+from outof.tables.sizes import TOTAL
+from outof.tables.wording import counted, listed
+
+_BEST, _WORST = 20, 5
+
+
+def show_shares(result: pa.Table, level: float, *, has_keys: bool) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    names = result.column_names
+    rated = "rating_lower" in names[names.index("total") :]
+    rows, head = _best_and_worst(result) if rated else _first_groups(result)
+    shown = take(nw.from_native(result), rows).to_native()
+    labels = label_columns(shown, names[: names.index("total" if rated else "category")])
+    values = shown.select(range(len(labels), len(names))).to_pydict()
+    numbers = _ratings(values, level) if rated else _shares(shown, values, level)
+    left_out = fit(labels, numbers, console.width, has_keys=has_keys)
+    columns = [numbers[0], *labels, *numbers[1:]] if rated else labels + numbers
+    room = min(console.width - table_width(columns) - 2, 24)
+    if not rated and room >= 8 and any(values["upper"]):
+        columns.append(interval_bars(values, scale_for(TOTAL, [], []), room))
+    print_row(console, columns, [column.title for column in columns], "bold")
+    hidden = len(result) - len(rows)
+    for row in range(len(rows)):
+        print_row(console, columns, [column.cells[row] for column in columns])
+        if hidden and row + 1 == head:
+            console.print(f"... {counted(hidden, 'more row')} ...", style="dim")
+    if rated:
+        console.print("Ranks follow the lower limit.", style="dim")
+    if left_out:
+        console.print(f"No room for {listed(left_out, len(left_out), most=4)}.", style="dim")
+    if hidden or left_out:
+        console.print(f"{counted(len(result), 'row')}. For the whole table, add -o shares.csv", style="dim")
+
+
+def _best_and_worst(result: pa.Table) -> tuple[Any, int]:
+    order = np.argsort(result["rank"].fill_null(len(result) + 1).to_numpy(), kind="stable")
+    return (order if len(order) <= MOST_ROWS else np.append(order[:_BEST], order[-_WORST:])), _BEST
+
+
+def _first_groups(result: pa.Table) -> tuple[Any, int]:
+    size = max(pc.count_distinct(result["category"]).as_py(), 1)
+    head = min(MOST_ROWS // size * size or MOST_ROWS, len(result))
+    return np.arange(head), head
+
+
+def _counts(values: dict[str, Any], *names: str) -> list[Column]:
+    return [Column(name, amounts(values[name])) for name in (*names, *["missing"] * any(values["missing"]))]
+
+
+def _widths(lower: list[Any], upper: list[Any]) -> list[float]:
+    return [high - low for low, high in zip(lower, upper, strict=True) if low is not None]
+
+
+def _shares(shown: pa.Table, values: dict[str, Any], level: float) -> list[Column]:
+    scale = scale_for(TOTAL, [], _widths(values["lower"], values["upper"]))
+    observed, mean, lower, upper = (
+        list(map(scale.show, values[name])) for name in ("observed", "mean", "lower", "upper")
+    )
+    (category,) = label_columns(shown, ["category"])
+    category.width = min(category.width, 24)
+    return [
+        category,
+        *_counts(values, "count", "total"),
+        Column("observed", observed, spare=1),
+        Column("mean", mean),
+        Column(interval_title(level), limit_cells(lower, upper, "both")),
+    ]
+
+
+def _ratings(values: dict[str, Any], level: float) -> list[Column]:
+    narrowest = min(filter(None, _widths(values["rating_lower"], values["rating_upper"])), default=1)
+    decimals = min(max(math.ceil(-math.log10(narrowest) + 0.5), 1), 6)
+    observed, rating, lower, upper = (
+        ["" if value is None else f"{value:,.{decimals}f}" for value in values[name]]
+        for name in ("observed", "rating", "rating_lower", "rating_upper")
+    )
+    return [
+        Column("rank", ["" if rank is None else f"{rank:,}" for rank in values["rank"]]),
+        *_counts(values, "total"),
+        Column("observed", observed, spare=1),
+        Column("rating", rating),
+        Column(interval_title(level), limit_cells(lower, upper, "both")),
+    ]

@@ -1,0 +1,90 @@
+"""Each group's shares and mean rating, from counts with a row per category and a column per group."""
+
+from typing import Any
+
+import numpy as np
+
+from outof.distributions.beta import Beta
+from outof.distributions.categories import others_of
+from outof.inference.intervals import interval
+from outof.inference.priors import is_learned
+from outof.inference.share_priors import ADDED, as_shapes
+from outof.kernels.scores import reaching_ends
+
+# How many votes the pooled shares are worth, in judging how far one group's votes scatter.
+POOLED_VOTES = 10
+
+
+def _reaches_ends(prior: object) -> bool:
+    return prior is None or (isinstance(prior, str) and prior.strip().lower() in ADDED)
+
+
+def share_estimates(counts: Any, prior: object, level: float) -> dict[str, Any]:
+    """`mean`, `lower` and `upper`, and what a learned prior adds, each with a row for each group."""
+    k = np.ascontiguousarray(counts.T)
+    n = np.broadcast_to(counts.sum(axis=0)[:, None], k.shape)
+    if is_learned(prior):
+        return _learned_shares(k, n, level)
+    shapes = as_shapes(prior, len(counts))
+    if prior is None:
+        lower, upper = interval(k, n, level=level)
+    else:
+        lower, upper = Beta._of(k + shapes, (n - k) + others_of(shapes)).interval(level)
+        if _reaches_ends(prior):
+            lower, upper = reaching_ends(k, n, lower, upper)
+    return {"mean": (k + shapes) / (n + shapes.sum()), "lower": lower, "upper": upper}
+
+
+def _learned_shares(k: Any, n: Any, level: float) -> dict[str, Any]:
+    """Each category against the rest, under the model of `rates`. A Dirichlet would fall into its traps."""
+    from outof.inference.learning import learn
+
+    learned = learn(k.ravel(), n.ravel(), levels=np.tile(np.arange(k.shape[1]), len(k)))
+    lower, upper = (limits.reshape(k.shape) for limits in learned.posterior.interval(level))
+    mean, prior_mean = (values.reshape(k.shape) for values in (learned.posterior.mean(), learned.prior_mean))
+    mean = mean / mean.sum(axis=1, keepdims=True)
+    return {
+        "mean": mean,
+        "lower": np.minimum(lower, mean),
+        "upper": np.maximum(upper, mean),
+        "prior_mean": prior_mean / prior_mean.sum(axis=1, keepdims=True),
+        "prior_strength": learned.prior_strength.reshape(k.shape),
+    }
+
+
+def rating_estimates(counts: Any, scores: Any, prior: object, level: float) -> dict[str, Any]:
+    """`rating`, `rating_lower` and `rating_upper`, and what a learned prior adds."""
+    if is_learned(prior):
+        return _learned_ratings(counts, scores, level)
+    from outof.inference.ratings import rating_limits
+
+    alpha = counts + as_shapes(prior, len(counts))[:, None]
+    lower, upper = rating_limits(alpha, scores, (1 - level) / 2)
+    if _reaches_ends(prior):
+        low, high = scores.min(), scores.max()
+        lower = np.where(counts[scores > low].any(axis=0), lower, low)
+        upper = np.where(counts[scores < high].any(axis=0), upper, high)
+    return {"rating": scores @ alpha / alpha.sum(axis=0), "rating_lower": lower, "rating_upper": upper}
+
+
+def _learned_ratings(counts: Any, scores: Any, level: float) -> dict[str, Any]:
+    """A rating on a scale from 0 to 1 is a rate, learned as `rates` learns one.
+
+    Votes between the ends scatter less than yes and no do, and each is worth that many more cases.
+    """
+    from outof.inference.learning import learn
+
+    low, span = scores.min(), np.ptp(scores)
+    scale, pooled = (scores - low) / span, counts.sum(axis=1) + 2 / len(counts)
+    shares = counts + (POOLED_VOTES * pooled / pooled.sum())[:, None]
+    shares /= shares.sum(axis=0)
+    mean = scale @ shares
+    worth = mean * ((1 - scale) @ shares) / (shares * (scale[:, None] - mean) ** 2).sum(axis=0)
+    if len(np.unique(scores)) == 2:
+        worth = np.ones(len(mean))
+    events = worth * (scale @ counts)
+    learned = learn(events, events + worth * ((1 - scale) @ counts))
+    rates = learned.posterior.mean(), *learned.posterior.interval(level), learned.prior_mean
+    names = "rating", "rating_lower", "rating_upper", "prior_mean"
+    columns = {name: low + span * values for name, values in zip(names, rates, strict=True)}
+    return columns | {"prior_strength": learned.prior_strength / worth}

@@ -1,0 +1,54 @@
+"""How likely a row of counts is under each class's Dirichlet, less the terms that all classes share."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
+
+from outof.inference.count_matrices import Entries, entries
+
+
+def class_counts(matrix: Any, classes: Any, weights: Any, size: int) -> Any:
+    """The weighted sums of each class's rows, with a row for each class."""
+    rows, features = matrix.shape
+    if sparse.issparse(matrix) and size > 3:
+        # Laid end to end, the classes are one long sparse row, whose repeats add up.
+        lengths = np.diff(matrix.indptr)
+        kind = np.int32 if max(size * features, matrix.nnz) < 2**31 else np.int64
+        places = np.repeat(classes.astype(kind) * kind(features), lengths) + matrix.indices
+        values = matrix.data if (weights == 1).all() else matrix.data * np.repeat(weights, lengths)
+        parts = values.astype(float, copy=False), places, np.array([0, len(places)], kind)
+        return sparse.csr_array(parts, (1, size * features)).toarray().reshape(size, features)
+    members = np.zeros((rows, size))
+    members[np.arange(rows), classes] = weights
+    return np.ascontiguousarray((matrix.T @ members).T) if sparse.issparse(matrix) else members.T @ matrix
+
+
+def _log_chance(alpha: Any, count: Any, predictive: bool) -> Any:
+    """Each sighting has the weight alpha, or under the full predictive one more than the last."""
+    return gammaln(alpha + count) - gammaln(alpha) if predictive else count * np.log(alpha)
+
+
+def burstiness(matrix: Any, alpha: Any) -> Any:
+    """What the full predictive adds to each row's log likelihood under each class's mean shares."""
+    found = entries(matrix)
+    totals, strengths = found.row_totals()[:, None], alpha.sum(axis=1)
+    added = _log_chance(strengths, totals, False) - _log_chance(strengths, totals, True)
+    repeated = np.flatnonzero(found.counts != 1)
+    rows, columns, counts = found.rows()[repeated], found.columns[repeated], found.counts[repeated]
+    for at, shapes in enumerate(alpha):
+        own = shapes[columns]
+        gains = _log_chance(own, counts, True) - _log_chance(own, counts, False)
+        added[:, at] += np.bincount(rows, gains, len(added))
+    return added
+
+
+def left_out(found: Entries, classes: Any, weights: Any, counts: Any, prior: Any, predictive: bool) -> Any:
+    """Each row's log likelihood under its own class, had that class been counted without it."""
+    rows, totals, share = found.rows(), found.row_totals(), np.minimum(weights, 1)
+    places = classes[rows], found.columns
+    shapes = np.maximum(counts[places] - share[rows] * found.counts, 0) + prior[places]
+    strengths = np.maximum(counts.sum(axis=1)[classes] - share * totals, 0) + prior.sum(axis=1)[classes]
+    own = np.bincount(rows, _log_chance(shapes, found.counts, predictive), len(totals))
+    return own - _log_chance(strengths, totals, predictive)
