@@ -41,7 +41,7 @@ class _Tilt(NamedTuple):
 
 
 def rating_limits(alpha: Any, scores: Any, tail: float) -> tuple[Any, Any]:
-    """For each column of shapes, the ratings that leave `tail` below and above. The scores must not all tie."""
+    """For each column of shapes, the ratings that leave `tail` below and above. Some scores must differ."""
     distinct, positions = np.unique(scores, return_inverse=True)
     low, span = distinct[0], distinct[-1] - distinct[0]
     shapes = np.equal.outer(np.arange(len(distinct)), positions) @ alpha

@@ -12,7 +12,7 @@ from outof.tables.counting import Counts
 from outof.tables.engines import hand_back, in_memory, select, take, to_arrow, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathering import _refuse_clashes
+from outof.tables.gathering import refuse_clashes
 from outof.tables.groups import Groups, number_groups, pool
 from outof.tables.labels import note_look_alikes
 from outof.tables.loss_options import as_frequency, as_layer, as_periods
@@ -86,7 +86,7 @@ def losses(
             f"{option('frequency')} and {option('mean')} both name the column {quoted(columns['mean'])}. "
             "Give each its own."
         )
-    _refuse_clashes(source, keys, OUTPUTS)
+    refuse_clashes(source, keys, OUTPUTS)
     ids = None if allow_repeats else id_column(source.frame.collect_schema().names())
     needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
     rows = Rows(source, in_memory(select(source.frame, needed)), keys)
