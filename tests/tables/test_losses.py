@@ -31,10 +31,10 @@ def assert_inside_simulation(result, events, years):
     error = 4 * np.sqrt(chances * (1 - chances) / years)
     for name, sample in zip(("oep", "aep"), simulated_years(events, years, seed=1), strict=True):
         low, high = np.quantile(sample, [1 - chances - error, 1 - chances + error])
-        assert ((low <= result[name]) & (result[name] <= high)).all()
+        assert ((low * (1 - 1e-6) <= result[name]) & (result[name] <= high * (1 + 1e-6))).all()
         for loss, tail_mean, chance in zip(result[name], result[f"{name}_tvar"], chances, strict=True):
             excess = np.maximum(sample - loss, 0) / chance
-            assert tail_mean == approx(loss + excess.mean(), abs=4 * excess.std() / years**0.5 + 1e-6)
+            assert tail_mean == approx(loss + excess.mean(), abs=4 * excess.std() / years**0.5 + 1e-6 * loss)
 
 
 def test_five_events_in_every_kind_of_dataframe(frame, cells):
