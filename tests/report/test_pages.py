@@ -5,6 +5,7 @@ import json
 import re
 import sys
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 import outof
 from outof.cli import commands
-from outof.cli.provenance import _name, _without_folders
+from outof.cli.provenance import _respelled, _spellings
 from outof.report import render
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
@@ -71,15 +72,41 @@ def test_a_command_passes_its_options_notes_and_rows_set_aside_but_no_folder(run
     ],
 )
 def test_an_input_is_named_without_its_folder_or_password(path, name):
-    assert _name(path) == name
-    assert _without_folders([f"{path}: 1/2 of the rows."], [path]) == [f"{name}: 1/2 of the rows."]
+    assert _respelled([f"{path}: 1/2 of the rows."], _spellings(path)) == [f"{name}: 1/2 of the rows."]
 
 
-def test_the_files_of_a_pattern_lose_their_folders_too(tmp_path):
-    (tmp_path / "2024").mkdir()
-    (file := tmp_path / "2024" / "a.csv").touch()
-    for path in (tmp_path / "*" / "*.csv", tmp_path):
-        assert _without_folders([f"{file}, row 2"], [str(path)]) == ["a.csv, row 2"]
+@pytest.mark.parametrize("path", ["secret", "secret/", "./secret/*/*.csv", "{}/secret", "~/secret/secret2"])
+def test_the_files_of_a_folder_or_pattern_are_named_without_it(run, tmp_path, monkeypatch, path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (folder := tmp_path / "secret" / "secret2").mkdir(parents=True)
+    for name in ("a.csv", "b.csv", "memo.doc"):
+        (folder / name).write_text("g,k,n\nx,1,\ny,2,9\n")
+    run("rates", path.format(tmp_path), "--by", "g", "--count", "k", "--total", "n", "-o", "r.html")
+    words = words_of((tmp_path / "r.html").read_text("utf-8"))
+    assert 'a.csv, b.csv: 2 rows with no "n"' in words
+    assert "secret" not in words
+    assert tmp_path.name not in words
+
+
+def test_a_database_and_a_query_lose_their_folders(run, tmp_path):
+    (tmp_path / "rows.csv").write_text("k,n\n1,9\n")
+    duckdb.connect(tmp_path / "ward.duckdb").close()
+    query = f"SELECT k, n / 1 AS n FROM '{tmp_path}/rows.csv'"
+    run(
+        "rates",
+        f"duckdb:///{tmp_path}/ward.duckdb",
+        "--query",
+        query,
+        "--count",
+        "k",
+        "--total",
+        "n",
+        "-o",
+        "r.html",
+    )
+    words = words_of((tmp_path / "r.html").read_text("utf-8"))
+    assert "A report on ward.duckdb" in words
+    assert "SELECT k, n / 1 AS n FROM 'rows.csv'" in words
 
 
 def test_the_demo_ends_with_the_path_of_its_report(run, tmp_path):

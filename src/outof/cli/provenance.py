@@ -1,6 +1,5 @@
 """What a report says of the run that made it. It is sent to others, so it holds no folder and no password."""
 
-import glob
 import os
 import re
 from collections.abc import Sequence
@@ -11,6 +10,8 @@ import click
 
 from outof.cli.options import further_files, reading_options
 from outof.files.addresses import is_url, without_secrets
+from outof.files.paths import STANDARD_INPUT, find_files
+from outof.tables.wording import listed, printable, quietly
 
 # A quoted path in a query, up to its last separator.
 _FOLDERS_IN_QUERY = re.compile(r"""(['"])[^'"]*[/\\](?=[^'"/\\]*\.[A-Za-z]\w*\1)""")
@@ -23,47 +24,42 @@ def provenance(notes: Sequence[str], **more: object) -> dict[str, Any]:
     given = context.params | reading_options()
     order = [parameter.name for parameter in context.command.params]
     options = {name: given[name] for name in order if name in given and name != "output"}
-    files = [path for path in (options.get("file"), *further_files()) if path]
-    earlier = [path for path in [options.get("previous")] if path]
-    options |= {"file": list(map(_name, files)), "previous": list(map(_name, earlier))}
+    if "file" in options:
+        options["file"] = options["file"] or STANDARD_INPUT
+    spellings: dict[str, str] = {}
+    for name, others in (("file", further_files()), ("previous", ())):
+        if options.get(name):
+            found = [_spellings(path) for path in (options[name], *others)]
+            options[name] = [next(iter(each.values())) for each in found]
+            spellings |= {spelling: shown for each in found for spelling, shown in each.items()}
     if query := options.get("query"):
         options["query"] = _FOLDERS_IN_QUERY.sub(r"\1", without_secrets(query))
-    return {"options": options | more, "notes": _without_folders(notes, [*files, *earlier])}
+    return {"options": options | more, "notes": _respelled(notes, spellings)}
 
 
-def _name(path: str) -> str:
-    if path == "-":
-        return "standard input"
-    if not is_url(path):
-        return PurePath(path).name or Path(path).resolve().name
-    shown = without_secrets(path)
-    # Parameters can name a socket's folder or a key's file.
-    shown = shown.partition("?")[0]
-    return PurePath(shown).name if _NAMES_A_FILE.match(shown) else shown
+def _spellings(path: str) -> dict[str, str]:
+    """The ways in which a note may spell an input or its folders, each with what to say instead."""
+    if path == STANDARD_INPUT:
+        return {"standard input": "standard input"}
+    if is_url(path):
+        # Parameters can name a socket's folder or a key's file.
+        shown = without_secrets(path).partition("?")[0]
+        shown = PurePath(shown).name if _NAMES_A_FILE.match(shown) else shown
+        return dict.fromkeys((path, without_secrets(path)), shown)
+    with quietly():
+        files = [found.path for found in find_files([path])]
+    shown = listed((PurePath(file).name for file in files), len(files), most=3)
+    folders = {str(folder) for file in files for folder in PurePath(file).parents}
+    # A note may also name the files of a folder that were not read.
+    folders |= {str(Path(top)) for top, _, _ in os.walk(Path(path).expanduser())}
+    names = {path.rstrip(os.sep): shown} | {path + end: shown + end for end in ": "}
+    names |= {file: PurePath(file).name for file in files}
+    return names | {folder + os.sep: "" for folder in folders if PurePath(folder).name}
 
 
-def _without_folders(notes: Sequence[str], paths: Sequence[str]) -> list[str]:
-    """The notes with each way of spelling a file that was read cut to its name."""
-    names: dict[str, str] = {}
-    for path in paths if notes else ():
-        if is_url(path):
-            names |= dict.fromkeys((path, without_secrets(path)), _name(path))
-        elif path != "-":
-            for spelling in (path, str(Path(path)), str(Path(path).expanduser())):
-                names[spelling] = _name(path)
-            for folder in _folders(path):
-                names[folder + os.sep] = ""
-    names = {spelling: name for spelling, name in names.items() if spelling != name and len(spelling) > 1}
-    if not names:
-        return list(notes)
-    spellings = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![\w./\\])(?:{spellings})")
+def _respelled(notes: Sequence[str], spellings: dict[str, str]) -> list[str]:
+    names = {printable(spelling): shown for spelling, shown in spellings.items()}
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    # A path stands after a space, and a column or label that happens to be spelled alike after a quote.
+    pattern = re.compile(rf"(?<![^\s(])(?:{choices})(?:(?<=[/\\: ])|(?![\w/\\]))" if names else "(?!)")
     return [pattern.sub(lambda found: names[found[0]], note) for note in notes]
-
-
-def _folders(path: str) -> set[str]:
-    """The folders of the files that a path, a pattern or a folder stands for."""
-    expanded = Path(path).expanduser()
-    found = {expanded, *map(Path, glob.glob(str(expanded), recursive=True))}  # noqa: PTH207
-    folders = {file.parent for file in found} | {Path(top) for file in found for top, _, _ in os.walk(file)}
-    return {str(form) for folder in folders for form in (folder, folder.resolve())} - {"."}
