@@ -35,6 +35,10 @@ def test_the_shapes_that_programs_give_a_table(saved, content, name):
     assert read(saved(content, name)).to_pydict() == EXPECTED
 
 
+def test_a_list_that_is_named_like_lines(saved):
+    assert read(saved(json.dumps(RECORDS, indent=1), "deaths.jsonl")).to_pydict() == EXPECTED
+
+
 def test_a_header_in_brackets_is_not_json(saved):
     assert read(saved("[ward],{n}\na,1\n")).column_names == ["[ward]", "{n}"]
 

@@ -29,7 +29,7 @@ def read_input(file: str, columns: Sequence[str], status: Status) -> Source:
     _refuse_output_among(paths)
     if STANDARD_INPUT not in paths or not sys.stdin.isatty():
         status.begin("Reading")
-    return read_source(paths, columns, **reading_options(), progress=status.advance)
+    return read_source(paths, columns, **reading_options(), stream=None, progress=status.advance)
 
 
 def _refuse_output_among(paths: Sequence[str]) -> None:

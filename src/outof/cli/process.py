@@ -8,6 +8,9 @@ import signal
 import sys
 from types import FrameType
 
+# From glibc's malloc.h.
+_M_ARENA_MAX = -8
+
 
 class _NoPandas:
     """An import hook that hides pandas.
@@ -27,7 +30,24 @@ def _stop(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)
 
 
+def _reserve_little() -> None:
+    """Under `ulimit -v`, as on many clusters, memory that is only reserved counts as used.
+
+    Arrow's allocator reserves a gigabyte at once, and glibc's 64 MB for each thread.
+    """
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        import ctypes
+
+        os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_option(_M_ARENA_MAX, 1)
+
+
 def prepare_process() -> None:
+    if sys.platform == "linux":
+        _reserve_little()
     sys.meta_path.insert(0, _NoPandas)
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -14,9 +14,13 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 
+def reader_count() -> int:
+    return min(thread_count(), _MOST_THREADS)
+
+
 def in_order(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """Each job's result. Few are under way at once, so a slow taker does not make them pile up."""
-    waiting, threads = iter(jobs), min(thread_count(), _MOST_THREADS)
+    waiting, threads = iter(jobs), reader_count()
     first = list(islice(waiting, 2))
     if threads == 1 or len(first) < 2:
         yield from (job() for job in chain(first, waiting))

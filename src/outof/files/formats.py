@@ -15,7 +15,9 @@ _PARQUET = re.compile(rb"PAR1[\0-\x08\x15]")
 _JSON = re.compile(rb'\s*(\{\s*"[^"]*"\s*:|\[\s*\{)')
 
 
-def open_part(path: str, wanted: Sequence[str], encoding: str | None, sheet: str | None) -> Part:
+def open_part(
+    path: str, wanted: Sequence[str], encoding: str | None, sheet: str | None, is_alone: bool
+) -> Part:
     """Each reader is imported only when it is needed, since imports are most of a small job's time."""
     content = open_content(path)
     start = content.start()
@@ -36,7 +38,7 @@ def open_part(path: str, wanted: Sequence[str], encoding: str | None, sheet: str
     if content.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(next(text.pieces(), b"")):
         from outof.files.json_reader import json_part
 
-        return json_part(text)
+        return json_part(text, is_alone)
     from outof.files.text_reader import text_part
 
     return text_part(text, wanted)

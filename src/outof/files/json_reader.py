@@ -21,23 +21,24 @@ from outof.tables.wording import quoted
 
 # A document is parsed whole, into about ten times as many bytes.
 LARGEST_DOCUMENT = 2**29
-# JSON lines of up to this many bytes are parsed only once.
+# JSON lines of up to this many bytes are parsed only once, unless other files need the memory too.
 _HELD = 2**27
 _PLAIN_TYPES = {pa.int64(), pa.float64(), pa.bool_(), pa.string(), pa.null()}
 _SHAPE = 'Give a list of objects, as in [{"ward": "North", "deaths": 3}], or one object on each line.'
 
 
-def json_part(text: Text) -> Part:
-    is_lines = text.content.suffix in (".jsonl", ".ndjson") or _starts_with_lines(next(text.pieces(), b""))
-    return _lines_part(text) if is_lines else _document_part(text)
+def json_part(text: Text, is_alone: bool) -> Part:
+    start = next(text.pieces(), b"").lstrip()
+    named_so = text.content.suffix in (".jsonl", ".ndjson") and not start.startswith(b"[")
+    return _lines_part(text, is_alone) if named_so or _starts_with_lines(start) else _document_part(text)
 
 
 def _starts_with_lines(piece: bytes) -> bool:
-    first, _, rest = piece.lstrip().partition(b"\n")
+    first, _, rest = piece.partition(b"\n")
     return first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{")
 
 
-def _lines_part(text: Text) -> Part:
+def _lines_part(text: Text, is_alone: bool) -> Part:
     name, size = text.content.name, text.content.size
 
     def jobs(columns: Sequence[str] = ()) -> Iterator[Job]:
@@ -49,7 +50,7 @@ def _lines_part(text: Text) -> Part:
         for field in batch.table.schema:
             kinds[field.name].add(field.type)
         check_width(name, len(kinds))
-        if size <= _HELD:
+        if is_alone and size <= _HELD:
             held.append(batch)
     if not kinds:
         raise InputError(f"{name} is empty. {_SHAPE}")

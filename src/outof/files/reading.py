@@ -74,7 +74,8 @@ def read_source(
         return cast(Source, databases.read_database(paths[0], table=table, query=query))
     if table is not None or query is not None:
         raise InputError(f"{option('table')} and {option('query')} are for databases, and this is not one.")
-    files = [(found, open_part(found.path, columns, encoding, sheet)) for found in find_files(paths)]
+    found = find_files(paths)
+    files = [(each, open_part(each.path, columns, encoding, sheet, len(found) == 1)) for each in found]
     name = files[0][1].name
     if len(files) > 1:
         name = printable(paths[0])

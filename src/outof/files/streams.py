@@ -20,15 +20,15 @@ import pyarrow as pa
 import pyarrow.dataset
 
 from outof.checks import InputError
+from outof.files.ahead import reader_count
 from outof.files.joining import Joined
 from outof.files.searching import first_matches
-from outof.kernels.runner import thread_count
 from outof.tables.failures import carried
 from outof.tables.sources import Source
 from outof.tables.wording import quoted
 
-# What DuckDB may hold before it moves groups to disk: this much for each thread, and at least four times it.
-_MEGABYTES = 256
+# What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
+_MEMORY = "1GiB"
 
 
 class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
@@ -59,14 +59,14 @@ class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
 
 def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source:
     _refuse_twins(joined)
-    dataset, threads = _Dataset(joined, progress), thread_count()
+    dataset, threads = _Dataset(joined, progress), reader_count()
     # DuckDB makes this folder only if it needs it. Its own choice would be in the working folder.
     spill = Path(tempfile.gettempdir(), f"outof-{os.urandom(8).hex()}")
     weakref.finalize(dataset, shutil.rmtree, spill, ignore_errors=True)
     connection = duckdb.connect(
         config={
             "threads": threads,
-            "memory_limit": f"{_MEGABYTES * max(threads, 4)}MiB",
+            "memory_limit": _MEMORY,
             "temp_directory": str(spill),
             "autoinstall_known_extensions": False,
             "disabled_optimizers": "filter_pushdown,join_filter_pushdown,top_n",

@@ -1,0 +1,148 @@
+"""A streamed file gives what the same file gives when it is loaded, messages included."""
+
+import gzip
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import outof
+from outof.files import decoding, parquet_reader, reading
+
+COUNTS = "--by ward --count deaths --total cases"
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture
+def both(run, monkeypatch):
+    """Runs a command line loaded and then streamed in small blocks, and requires the same of both."""
+
+    def compare(line):
+        loaded = run(line)
+        with monkeypatch.context() as patch:
+            patch.setattr(reading, "STREAMED_FROM", 0)
+            patch.setattr(decoding, "PIECE", 2000)
+            patch.setattr(parquet_reader, "_MOST_CELLS", 400)
+            streamed = run(line)
+        assert (streamed.stderr, streamed.stdout) == (loaded.stderr, loaded.stdout)
+        assert streamed.exit_code == loaded.exit_code
+        return streamed
+
+    return compare
+
+
+@pytest.fixture
+def patients():
+    rng, size = np.random.default_rng(0), 600
+    wards = np.array(["0635", "635", " a", "a", "=1+1", 'b,"c"\nd', "\xe9", None])
+    cases = rng.integers(1, 50, size)
+    return pa.table(
+        {
+            "ward": rng.choice(wards, size),
+            "arm": rng.choice(["control", "new"], size),
+            "died": rng.choice(np.array(["yes", "no", "NO", None]), size),
+            "guess": rng.choice(["yes", "no"], size),
+            "deaths": rng.binomial(cases, 0.2),
+            "cases": cases,
+        }
+    )
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "jsonl"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rates {} --by ward --outcome died",
+        "rates {} --outcome died",
+        "rates {} " + COUNTS + " --drop arm=new --threshold rest",
+        "rates {} --count deaths --total cases",
+        "compare {} --arm arm --outcome died",
+        "slices {} --truth died --predicted guess --by ward,arm",
+        "losses {} --frequency 0.001 --mean cases --return-periods 10",
+    ],
+)
+def test_every_command_streams(both, patients, line, kind):
+    outof.write(patients, f"p.{kind}")
+    assert both(line.format(f"p.{kind}")).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "message"),
+    [
+        ("b,9,5,x\n", "", 'row 2002: "deaths" is 9 but "cases" is 5'),
+        ("b,9,5,y\nb,9,5,x\n", "--drop site=y", 'row 2003: "deaths" is 9'),
+        ("b,<11,50,x\n" * 5, "", "row 2004: .* 2 more rows"),
+        ("b,1", "", 'row 2002: "b,1" has 2 cells'),
+        ('"b,1,5,x\nc,1,5,x\n', "", "(?s)row 2002: .*quote"),
+        ("a,2000,14000,Total\n", "", "--drop site=Total"),
+    ],
+)
+def test_a_fault_far_down_is_named_by_its_row(both, folder, last, options, message):
+    (folder / "d.csv").write_text("ward,deaths,cases,site\n" + "a,1,7,x\n" * 2000 + last)
+    result = both(f"rates d.csv {COUNTS} {options} -o out.csv")
+    assert (result.exit_code, (folder / "out.csv").exists()) == (1, False)
+    assert re.search(message, result.stderr)
+
+
+def test_an_impossible_row_in_parquet(both):
+    outof.write(pa.table({"ward": ["a"] * 900, "deaths": [1] * 899 + [9], "cases": [5] * 900}), "d.parquet")
+    assert 'row 900: "deaths" is 9' in both(f"rates d.parquet {COUNTS}").stderr
+
+
+def test_a_header_alone(both, folder):
+    (folder / "d.csv").write_text("ward,deaths,cases\n")
+    assert "has a header but no rows" in both(f"rates d.csv {COUNTS}").stderr
+
+
+def test_a_stream_for_programs(folder, monkeypatch):
+    monkeypatch.setattr(decoding, "SAMPLE", 64)
+    monkeypatch.setattr(decoding, "PIECE", 2000)
+    content = b"ward,died\n" + b"a,1\na,0\nb,0\n" * 9000
+    (folder / "d.csv.gz").write_bytes(gzip.compress(content))
+    result = outof.rates(outof.read("d.csv.gz", stream=True), by="ward", outcome="died")
+    assert result.select("ward, count, total").fetchall() == [("a", 9000, 18000), ("b", 0, 9000)]
+    (folder / "d.csv").write_bytes(content + b"c")
+    with pytest.raises(outof.InputError, match="row 27002"):
+        outof.rates(outof.read("d.csv", stream=True), by="ward", outcome="died")
+
+
+def run_streamed(line, before):
+    script = (
+        "import os, signal\nfrom outof.files import decoding, reading, text_reader\n"
+        f"reading.STREAMED_FROM, decoding.PIECE = 0, 2000\n{before}\nfrom outof.cli import main\nmain()"
+    )
+    return subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True)
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_in_the_middle_of_a_stream(folder, number):
+    (folder / "deaths.csv").write_text("ward,deaths,cases\n" + "a,1,7\n" * 200_000)
+    result = run_streamed(
+        f"rates deaths.csv {COUNTS} -o out.csv",
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\nbatch = text_reader._Parser.batch\n"
+        "def signalling(self, block, chosen):\n"
+        "    if block.lines_above <= 5000 < block.lines_above + block.lines:\n"
+        f"        os.kill(os.getpid(), {int(number)})\n"
+        "    return batch(self, block, chosen)\n"
+        "text_reader._Parser.batch = signalling",
+    )
+    assert result.returncode == 128 + number
+    assert result.stderr == ("Interrupted.\n" if number == signal.SIGINT else "")
+    assert list(folder.iterdir()) == [folder / "deaths.csv"]
+
+
+@posix
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_a_disk_that_takes_no_more(folder, name):
+    (folder / "deaths.csv").write_text("deaths,cases\n" + "".join(f"1,{n + 1}\n" for n in range(500)))
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
+    before = f"import sys; sys.dont_write_bytecode = True\n{limit}"
+    result = run_streamed(f"rates deaths.csv --count deaths --total cases -o {name}", before)
+    assert (result.returncode, result.stderr) == (1, f"Error: Cannot write {name}. File too large.\n")
+    assert list(folder.iterdir()) == [folder / "deaths.csv"]
