@@ -145,3 +145,18 @@ def spark(tmp_path_factory):
 def command():
     """Runs the command in this process."""
     return lambda *arguments: CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def assert_same():
+    """Checks that two Arrow tables have the same columns and cells. Sums may be added in another order."""
+
+    def check(found, expected):
+        assert found.column_names == expected.column_names
+        for name, cells in expected.to_pydict().items():
+            is_float = pa.types.is_floating(expected[name].type)
+            assert pa.types.is_floating(found[name].type) == is_float, name
+            close = [cell and pytest.approx(cell, rel=1e-9) for cell in cells] if is_float else cells
+            assert found[name].to_pylist() == close, name
+
+    return check

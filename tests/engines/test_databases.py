@@ -218,7 +218,7 @@ def test_a_wrong_password_is_in_no_message(postgres, command, password):
 
 
 def test_the_right_password_is_in_no_output(postgres, command, tmp_path):
-    url, name, report = postgres.url(), postgres.store(WARDS), tmp_path / "report.json"
+    url, name, report = postgres.url(), postgres.store(WARDS), tmp_path / "report.html"
     assert command("rates", url, "--table", name, *OPTIONS, "-o", report).exit_code == 0
     shown = [report.read_text("utf-8"), repr(outof.read(url, table=name))]
     for more in (["--table", "absent"], ["--query", "SELECT 1"], [url], ["--table", name, "--previous", url]):

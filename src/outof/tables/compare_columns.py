@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from outof.distributions.beta import Beta
+from outof.distributions.gamma import Gamma
 from outof.inference.comparisons import Better, best_and_loss, p_greater
 from outof.inference.differences import difference, lift
 from outof.inference.verdicts import direction
 from outof.tables.arrays import Integers, Mask
 from outof.tables.evidence import spread
-from outof.tables.experiments import Experiments
-from outof.tables.wording import option
+from outof.tables.experiments import Experiments, find_experiments
+from outof.tables.gathered import Gathered
+from outof.tables.wording import option, quietly
 
 AGAINST_CONTROL = (
     *("difference", "difference_lower", "difference_upper"),
@@ -46,6 +49,27 @@ def with_enough_data(experiments: Experiments, known: Mask, *, has_stated_prior:
     return enough
 
 
+def contrasts(gathered: Gathered, level: float, better: Better) -> dict[str, Any]:
+    """Every column, given each arm's estimates, `verdict`, `is_control` and `usable` among the sums."""
+    with quietly():
+        experiments = find_experiments(gathered)
+    columns = dict(gathered.groups.sums)
+    usable, chosen = columns["usable"].astype(bool), np.flatnonzero(columns["is_control"])
+    controls = np.full(len(experiments.sizes), -1)
+    controls[experiments.owner[chosen]] = chosen
+    # An arm without a posterior holds a place here, and is never used.
+    shapes = (np.where(usable, columns[name], 1.0) for name in ("alpha", "beta"))
+    beliefs = (Beta if gathered.size.whole else Gamma)(*shapes)
+    whole = ("count", "missing", "total") if gathered.size.whole else ("count", "missing")
+    return {
+        **columns,
+        **{name: columns[name].astype(np.int64) for name in whole},
+        **against_control(beliefs, controls[experiments.owner], usable, level, better),
+        **among_arms(beliefs, experiments, usable, better),
+        "verdict": pa.array(VERDICTS, pa.large_string()).take(columns["verdict"].astype(np.int64)),
+    }
+
+
 def against_control(
     beliefs: Any, controls: Integers, usable: Mask, level: float, better: Better
 ) -> dict[str, Any]:
@@ -69,19 +93,19 @@ def among_arms(beliefs: Any, experiments: Experiments, usable: Mask, better: Bet
     return dict(zip(AMONG_ARMS, (chances, losses), strict=True))
 
 
-def verdicts(experiments: Experiments, controls: Integers, level: float, better: Better) -> pa.Array:
-    """The risk of a false verdict is shared equally among all the comparisons in the table."""
+def verdicts(experiments: Experiments, controls: Integers, level: float, better: Better) -> Integers:
+    """Positions in `VERDICTS`. The risk of a false one is shared equally among the table's comparisons."""
     count, size, _ = experiments.gathered.groups.counts
     challengers = _challengers(controls)
     is_control = (controls == np.arange(len(controls))) & (experiments.sizes[experiments.owner] > 1)
-    codes = np.where(is_control, VERDICTS.index(CONTROL), VERDICTS.index(NOT_COMPARED))
+    codes: Integers = np.where(is_control, VERDICTS.index(CONTROL), VERDICTS.index(NOT_COMPARED))
     arm = np.flatnonzero(challengers & (size > 0) & (size[controls] > 0))
     if len(arm):
         risk, exposure = (1 - level) / np.count_nonzero(challengers), not experiments.gathered.size.whole
         control = controls[arm]
         signs = direction(count[arm], size[arm], count[control], size[control], risk, exposure=exposure)
         codes[arm] = VERDICTS.index(UNDECIDED) + (signs if better == "higher" else -signs)
-    return pa.array(VERDICTS, pa.large_string()).take(codes)
+    return codes
 
 
 def _challengers(controls: Integers) -> Mask:

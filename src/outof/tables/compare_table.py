@@ -6,8 +6,6 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from outof.checks import InputError, as_choice
-from outof.distributions.beta import Beta
-from outof.distributions.gamma import Gamma
 from outof.inference.comparisons import Better
 from outof.inference.priors import PriorLike, is_learned
 from outof.tables import compare_columns
@@ -17,7 +15,8 @@ from outof.tables.counting import Counting
 from outof.tables.estimates import Estimating
 from outof.tables.experiments import find_experiments
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathering import gather
+from outof.tables.gathered import Gathered
+from outof.tables.gathering import estimate
 from outof.tables.opening import Choosing
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.rate_columns import rate_columns
@@ -102,25 +101,31 @@ def compare(
     )
     outputs = ["count", counting.size.name, "missing", "observed", "mean", "lower", "upper"]
     outputs += [*compare_columns.AGAINST_CONTROL, *compare_columns.AMONG_ARMS, "verdict"]
-    gathered = gather(table, [*segments, *as_names(arm)], counting, previous, outputs, choosing)
-    experiments = find_experiments(gathered)
-    controls = experiments.controls(control)
-    if counting.size.whole:
-        counts = gathered.groups.counts
-        # A case without an outcome was still sent to its arm. A row of counts left out is of unknown size.
-        cases = counts.total + counts.missing * (outcome is not None)
-        check_split(experiments, as_split(split), cases)
 
-    columns = rate_columns(gathered, estimating, Comparing(counting=counting, prior=prior), None)
-    known = ~np.isnan(columns["mean"])
-    # An arm without a posterior holds a place here, and is never used.
-    shapes = (np.where(known, columns[name], 1.0) for name in ("alpha", "beta"))
-    beliefs = (Beta if counting.size.whole else Gamma)(*shapes)
-    usable = compare_columns.with_enough_data(experiments, known, has_stated_prior=prior is not None)
-    columns |= compare_columns.against_control(beliefs, controls, usable, estimating.level, better)
-    columns |= compare_columns.among_arms(beliefs, experiments, usable, better)
-    columns["verdict"] = compare_columns.verdicts(experiments, controls, estimating.level, better)
-    return gathered.finish({name: columns[name] for name in outputs})
+    def judged(gathered: Gathered) -> dict[str, Any]:
+        """The numbers that rest on the whole table, and those that they need."""
+        experiments, counts = find_experiments(gathered), gathered.groups.counts
+        controls = experiments.controls(control)
+        if counting.size.whole:
+            # A case without an outcome was still sent to its arm. A row left out is of unknown size.
+            check_split(experiments, as_split(split), counts.total + counts.missing * (outcome is not None))
+        columns = rate_columns(gathered, estimating, Comparing(counting=counting, prior=prior), None)
+        known = ~np.isnan(columns["mean"])
+        return columns | {
+            "usable": compare_columns.with_enough_data(
+                experiments, known, has_stated_prior=prior is not None
+            ),
+            "is_control": controls == np.arange(len(controls)),
+            "verdict": compare_columns.verdicts(experiments, controls, estimating.level, better),
+        }
+
+    def contrasted(gathered: Gathered) -> dict[str, Any]:
+        """The integrals, which each experiment has to itself."""
+        columns = compare_columns.contrasts(gathered, estimating.level, better)
+        return {name: columns[name] for name in outputs}
+
+    keys = [*segments, *as_names(arm)]
+    return estimate(table, keys, counting, previous, outputs, choosing, contrasted, overall=judged)
 
 
 def check_options(

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from outof.tables.arrays import Mask
 from outof.tables.counting import Counting
-from outof.tables.gathering import Gathered
+from outof.tables.gathered import Gathered
 
 
 class Evidence(NamedTuple):

@@ -11,7 +11,7 @@ from outof.tables.arrays import Integers, Mask, distinct
 from outof.tables.columns import folded, matches
 from outof.tables.engines import to_arrow
 from outof.tables.filters import label_texts, spelled
-from outof.tables.gathering import Gathered
+from outof.tables.gathered import Gathered
 from outof.tables.wording import counted, listed, note, option, quoted
 
 # The likeliest name for a control comes first.

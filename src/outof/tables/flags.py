@@ -22,8 +22,11 @@ from outof.tables.wording import counted, note
 _PLAIN_TEST = 0.05
 
 
-def flag_columns(evidence: Evidence, comparing: Comparing) -> tuple[dict[str, Any], Any]:
-    """`p_value`, `q_value` and `flag`, and the rate that each group was tested against, or NaN."""
+def flag_columns(evidence: Evidence, comparing: Comparing, *, is_part: bool) -> tuple[dict[str, Any], Any]:
+    """`p_value`, `q_value` and `flag`, and the rate that each group was tested against, or NaN.
+
+    A part of a table cannot know its q-values, so there every test has a flag that only gives its side.
+    """
     tested: Mask = evidence.size > 0
     if evidence.expected_rate is not None:
         tested &= evidence.expected_rate > 0
@@ -33,9 +36,10 @@ def flag_columns(evidence: Evidence, comparing: Comparing) -> tuple[dict[str, An
             note(f"{counted(number, 'group has', 'groups have')} no rest to be tested against.")
         tested &= ~alone
     (p_value, above), standard = _tested(evidence.of(tested), comparing)
-    q_value = q_values(p_value)
+    q_value = np.zeros(len(p_value)) if is_part else q_values(p_value)
     flagged = q_value <= comparing.fdr
-    _note_flags(p_value, flagged, above, comparing.fdr)
+    if not is_part:
+        note_flags(p_value, flagged, above, comparing.fdr)
 
     codes = np.full(len(tested), -1, np.int8)
     codes[tested] = np.where(flagged, above, -1)
@@ -69,7 +73,7 @@ def _weighted_rest(count: Any, size: Any, weight: Any, levels: Any) -> tuple[Any
     return other_size * (sum_of_rest(weight * (count / size), levels) / others), other_size
 
 
-def _note_flags(p_value: Any, flagged: Mask, above: Mask, fdr: float) -> None:
+def note_flags(p_value: Any, flagged: Mask, above: Mask, fdr: float) -> None:
     if not len(p_value):
         return
     number, high = np.count_nonzero(flagged), np.count_nonzero(flagged & above)

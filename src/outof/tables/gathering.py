@@ -1,124 +1,136 @@
-"""From the caller's table to groups with their counts, and from finished columns back to the caller."""
+"""From the caller's table to groups with their counts."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
 from outof.checks import InputError
-from outof.tables.arrays import Integers, Mask
 from outof.tables.columns import folded
 from outof.tables.counting import Counting, Counts, count_rows
 from outof.tables.engines import (
     Frame,
-    hand_back,
     in_memory,
+    in_spark,
     select,
     to_arrow,
-    with_numbers,
 )
 from outof.tables.forecasts import forecast_rows
-from outof.tables.groups import Groups, add, number_groups, pool
+from outof.tables.gathered import Gathered, Step
+from outof.tables.groups import Groups, add, pool
 from outof.tables.history import earlier_groups
 from outof.tables.labels import note_look_alikes
 from outof.tables.loading import load_rows
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
-from outof.tables.sizes import TOTAL, Size
+from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
-from outof.tables.wording import counted, option, quoted
+from outof.tables.wording import option, quoted
 
 
-@dataclass(frozen=True)
-class Gathered:
-    """The groups of a table, ready for estimates."""
+@dataclass(frozen=True, slots=True)
+class Gathering:
+    """How a table's rows make groups, with each column spelled as in the table."""
 
-    source: Source
-    groups: Groups
-    size: Size
-    # The columns that the result takes from the input: each one's new name, and its old one.
-    kept: Mapping[str, str]
-    # Says where a group is, for a message.
-    place: Callable[[int], str]
-    # A row of labels for each group, under the input's names, and the columns of those that name its level.
-    labels: Frame
+    keys: Sequence[str]
     within: Sequence[str]
+    counting: Counting
+    choosing: Choosing
+    # The columns that the result will have, which the input's must not clash with.
+    outputs: Sequence[str]
 
-    @cached_property
-    def levels(self) -> Integers:
-        """Each group's level, numbered from 0."""
-        if not self.within:
-            return np.zeros(len(self.groups.counts.count), np.int64)
-        return number_groups(self.labels, self.within)
+    @property
+    def by_row(self) -> bool:
+        return not self.keys and self.counting.outcome is None and not self.counting.is_sampled
 
-    def name_level(self, level: int) -> str:
-        return Rows(self.source, self.labels, self.within).labels(int(np.argmax(self.levels == level)))
+    def of_groups(self, source: Source, groups: Groups) -> Gathered:
+        keys = self.keys
+        if self.counting.is_sampled and self.counting.expected is not None:
+            from outof.tables.sampling import with_expected_counts
 
-    def report(self, faulty: Mask) -> str:
-        """The first faulty groups with their counts, a line each, and how many more there are."""
-        count, total, _ = self.groups.counts
-        found = np.flatnonzero(faulty)
-        lines = "\n".join(
-            f"{self.place(at)}: {self.size.describe(count[at], total[at])}." for at in found[:3].tolist()
+            groups = with_expected_counts(groups)
+        for key in groups.keys.iter_columns():
+            note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)
+        labels = Rows(source, groups.keys, keys).labels
+
+        def place(group: int) -> str:
+            return f"{source.name}, where {labels(group)}" if keys else source.name
+
+        kept = {key: key for key in keys}
+        return self._checked(
+            Gathered(source, groups, self.counting.size, kept, place, groups.keys, self.within)
         )
-        more = len(found) - 3
-        return (
-            f"{lines} {counted(more, 'more group is', 'more groups are')} like them." if more > 0 else lines
+
+    def of_rows(self, source: Source) -> Gathered:
+        """Each row as its own group, with its other columns kept."""
+        rows, counting = Rows(source, in_memory(source.frame), []), self.counting
+        counts = Counts(*(values.astype(float, copy=False) for values in count_rows(rows, counting)))
+        keys, kept = other_columns(rows.frame, counting, self.outputs)
+        groups = Groups(keys, *_row_amounts(rows, counting, counts))
+        return self._checked(
+            Gathered(source, groups, counting.size, kept, rows.place, rows.frame, self.within)
         )
 
-    def refuse_above(self, values: NDArray[Any], size: Size, name: str) -> None:
-        """Rows that are each sound may still add up to too much."""
-        if (too_large := values > size.largest).any():
-            raise InputError(
-                f"{self.report(too_large)}\nA group's {name} can be at most {size.largest:,.16g}."
+    def _checked(self, gathered: Gathered) -> Gathered:
+        counting, counts = self.counting, gathered.groups.counts
+        if self.choosing.compared and not self.choosing.allow_totals and counting.outcome is None:
+            from outof.tables.total_rows import check_compared
+
+            check_compared(
+                gathered.source.name, gathered.labels, self.within, gathered.levels, counts, counting
             )
+        gathered.refuse_above(counts.total, counting.size, counting.size.name)
+        gathered.refuse_above(counts.count, TOTAL, "count")
+        return gathered
 
-    def finish(self, columns: Mapping[str, NDArray[Any] | pa.Array]) -> Any:
-        """The keys and then `columns`, as the caller's kind of dataframe."""
-        return hand_back(with_numbers(self.groups.keys, columns), self.source.frame, self.kept)
 
-
-def gather(
+def estimate(
     table: object,
     by: object,
     counting: Counting,
     previous: object,
     outputs: Sequence[str],
     choosing: Choosing,
-) -> Gathered:
-    """Group a table's counts `by` its keys and add those of a `previous` result.
+    step: Step,
+    *,
+    overall: Step | None = None,
+    fdr: float | None = None,
+) -> Any:
+    """Group a table's counts `by` its keys, add those of a `previous` result, and finish them with `step`.
 
-    `outputs` are the columns that the result will have, which the input's must not clash with.
+    On Spark, `step` gets a part of the groups at a time, with whole levels if they are compared. What needs
+    them all is for `overall`, whose columns `step` finds among the sums. `fdr` says that there are q-values.
     """
     wanted = choosing.dating.keys(by), choosing.dating.renamed(choosing.within)
     source = open_table(table, choosing, [*wanted[0], *wanted[1], *counting.all_columns.values()])
     keys, within = (find_keys(source, some) for some in wanted)
     counting = counting.resolved(lambda name: find_keys(source, [name])[0])
-    if keys or counting.outcome is not None or counting.is_sampled:
-        if within and set(keys) <= set(within):
-            raise InputError(
-                f"Each level of {option('within')} would hold one group. Name the groups to compare in "
-                f"{option('by')}."
-            )
-        keys += [name for name in within if name not in keys]
-        refuse_clashes(source, keys, outputs)
-        gathered = _by_keys(source, keys, within, counting, previous, choosing)
-    elif previous is None:
-        gathered = _by_row(source, within, counting, outputs)
-    else:
+    plan = Gathering(keys, within, counting, choosing, outputs)
+    if not plan.by_row:
+        plan = replace(plan, keys=[*keys, *(name for name in within if name not in keys)])
+        _check_keys(source, plan)
+    elif previous is not None:
         raise InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
-    if choosing.compared and not choosing.allow_totals and counting.outcome is None:
-        from outof.tables.total_rows import check_compared
+    if in_spark(source.frame):
+        from outof.tables.spark.groups import estimate_on_spark
 
-        check_compared(
-            source.name, gathered.labels, within, gathered.levels, gathered.groups.counts, counting
+        return estimate_on_spark(source, previous, plan, overall, step, fdr)
+    gathered = (
+        plan.of_rows(source) if plan.by_row else plan.of_groups(source, _groups(source, previous, plan))
+    )
+    return gathered.finish(step(gathered if overall is None else gathered.after(overall)))
+
+
+def _check_keys(source: Source, plan: Gathering) -> None:
+    if plan.within and set(plan.keys) <= set(plan.within):
+        raise InputError(
+            f"Each level of {option('within')} would hold one group. Name the groups to compare in "
+            f"{option('by')}."
         )
-    gathered.refuse_above(gathered.groups.counts.total, counting.size, counting.size.name)
-    gathered.refuse_above(gathered.groups.counts.count, TOTAL, "count")
-    return gathered
+    refuse_clashes(source, plan.keys, plan.outputs)
+    if (cluster := plan.counting.cluster) in plan.keys:
+        raise InputError(
+            f"{quoted(cluster)} names both the groups and the clusters, so each group would be one "
+            f"cluster. Give {option('cluster')} a column that divides the groups."
+        )
 
 
 def refuse_clashes(source: Source, keys: Sequence[str], outputs: Sequence[str]) -> None:
@@ -141,68 +153,39 @@ def _row_amounts(rows: Rows, counting: Counting, counts: Counts) -> tuple[Counts
     return counts, sums
 
 
-def _pooled(
-    rows: Rows, counting: Counting, continuing: bool, choosing: Choosing, within: Sequence[str]
-) -> Groups:
-    as_given = count_rows(rows, counting, continuing=continuing)
+def counted_groups(rows: Rows, counting: Counting, as_given: Counts, *, is_part: bool = False) -> Groups:
     counts, sums = _row_amounts(rows, counting, as_given)
-    if counting.is_sampled:
-        from outof.tables.sampling import pool_sample
+    if not counting.is_sampled:
+        return pool(Groups(select(rows.frame, rows.keys), counts, sums))
+    from outof.tables.sampling import pool_sample
 
-        groups = pool_sample(rows, counting, counts, sums.get("expected"))
-    else:
-        groups = pool(Groups(select(rows.frame, rows.keys), counts, sums))
-    source_rows = len(counts.count) if rows.members is None else rows.members.sum()
+    return pool_sample(rows, counting, counts, sums.get("expected"), is_part=is_part)
+
+
+def _groups(source: Source, previous: object, plan: Gathering) -> Groups:
+    keys, counting = plan.keys, plan.counting
+    rows = load_rows(source, keys, counting)
+    as_given = count_rows(rows, counting, continuing=previous is not None)
+    groups = counted_groups(rows, counting, as_given)
+    if counting.outcome is None and not plan.choosing.allow_totals:
+        _check_totals(rows, as_given, len(groups.counts.count), plan)
+    if previous is None:
+        return groups
+    earlier = open_previous(previous, plan.choosing, keys)
+    return add(groups, earlier_groups(earlier, keys, counting), earlier.name)
+
+
+def _check_totals(rows: Rows, as_given: Counts, groups: int, plan: Gathering) -> None:
+    source_rows = len(as_given.count) if rows.members is None else rows.members.sum()
     # A total and the rows that it sums are at least three rows in one group.
-    may_hide = source_rows >= len(groups.counts.count) + 2
-    if counting.outcome is None and not choosing.allow_totals and (may_hide or choosing.compared):
+    may_hide, compared = source_rows >= groups + 2, plan.choosing.compared
+    if may_hide or compared:
         from outof.tables.total_rows import check_rows
 
         if may_hide:
-            check_rows(rows, as_given, counting)
-        if choosing.compared and source_rows >= 3:
-            check_rows(rows, as_given, counting, within)
-    return groups
-
-
-def _by_keys(
-    source: Source,
-    keys: Sequence[str],
-    within: Sequence[str],
-    counting: Counting,
-    previous: object,
-    choosing: Choosing,
-) -> Gathered:
-    if counting.cluster in keys:
-        raise InputError(
-            f"{quoted(counting.cluster)} names both the groups and the clusters, so each group would be one "
-            f"cluster. Give {option('cluster')} a column that divides the groups."
-        )
-    groups = _pooled(load_rows(source, keys, counting), counting, previous is not None, choosing, within)
-    if previous is not None:
-        earlier = open_previous(previous, choosing, keys)
-        groups = add(groups, earlier_groups(earlier, keys, counting), earlier.name)
-    for key in groups.keys.iter_columns():
-        note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)
-    labels = Rows(source, groups.keys, keys).labels
-    return Gathered(
-        source,
-        groups,
-        counting.size,
-        {key: key for key in keys},
-        lambda group: f"{source.name}, where {labels(group)}" if keys else source.name,
-        groups.keys,
-        within,
-    )
-
-
-def _by_row(source: Source, within: Sequence[str], counting: Counting, outputs: Sequence[str]) -> Gathered:
-    """Each row as its own group, with its other columns kept."""
-    rows = Rows(source, in_memory(source.frame), [])
-    counts = Counts(*(values.astype(float, copy=False) for values in count_rows(rows, counting)))
-    counts, sums = _row_amounts(rows, counting, counts)
-    keys, kept = other_columns(rows.frame, counting, outputs)
-    return Gathered(source, Groups(keys, counts, sums), counting.size, kept, rows.place, rows.frame, within)
+            check_rows(rows, as_given, plan.counting)
+        if compared and source_rows >= 3:
+            check_rows(rows, as_given, plan.counting, plan.within)
 
 
 def other_columns(frame: Frame, counting: Counting, outputs: Sequence[str]) -> tuple[Frame, dict[str, str]]:

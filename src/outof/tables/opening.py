@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from outof.tables.columns import find_column, matches
-from outof.tables.engines import with_index_as_columns
+from outof.tables.engines import in_spark, with_index_as_columns
 from outof.tables.filters import filtered
 from outof.tables.periods import Dating, with_periods
 from outof.tables.sources import Source, as_source
@@ -31,9 +31,18 @@ class Choosing:
         return replace(self, drop=drop, keep=keep)
 
 
+def _opened(table: object, name: str) -> Source:
+    source = as_source(table, name)
+    if not in_spark(source.frame):
+        return source
+    from outof.tables.spark.frames import with_plain_names
+
+    return with_plain_names(source)
+
+
 def open_table(table: object, choosing: Choosing, named: Sequence[Any]) -> Source:
     """The chosen rows, with any period as a column. The `named` columns must be there."""
-    source, dating = as_source(table, "The table"), choosing.dating
+    source, dating = _opened(table, "The table"), choosing.dating
     needed = dating.columns([*named, *choosing.drop, *choosing.keep])
     if not all(matches(name, source.frame.collect_schema().names()) for name in needed):
         source = replace(source, frame=with_index_as_columns(source.frame))
@@ -48,7 +57,7 @@ def open_table(table: object, choosing: Choosing, named: Sequence[Any]) -> Sourc
 
 def open_previous(previous: object, choosing: Choosing, keys: Sequence[str]) -> Source:
     """The chosen rows of an earlier result, which has no column of the input but its keys."""
-    source, chosen = as_source(previous, "The previous result"), choosing.only(keys)
+    source, chosen = _opened(previous, "The previous result"), choosing.only(keys)
     source = with_periods(
         replace(source, frame=with_index_as_columns(source.frame)), chosen.dating.of_result()
     )

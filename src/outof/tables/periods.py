@@ -13,7 +13,7 @@ from outof.checks import InputError, as_choice
 from outof.tables.arrays import Mask, as_text, decoded, distinct
 from outof.tables.columns import as_names, find_column, folded, matches
 from outof.tables.dates import CLOCK, UNIX_DAY, Reading, read_date
-from outof.tables.engines import Frame, LazyFrame, from_arrow, in_memory, to_arrow, with_looked_up
+from outof.tables.engines import Frame, LazyFrame, from_arrow, in_memory, in_spark, to_arrow, with_looked_up
 from outof.tables.numbers import BLANKS, plain
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import note, option, quoted
@@ -138,7 +138,12 @@ def _in_engine(source: Source, frame: LazyFrame, name: str, made: str, dating: D
 
     days = as_text(rows.column(name))
     starts = _starts(days.to_pylist(), dating, report, f"{source.name}: {quoted(name)}")
-    return with_looked_up(frame, made, days.filter(starts.is_valid()), starts.drop_null())
+    days, starts = days.filter(starts.is_valid()), starts.drop_null()
+    if in_spark(frame):
+        from outof.tables.spark.frames import with_days
+
+        return with_days(frame, made, days, starts)
+    return with_looked_up(frame, made, days, starts)
 
 
 def _without_time(text: nw.Expr) -> nw.Expr:

@@ -12,7 +12,7 @@ from outof.tables.comparing import Comparing
 from outof.tables.estimates import Estimating
 from outof.tables.evidence import Evidence, evidence_of, spread, whole_numbers
 from outof.tables.forecasts import forecast_sizes
-from outof.tables.gathering import Gathered
+from outof.tables.gathered import Gathered
 from outof.tables.wording import counted, note, option, quoted
 
 _BELIEFS = ("mean", "std", "lower", "upper", "alpha", "beta")
@@ -68,7 +68,7 @@ def rate_columns(
     if comparing.tests:
         from outof.tables.flags import flag_columns
 
-        flags, standard = flag_columns(evidence, comparing)
+        flags, standard = flag_columns(evidence, comparing, is_part=gathered.is_part)
         columns |= flags
         if comparing.gives_p_above:
             chosen = known & ~np.isnan(standard)

@@ -11,7 +11,8 @@ from outof.tables.counting import Counting
 from outof.tables.estimates import Estimating
 from outof.tables.filters import Selection, as_labels
 from outof.tables.forecasts import as_forecast_size
-from outof.tables.gathering import gather
+from outof.tables.gathered import Gathered
+from outof.tables.gathering import estimate
 from outof.tables.opening import Choosing
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.rate_columns import column_names, rate_columns
@@ -58,7 +59,7 @@ def rates(
     """A rate with an interval for each group, as the same kind of dataframe, sorted by its keys.
 
     Args:
-        table: A pandas, Polars (eager or lazy), Arrow or DuckDB table.
+        table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
         by: The column or columns that name a group. Without it, counts give one row per input row, with
             its other columns kept, and outcomes give one row in all.
         date: A column of dates, however they are spelled, to group by `period` as well.
@@ -152,9 +153,14 @@ def rates(
         dating=Dating(date, period, date_order),
     )
     outputs = column_names(comparing, has_forecast=forecast is not None)
-    gathered = gather(table, by, counting, previous, outputs, choosing)
-    columns = rate_columns(gathered, estimating, comparing, forecast)
-    return gathered.finish({name: columns[name] for name in outputs})
+
+    def columns(gathered: Gathered) -> dict[str, Any]:
+        found = rate_columns(gathered, estimating, comparing, forecast)
+        return {name: found[name] for name in outputs}
+
+    return estimate(
+        table, by, counting, previous, outputs, choosing, columns, fdr=fdr if comparing.tests else None
+    )
 
 
 def _refuse_with_samples(previous: object, forecast: object) -> None:

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
     weight: Any
 
 
-def pool_sample(rows: Rows, counting: Counting, counts: Counts, expected: Any) -> Groups:
+def pool_sample(rows: Rows, counting: Counting, counts: Counts, expected: Any, *, is_part: bool) -> Groups:
     """The groups, with the sums that `effective_sample` needs. `expected` is each row's count, or None."""
     weight: Any = 1.0
     if counting.weight is not None:
@@ -38,22 +38,20 @@ def pool_sample(rows: Rows, counting: Counting, counts: Counts, expected: Any) -
         unknown = as_mask(tidy_any(rows.column(counting.cluster)).is_null())
         counts = without_unknown(rows, counting, counts, counting.cluster, unknown)
     weight = np.where(counts.total > 0, weight, 0.0)
-    # Only their ratios matter, and this keeps their squares in range.
-    weight /= weight.max(initial=0) or 1
+    # Only their ratios matter, and this keeps their squares in range. Parts must share one scale.
+    weight /= 1 if is_part else weight.max(initial=0) or 1
     sums = Moments.of_rows(counts.count, counts.total, weight)._asdict()
     if expected is not None:
         sums["expected"] = weight * expected
     if counting.cluster is not None:
         clusters = pool(Groups(select(rows.frame, [*rows.keys, counting.cluster]), counts, sums))
         products = ClusterMoments.of_clusters(clusters.sums["events"], clusters.sums["size"])._asdict()
-        groups = pool(
-            Groups(select(clusters.keys, rows.keys), clusters.counts, {**clusters.sums, **products})
-        )
-    else:
-        groups = pool(Groups(select(rows.frame, rows.keys), counts, sums))
-    if expected is None:
-        return groups
-    # The weighted expected rate, applied to the cases as they were counted.
+        return pool(Groups(select(clusters.keys, rows.keys), clusters.counts, {**clusters.sums, **products}))
+    return pool(Groups(select(rows.frame, rows.keys), counts, sums))
+
+
+def with_expected_counts(groups: Groups) -> Groups:
+    """The weighted expected rate, applied to the cases as they were counted. Such groups cannot be pooled."""
     weighted, size = groups.sums["expected"] * groups.counts.total, groups.sums["size"]
     return replace(groups, sums={**groups.sums, "expected": weighted / np.where(size > 0, size, 1)})
 

@@ -19,6 +19,10 @@ class Size:
     # The words between a count and its size.
     link: str
 
+    def __reduce__(self) -> str:
+        """In another process it is that process's own constant, so that `is` still tells the two apart."""
+        return self.name.upper()
+
     def in_range(self, values: Any) -> Any:
         """For an array, or an expression of a lazy engine."""
         return (values == 0) | ((values >= self.smallest) & (values <= self.largest))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -85,10 +86,11 @@ def case_rows(source: Source) -> Rows:
     return untallied(source, in_memory(tallied(frame)))
 
 
-def tallied(frame: LazyFrame) -> LazyFrame:
+def tallied(frame: Any) -> LazyFrame:
     """The distinct rows, with how many there are of each in a last column."""
     names = frame.collect_schema().names()
-    return frame.group_by(names).agg(nw.len().alias(nw.generate_temporary_column_name(8, names)))
+    found: LazyFrame = frame.group_by(names).agg(nw.len().alias(nw.generate_temporary_column_name(8, names)))
+    return found
 
 
 def untallied(source: Source, tallies: Frame) -> Rows:

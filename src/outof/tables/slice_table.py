@@ -15,15 +15,15 @@ from outof.inference.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
-from outof.tables.engines import hand_back, select
+from outof.tables.engines import hand_back, in_spark, select
 from outof.tables.features import Feature
 from outof.tables.filters import Selection, as_labels
 from outof.tables.opening import Choosing, open_table
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.predictions import Predictions
 from outof.tables.slice_options import Slicing
-from outof.tables.slice_reading import Searching, case_rows
-from outof.tables.sources import Rows
+from outof.tables.slice_reading import Searching, case_rows, tallied, untallied
+from outof.tables.sources import Rows, Source
 from outof.tables.wording import note, option, quoted
 
 OVERALL = "overall"
@@ -54,7 +54,7 @@ def slices(
     """A classifier's metric on every slice of its rows, with those flagged that are really worse.
 
     Args:
-        table: A pandas, Polars (eager or lazy), Arrow or DuckDB table with one row per prediction.
+        table: Any table that `rates` takes, with one row per prediction.
         truth: The column of true labels.
         predicted: The column of predicted labels.
         by: The features to search. Left out, they are the other columns, but for ids and scores.
@@ -101,6 +101,13 @@ def slices(
     candidates = candidates if depth else []
     searching = Searching(slicing, answers, candidates, as_codes, event, named=bool(named))
     source = replace(source, frame=select(source.frame, list(dict.fromkeys([*answers, *candidates]))))
+    if in_spark(source.frame):
+        from outof.tables.spark.rows import all_together
+
+        name = source.name
+        return all_together(
+            tallied(source.frame), lambda part: _table(untallied(Source(part, name), part), searching)
+        )
     searching.refuse_early(source)
     rows = case_rows(source)
     result = nw.from_arrow(_table(rows, searching), backend=rows.frame.implementation)

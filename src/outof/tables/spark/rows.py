@@ -1,0 +1,55 @@
+"""Work on Spark that needs each row of a portfolio, a search or a table without keys."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from outof.tables.engines import Frame, LazyFrame
+from outof.tables.sources import Rows, Source
+from outof.tables.spark.frames import POSITION, brought_together, numbered
+from outof.tables.spark.tasks import Parts, on_executors
+
+_COLUMNS_SHOWN = 3
+
+
+def row_by_row(
+    source: Source, work: Callable[[Source], pa.Table], together: Sequence[str] | None, summarise: Any = None
+) -> Parts:
+    """For work whose result has the same number of rows for each row, which keep their order."""
+
+    def placed(rows: Source, positions: Any) -> pa.Table:
+        result = work(rows)
+        each = len(result) // max(len(positions), 1)
+        return result.append_column(POSITION, pa.array(np.repeat(positions, each)))
+
+    return _in_order(source, placed, together, summarise)
+
+
+def key_by_key(source: Source, work: Callable[[Source], pa.Table], keys: Sequence[str]) -> Any:
+    """The result of work that takes each set of keys on its own."""
+    return _in_order(source, lambda rows, positions: work(rows), keys, None).result(keys)
+
+
+def all_together(frame: LazyFrame, work: Callable[[Frame], pa.Table]) -> Any:
+    """The result of work that needs the whole of a frame, in one task."""
+    whole = brought_together(frame.to_native(), [], tidied=True)
+    return on_executors(whole, lambda part: work(nw.from_native(part))).result([])
+
+
+def _in_order(
+    source: Source, work: Callable[[Source, Any], pa.Table], together: Sequence[str] | None, summarise: Any
+) -> Parts:
+    name, frame = source.name, numbered(source.frame.to_native())
+
+    def task(part: pa.Table) -> pa.Table:
+        part = part.sort_by(POSITION)
+        rows = nw.from_native(part.drop_columns(POSITION))
+        # A row's place in its part would tell the user nothing.
+        labels = Rows(Source(rows, name), rows, rows.columns[:_COLUMNS_SHOWN]).labels
+        return work(Source(rows, name, lambda row: f"{name}, where {labels(row)}"), part[POSITION].to_numpy())
+
+    frame = frame if together is None else brought_together(frame, together, tidied=False)
+    return on_executors(frame, task, summarise)
