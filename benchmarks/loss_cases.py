@@ -163,7 +163,7 @@ def findings(groups: int, seed: int) -> Iterator[tuple[str, float, str, bool]]:
     calls[1]()
     ratio = tracemalloc.get_traced_memory()[1] / tables[1].nbytes
     tracemalloc.stop()
-    yield "peak memory over the table of events", ratio, "no more than a few copies", ratio <= 6
+    yield "peak memory over the table of events", ratio, "4 or less", ratio <= 4
 
 
 if __name__ == "__main__":

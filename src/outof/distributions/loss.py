@@ -11,13 +11,12 @@ from outof.checks import Floats, InputError, Side, as_probability, common_shape
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, equal_tailed, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
-from outof.kernels.runner import elementwise
+from outof.kernels.probabilities import PLAIN, UPPER, densities, tails
 
 
 def beta_excess(alpha: Any, beta: Any, x: Any) -> tuple[Any, Any, Any]:
     """E max(X - x, 0), the chance above x and the density at x, for x strictly between 0 and 1."""
-    ratio = Beta._of(alpha, beta)
-    above, density = ratio.sf(x), ratio.pdf(x)
+    above, density = tails(alpha, beta, x, settings=UPPER)[0], densities(alpha, beta, x, settings=PLAIN)[0]
     # From I(x; a + 1, b) = I(x; a, b) - x^a (1 - x)^b / (a B(a, b)), DLMF 8.17.20.
     return (alpha * above + x * (1 - x) * density) / (alpha + beta) - x * above, above, density
 
@@ -178,24 +177,21 @@ class Loss(Batch):
 
     def _excess(self, loss: Floats) -> Floats:
         """E max(L - loss, 0), for a loss from 0 up."""
-        if type(loss) is float:
-            if loss in (0, math.inf):
-                return self.mean() * (loss == 0)
-            if self._only and not self.shape and 1e-300 < loss / self.value < 1:
-                return self.value * max(beta_excess(self.alpha, self.beta, loss / self.value)[0], 0.0)
+        if type(loss) is float and loss in (0, math.inf):
+            return self.mean() * (loss == 0)
+        if self._only and type(x := loss / self.value) is float and 1e-300 < x < 1:
+            return self.value * max(beta_excess(self.alpha, self.beta, x)[0], 0.0)
         beta, x = self._partial(), self._share(np.minimum(loss, self.value))
         inside = self.is_spread & (x > 1e-300) & (x < 1)
-        spread = 0.0
-        if inside.any():
-            shapes = beta.alpha, beta.beta, np.where(inside, x, 0.5)
-            (spread,) = elementwise(lambda *part: beta_excess(*part)[:1], *shapes, outputs=1)
+        spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0] if inside.any() else 0.0
         partial = np.maximum(np.where(inside, spread, self.ratio - x), 0)
         return self.value * (partial if self._only else self.p_total * (1 - x) + self.p_partial * partial)
 
     def mean_after(self, deductible: ArrayLike = 0, limit: ArrayLike = np.inf) -> Floats:
         """The expected payment, where the loss above `deductible` is paid, up to a payment of `limit`."""
         start, stop = layer_ends(self._argument("deductible", deductible), self._argument("limit", limit))
-        return plain(np.maximum(self._excess(start) - self._excess(stop), 0))
+        payment = self._excess(start) - self._excess(stop)
+        return max(payment, 0.0) if type(payment) is float else plain(np.maximum(payment, 0))
 
     def tail_mean(self, p: ArrayLike) -> Floats:
         """The mean of the worst `1 - p` of outcomes: the tail value at risk."""

@@ -45,7 +45,8 @@ def as_chances(p_zero: ArrayLike, p_total: ArrayLike) -> tuple[Floats, Floats]:
 def layer_ends(deductible: ArrayLike, limit: ArrayLike) -> tuple[Floats, Floats]:
     """The losses at which payment starts and stops growing."""
     start, width = as_amount("deductible", deductible), as_floats("limit", limit)
-    common_shape(deductible=start, limit=width)
+    if type(start) is not float:
+        common_shape(deductible=start, limit=width)
     require(width >= 0, "limit is {value}. It must be 0 or more.", value=width)
     return start, start + width
 

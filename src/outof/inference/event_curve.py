@@ -48,7 +48,7 @@ class EventCurve:
     def __init__(self, events: SpreadEvents, rarest: float, commonest: float, others: Any) -> None:
         """`others` gives the frequency above a loss of the events that are not among these."""
         self.events = events
-        self.mean, self.frequency = float((events.frequency * events.mean).sum()), events.frequency.sum()
+        self.mean, self.frequency = float(events.annual_means().sum()), events.frequency.sum()
         # In a small table a call costs more than its points, so it takes more of them, and is held to more.
         self.is_large = len(events) > _LARGE_TABLE
         self._kinds = events.kinds() if self.is_large else [events]
@@ -89,7 +89,7 @@ class EventCurve:
         t = np.arange(1, parts)[:, None, None] / parts
         # Below the smallest answer, the first knots are enough for events with no sharp bend.
         matters = sums[1].sum(axis=0)[1:] <= commonest
-        rough = np.array([matters | (not self.is_large or kind.sharpness().any()) for kind in self._kinds])
+        rough = np.array([matters | (not self.is_large or kind.sharpness.any()) for kind in self._kinds])
         gaps = np.arange(len(x) - 1)
         # Each round at least halves the gaps, and one narrower than the tolerance is left alone.
         while len(gaps):

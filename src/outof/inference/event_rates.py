@@ -1,11 +1,14 @@
 """How often a year an event loss table's events exceed each loss."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from outof.distributions.lattice import runs
 from outof.distributions.loss import Loss, beta_excess
+from outof.kernels.runner import elementwise
 
 # Outside its range, an event has a probability under exp(-30) = 1e-13 on each side.
 _LOG_OUTSIDE = 30
@@ -40,9 +43,10 @@ class FixedEvents:
     @classmethod
     def of(cls, loss: Loss, frequency: Any) -> "FixedEvents":
         """The total losses, and the partial ones that have no deviation."""
-        total = np.flatnonzero(loss.p_total)
-        sizes = np.append(loss.value[total], loss.value * loss.ratio * ~loss.is_spread)
-        return cls(sizes, np.append(frequency[total] * loss.p_total[total], frequency * loss.p_partial))
+        total, fixed = np.flatnonzero(loss.p_total), ~loss.is_spread
+        sizes = np.append(loss.value[total], (loss.value * loss.ratio)[fixed])
+        rates = np.append(frequency[total] * loss.p_total[total], (frequency * loss.p_partial)[fixed])
+        return cls(sizes, rates)
 
     def rate(self, x: Any, *, or_at: bool = False) -> Any:
         """The frequency of losses above x."""
@@ -53,55 +57,71 @@ class FixedEvents:
         return np.interp(x, self._knots, self._limited)
 
 
-class SpreadEvents:
-    """Losses that are a value times a Beta, each with its frequency."""
+def _ranges(value: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """Bernstein's inequality for the Beta (Skorski 2023): Gaussian, but for a term on the skewed side."""
+    strength = a + b
+    ratio = a / strength
+    reach = np.sqrt(2 * _LOG_OUTSIDE * ratio * (b / strength) / (strength + 1))
+    skew = 4 / 3 * _LOG_OUTSIDE * (b - a) / strength / (strength + 2)
+    low, high = ratio - reach + np.minimum(skew, 0), ratio + reach + np.maximum(skew, 0)
+    return value * np.maximum(low, 0), value * np.minimum(high, 1)
 
-    def __init__(self, frequency: Any, value: Any, a: Any, b: Any) -> None:
-        self.frequency, self.value, self.alpha, self.beta = frequency, value, a, b
-        strength = a + b
-        ratio = a / strength
-        self.mean = self.value * ratio
-        # Bernstein's inequality for the Beta (Skorski 2023): Gaussian, but for a term on the skewed side.
-        reach = np.sqrt(2 * _LOG_OUTSIDE * ratio * (b / strength) / (strength + 1))
-        skew = 4 / 3 * _LOG_OUTSIDE * (b - a) / strength / (strength + 2)
-        self.low = self.value * np.maximum(ratio - reach + np.minimum(skew, 0), 0)
-        self.high = self.value * np.minimum(ratio + reach + np.maximum(skew, 0), 1)
+
+@dataclass(frozen=True, slots=True)
+class SpreadEvents:
+    """Losses that are a value times a Beta, each with its frequency and the range that it stays in."""
+
+    frequency: Any
+    value: Any
+    alpha: Any
+    beta: Any
+    low: Any
+    high: Any
+    # In rising order: 0 for a smooth curve, 1 or 2 for a corner at the value, and 3 for a step at the mean.
+    sharpness: Any
 
     @classmethod
     def of(cls, loss: Loss, frequency: Any) -> "SpreadEvents":
         used = np.flatnonzero(loss.is_spread & (frequency > 0))
-        loss = loss[used]
-        return cls(frequency[used] * loss.p_partial, loss.value, loss.alpha, loss.beta)
+        sharpness = np.where(loss.beta < 8, 1 + (loss.beta < 1.5), 3 * (loss.alpha > 8)).astype(np.int8)
+        used = used[np.argsort(sharpness[used], kind="stable")]
+        rate, shapes = (
+            (frequency * loss.p_partial)[used],
+            (loss.value[used], loss.alpha[used], loss.beta[used]),
+        )
+        low, high = elementwise(_ranges, *shapes, outputs=2)
+        return cls(rate, *shapes, low, high, sharpness[used])
 
     def __len__(self) -> int:
         return len(self.value)
 
-    def sharpness(self) -> Any:
-        """0 for a smooth curve, 1 or 2 for a corner at the value, and 3 for a step at the mean."""
-        return np.where(self.beta < 8, 1 + (self.beta < 1.5), 3 * (self.alpha > 8))
+    def __getitem__(self, some: slice) -> "SpreadEvents":
+        return SpreadEvents(*(getattr(self, name)[some] for name in self.__match_args__))
+
+    def annual_means(self) -> Any:
+        return self.alpha / (self.alpha + self.beta) * self.value * self.frequency
 
     def kinds(self) -> list["SpreadEvents"]:
         """The events parted by their sharpness, so that a few sharp ones do not slow the rest."""
-        kind = self.sharpness()
-        fields = self.frequency, self.value, self.alpha, self.beta
-        return [SpreadEvents(*(field[kind == each] for field in fields)) for each in np.unique(kind)]
+        ends = np.searchsorted(self.sharpness, np.arange(5, dtype=np.int8))
+        return [self[start:stop] for start, stop in pairwise(ends) if start < stop]
 
     def at(self, x: Any) -> Any:
         """For positive losses x, three rows: the annual mean above x, the frequency above x, its density."""
         order = np.argsort(x)
         sums = np.zeros((3, len(x)))
         for start in range(0, len(self), _EVENTS):
-            sums[:, order] += self._of_some(slice(start, start + _EVENTS), x[order])
+            sums[:, order] += self[start : start + _EVENTS]._at_rising(x[order])
         return sums
 
-    def _of_some(self, some: slice, x: Any) -> Any:
-        frequency, value, alpha, beta = (v[some] for v in (self.frequency, self.value, self.alpha, self.beta))
-        first = np.searchsorted(x, self.low[some], "right")
-        counts = np.maximum(np.searchsorted(x, self.high[some]) - first, 0)
+    def _at_rising(self, x: Any) -> Any:
+        frequency, value, alpha, beta = self.frequency, self.value, self.alpha, self.beta
+        first = np.searchsorted(x, self.low, "right")
+        counts = np.maximum(np.searchsorted(x, self.high) - first, 0)
         # Below its range an event is sure to exceed x, and above it adds nothing.
         rate, mean = (
             np.cumsum(np.bincount(first, weights, len(x) + 1)[::-1])[-2::-1]
-            for weights in (frequency, frequency * self.mean[some])
+            for weights in (frequency, self.annual_means())
         )
         sums, ends = np.array([mean - x * rate, rate, np.zeros(len(x))]), np.cumsum(counts)
         cuts = np.searchsorted(ends, np.arange(0, ends[-1], _PAIRS), "right").tolist()

@@ -37,7 +37,7 @@ def sum_losses(losses: Loss | Beta | Iterable[Loss | Beta], *, correlation: floa
     sure = float((copies * loss.mean())[~varies].sum())
     if not varies.any():
         return LossSum(np.array([mean, mean]), np.array([1.0, 0.0]), mean, mean)
-    x, above = _line(loss[varies], copies[varies], rho)
+    x, above = _line(loss[varies], copies[varies], rho if copies[varies].sum() > 1 else 0.0)
     return LossSum(sure + x, above, mean, float((copies * loss.isf(0)).sum()))
 
 

@@ -19,7 +19,7 @@ from outof.inference.convolution import convolve
 _FAR = 1e-13
 _FEWEST_CELLS, _MOST_CELLS, _CELLS_EACH = 2**14, 2**21, 16
 # Quantiles are cut at evenly spaced scores. Losses share `_CUTS` by their deviations, within these bounds.
-_REACH, _CUTS, _FEWEST_CUTS, _MOST_CUTS = 6.0, 2**14, 96, 4096
+_REACH, _CUTS, _FEWEST_CUTS, _MOST_CUTS = 6.0, 2**13, 96, 4096
 # The share of the sum's variance that the grid may add.
 _BLUR = 1e-3
 _GOLDEN = (5**0.5 - 1) / 2
@@ -61,11 +61,13 @@ class Terms:
         count, span, std = copies.sum(), (copies * tops).sum(), loss.std()
         # Skewed losses correlate less than their scores do, so this errs on the low side.
         variance = (copies * std**2).sum() + correlation**2 / 2 * (copies * std).sum() ** 2
+        # Many Betas add up to a smooth curve, which needs fewer points than one with corners or steps.
+        coarser = 4 if loss._only and (copies * std).sum() > 10 * std.max() else 1
         # Sharing a loss between two points adds a sixth of a step squared to its variance.
         step = min(
-            span / max(_FEWEST_CELLS, _CELLS_EACH * count),
+            span / max(_FEWEST_CELLS / coarser, _CELLS_EACH * count),
             (6 * _BLUR * variance / count) ** 0.5,
-            (copies * loss.mean()).sum() / 2000,
+            (copies * loss.mean()).sum() / 2000 * coarser,
         )
         step = max(step, span / (_MOST_CELLS if correlation in (0, 1) else max(2**17, 64 * count)))
         is_fixed = ~loss.is_spread & (loss.p_partial > 0)
@@ -113,7 +115,10 @@ class Terms:
         tables = []
         for first, width, copies in self._tables:
             above = passing[first : first + width * len(copies)].reshape(-1, width)
-            tables.append(np.repeat(-np.diff(above, prepend=1.0, append=0.0), copies, axis=0))
+            masses = np.ones((len(copies), width + 1))
+            masses[:, 1:] = above
+            masses[:, :-1] -= above
+            tables.append(masses.repeat(copies, axis=0))
         return Given(*convolve(tables))
 
     def in_step(self) -> tuple[Any, Any]:
