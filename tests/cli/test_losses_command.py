@@ -81,10 +81,10 @@ def test_slips(run, more, message):
 def test_on_a_terminal(on_terminal):
     lines = on_terminal(f"{LINE} --return-periods 100,250 --layer 50xs50").splitlines()
     assert lines[:2] == ["Annual mean: 1.39", "Layer 50 xs 50: 0.151343 a year"]
-    assert [line.split()[:3] for line in lines[2:5]] == [
-        ["years", "oep", "aep"],
-        ["100", "31.16", "31.92"],
-        ["250", "60.92", "61.99"],
+    assert [line.split() for line in lines[2:5]] == [
+        ["years", "oep", "aep", "oep_tvar", "aep_tvar"],
+        ["100", "31.16", "31.92", "68.86", "69.94"],
+        ["250", "60.92", "61.99", "107.54", "108.93"],
     ]
 
 

@@ -108,6 +108,18 @@ def test_a_loss_that_is_nothing_beside_the_mean():
     assert found.aep_tvar[0] == approx(2 * 2 * 1e-3 / 1.001, rel=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_damage_ratios_that_crowd_against_both_ends(seed):
+    rng, count, periods = np.random.default_rng(seed), (1, 5, 80)[seed % 3], np.array([2, 100, 1e3, 1e4, 1e6])
+    ratio, value = 10 ** rng.uniform(-3, -0.01, count), rng.lognormal(18, 1, count)
+    std = np.sqrt(ratio * (1 - ratio)) * rng.uniform(0.5, 0.99, count)
+    events = Events(np.full(count, 10 ** rng.uniform(-2, 1) / count), ratio * value, std * value, value)
+    found, above, nothing = curves_of(events, periods), chance_above(events), 1e-11 * events.mean.max()
+    for loss, period in zip(found.oep, periods, strict=True):
+        assert above(loss * 1.001 + nothing) <= 1 / period
+        assert loss < nothing or above(loss * 0.999) >= 1 / period
+
+
 def test_chances_of_none_and_of_all_are_events_of_their_own():
     mixed = Loss.from_beta(Beta([2], 5), 100, p_zero=0.5, p_total=0.01)
     apart = Events(*np.array([[0.49, 0.01], [200 / 7, 100], [100 * stats.beta(2, 5).std(), 0], [100, 100]]))

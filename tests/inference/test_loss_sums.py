@@ -86,6 +86,16 @@ def test_all_or_nothing_losses_are_a_mixture_of_binomials(count, correlation):
     assert total.ppf(0.99) % 2.5 == 0
 
 
+@pytest.mark.parametrize("count", [2, 40, 1000])
+@pytest.mark.parametrize("correlation", [0.01, 0.5, 0.99])
+def test_losses_that_are_as_good_as_gaussian_add_up_to_one_far_into_both_tails(count, correlation):
+    value, chances = np.linspace(1, 3, count), np.array([1e-6, 1e-3, 0.5, 1 - 1e-3, 1 - 1e-6])
+    std = value / 200
+    total = sum_losses(Loss(value / 2, std, value), correlation=correlation)
+    spread = ((1 - correlation) * (std @ std) + correlation * std.sum() ** 2) ** 0.5
+    assert total.ppf(chances) == approx(value.sum() / 2 + spread * special.ndtri(chances), rel=1e-4)
+
+
 def test_chances_of_none_and_of_all_are_steps():
     total = sum_losses([Loss.from_beta(Beta(2, 5), 10, p_zero=0.5, p_total=0.1)] * 3, correlation=0)
     assert (total.cdf(0), total.sf(29.999), total.sf(30)) == approx((0.5**3, 0.1**3, 0))

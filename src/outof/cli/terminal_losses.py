@@ -46,11 +46,7 @@ def _show_portfolio(console: Console, rows: pa.Table, layer: tuple[float, float]
     if layer:
         limit, cost = f"{layer[0]:,.15g}" if math.isfinite(layer[0]) else "unlimited", values["layer_loss"][0]
         console.print(f"Layer {limit} xs {layer[1]:,.15g}: {_rounder([cost], 7)(cost)} a year")
-    columns = [
-        Column(
-            "years", [f"{period:,.6g}".replace("1e+06", "1,000,000") for period in values["return_period"]]
-        )
-    ]
+    columns = [Column("years", [f"{period:,.7g}" for period in values["return_period"]])]
     columns += [
         Column(name, list(map(_rounder(values[name], _DIGITS), values[name]))) for name in Curves._fields
     ]
@@ -64,7 +60,7 @@ def _show_portfolio(console: Console, rows: pa.Table, layer: tuple[float, float]
 
 
 def _rounder(amounts: Sequence[float], digits: int) -> Callable[[float], str]:
-    """Shows amounts to so many significant digits, with their points in line as far as is sensible."""
+    """Shows amounts to at least so many digits, with their points in line as far as is sensible."""
 
     def places(amount: float) -> int:
         return digits - 1 - math.floor(math.log10(amount)) if amount > 0 else 0
@@ -74,7 +70,7 @@ def _rounder(amounts: Sequence[float], digits: int) -> Callable[[float], str]:
     decimals = max(min(max(map(places, amounts)), places(max(amounts)) + 3), 0)
 
     def show(amount: float) -> str:
-        rounded = round(amount, min(places(amount), decimals))
+        rounded = round(amount, decimals or min(places(amount), 0))
         return f"{rounded:,.{decimals}f}" if rounded or not amount else f"{amount:.2g}"
 
     return show

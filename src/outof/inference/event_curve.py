@@ -13,8 +13,10 @@ from outof.inference.event_rates import SpreadEvents
 
 # Below the smallest loss asked about by this factor, losses matter only through their mean.
 _MARGIN = 32
-# Under this share of the mean loss, differences of the integral are mostly rounding.
+# No knot lies under this share of an event's mean loss.
 _DEEPEST = 1e-12
+# A gap with this share of the integral beyond it would have six digits of its own.
+_BURIED = 1e-9
 _LARGE_TABLE = 64
 # How well a quintic must foretell the frequency, in a large table and in a small one.
 _LOOSE, _TIGHT = 4e-4, 2e-5
@@ -23,7 +25,9 @@ _LOOSE, _TIGHT = 4e-4, 2e-5
 def _quintics(width: Any, left: Any, right: Any) -> Any:
     """The frequency's integral from a gap's left end, as coefficients of t to t^5, with t from 0 to 1."""
     first, second = left[1] * width, -left[2] * width * width / 2
-    area = left[0] - right[0] - first - second
+    # Far below the mean loss, a difference of the integral is mostly rounding, and a cubic's area is nearer.
+    cubic = width * ((left[1] + right[1]) / 2 + width * (right[2] - left[2]) / 12)
+    area = np.where(first < _BURIED * left[0], cubic, left[0] - right[0]) - first - second
     slope = right[1] * width - first - 2 * second
     bend = -right[2] * width * width - 2 * second
     third, fourth = 10 * area - 4 * slope + bend / 2, -15 * area + 7 * slope - bend
@@ -58,10 +62,12 @@ class EventCurve:
             x, sums = np.ones(1), np.zeros((3, 1))
         self.knots = np.append(0.0, x)
         sums = np.column_stack([(self.mean, self.frequency, 0.0), sums])
-        self._width, self._limited = np.diff(self.knots), self.mean - sums[0]
+        self._width, self._rates = np.diff(self.knots), np.maximum(np.minimum.accumulate(sums[1]), 0)
         self._quintics = _quintics(self._width, sums[:, :-1], sums[:, 1:])
         # The density may be infinite at 0. So the first gap is level, at the height that keeps its integral.
-        self._quintics[:, 0] = [self._limited[1], 0, 0, 0, 0]
+        area = np.clip(self.mean - sums[0, 1], *self._rates[[1, 0]] * x[0])
+        self._quintics[:, 0] = [area, 0, 0, 0, 0]
+        self._limited = np.append(0.0, np.cumsum(self._quintics.sum(axis=0)))
 
     def _descend(self, commonest: float, others: Any) -> tuple[Any, Any]:
         """Knots in a fixed ratio, from the largest possible loss down to well below the smallest answer.
@@ -120,7 +126,10 @@ class EventCurve:
     def rate(self, x: Any) -> Any:
         """The frequency of losses above x."""
         gap, t = self._locate(x)
-        rate = np.clip(_slope(self._quintics[:, gap], t) / self._width[gap], 0, self.frequency)
+        # A quintic overshoots at a corner, but the truth stays between its values at the gap's ends.
+        rate = np.clip(
+            _slope(self._quintics[:, gap], t) / self._width[gap], self._rates[gap + 1], self._rates[gap]
+        )
         return np.where(x > 0, rate * (x < self.knots[-1]), self.frequency)
 
     def limited(self, x: Any) -> Any:

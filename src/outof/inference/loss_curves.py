@@ -68,11 +68,14 @@ def _occurrence(curve: EventCurve, fixed: FixedEvents, rates: Any, has_loss: Any
     before, after = spread_rate + fixed.rate(x, or_at=True), spread_rate + fixed.rate(x)
     line = np.repeat(x, 2), np.minimum.accumulate(np.column_stack([before, after]).ravel())
     loss = first_at_most(*line, rates) * has_loss
-    # The line's own error at each answer is measured against the events themselves, and taken off.
+    # The line's own error at each answer is measured against the events themselves, and taken off. The line
+    # is right at the knots, so the answer stays between the same two.
+    gap = np.clip(np.searchsorted(knots, loss), 1, len(knots) - 1)
+    least, most = knots[gap - 1], np.maximum(knots[gap], loss)
     for _ in range(0 if not len(curve.events) else 1 if curve.is_large else 3):
         near = loss > 0
         error = np.interp(loss[near], fine, fine_rate) - curve.events.at(loss[near])[1]
-        loss[near] = first_at_most(*line, rates[near] + error)
+        loss[near] = np.clip(first_at_most(*line, rates[near] + error), least[near], most[near])
 
     def chance(start: Any, stop: Any) -> Any:
         """The integral of 1 - exp(-frequency), by Gauss's rule of two points."""
