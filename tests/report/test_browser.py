@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import outof
 
@@ -169,7 +169,10 @@ def predictions():
 def other_results():
     arms = pa.table({"arm": ["control", *AWKWARD[:2]], "k": [100, 190, 105], "n": [2000] * 3})
     events = pa.table({"book": AWKWARD[:2] * 2, "rate": [0.1, 0.2, 0.01, 0.03], "loss": [5, 8, 90, 70]})
+    votes = pa.table({"who": AWKWARD, AWKWARD[0]: range(6), AWKWARD[1]: [9] * 6, AWKWARD[2]: [4, 30] * 3})
     return {
+        "shares": lambda: outof.shares(votes, columns=AWKWARD[:3]),
+        "ratings": lambda: outof.shares(votes, columns=AWKWARD[:3], scores=[1, 2, 3]),
         "compare": lambda: outof.compare(arms, arm="arm", **COUNTS),
         "slices": lambda: outof.slices(predictions(), truth="truth", predicted="guess"),
         "losses": lambda: outof.losses(events, by="book", frequency="rate", mean="loss"),
@@ -185,7 +188,7 @@ def test_each_report_fits_a_phone_and_a_printed_page(report, kind):
     )
     assert page.locator("figure").count() > 0
     for figure in page.locator("figure").all():
-        assert figure.locator(".mark-symbol.role-mark path").count() > 0
+        assert figure.locator(".mark-symbol.role-mark path, .mark-rect.role-mark path").count() > 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     # Nothing is cut off at the top of a chart.
     assert page.evaluate(
@@ -205,3 +208,38 @@ def test_the_density_of_f1_holds_its_interval(report):
     _, (shaded, heights) = choose(page, "script")
     assert "90% interval" in page.text_content("#about")
     assert np.trapezoid(heights, shaded) == pytest.approx(0.9, abs=0.002)
+
+
+STARS = {"few": [0, 1, 0, 2, 4], "fan": [0, 0, 0, 0, 900], "hit": [10**6, 2 * 10**6, 10**7, 10**8, 10**8]}
+
+
+def stars():
+    return pa.table(
+        {"book": list(STARS)} | {f"s{at}": [row[at] for row in STARS.values()] for at in range(5)}
+    )
+
+
+def test_the_density_of_a_rating_is_that_of_simulated_shares(report):
+    scores, rng = np.array([-2, 0, 0, 1, 5]), np.random.default_rng(0)
+    result = outof.shares(stars(), by="book", columns=stars().column_names[1:], scores=list(scores))
+    page = report(result, options={"scores": list(scores)})
+    for book, counts in STARS.items():
+        (x, y), _ = choose(page, book)
+        page.keyboard.press("Escape")
+        draws = np.sort(rng.dirichlet(np.add(counts, 0.4), 200_000) @ scores)
+        simulated = np.searchsorted(draws, x) / len(draws)
+        drawn = integrate.cumulative_trapezoid(y, x, initial=0)
+        assert drawn == pytest.approx(simulated - simulated[0], abs=0.005), book
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "prefix"),
+    [({"scores": [1, 2, 3, 4, 5]}, "few", "rating_"), ({}, "few s4", "")],
+    ids=["rating", "share"],
+)
+def test_learned_shares_and_ratings_have_densities_that_hold_their_intervals(report, options, words, prefix):
+    result = outof.shares(stars(), by="book", columns=stars().column_names[1:], prior="learn", **options)
+    row = next(row for row in result.to_pylist() if (row["book"], row.get("category", "s4")) == ("few", "s4"))
+    _, (shaded, heights) = choose(report(result), words)
+    assert (shaded[0], shaded[-1]) == pytest.approx((row[f"{prefix}lower"], row[f"{prefix}upper"]))
+    assert np.trapezoid(heights, shaded) == pytest.approx(0.95, abs=0.002)

@@ -154,6 +154,8 @@ def test_findings_on_the_public_data(data):
     assert f"gate_40 against gate_30  A lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(game)
     risks = outof.slices(read("compas.csv"), truth="two_year_recid", predicted="predicted", metric="fpr")
     assert f"race = African-American: {805 / 1795:.1%}" in said(risks)
+    pollen = outof.shares(read("pollen.csv"), columns=["Pinus", "Abies", "Quercus", "Alnus"])
+    assert "“Pinus” has the largest share in 73 of 73 groups" in said(pollen)
     storms = outof.losses(read("us-hurricane.csv.gz"), frequency="Rate", mean="Loss")
     assert "The average year loses 6,309,377" in said(storms)
 
@@ -226,3 +228,20 @@ def test_odd_tables_give_a_whole_report(groups, options, is_told):
     assert len(rows_of(page)) == len(result)
     cells = " ".join(cell for row in rows_of(page) for cell in row[1])
     assert not re.search(r"\b(nan|inf)\b", words_of(page) + cells)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.lists(_SIZES, min_size=3, max_size=3), min_size=1, max_size=5),
+    st.sampled_from([None, "jeffreys", 2.5, [1, 2, 3], "learn"]),
+    st.sampled_from([None, [1, 2, 3], [0, 0, 1]]),
+)
+def test_odd_shares_give_a_whole_report_with_densities(rows, prior, scores):
+    table = pa.table({name: pa.array([row[at] for row in rows], pa.int64()) for at, name in enumerate("abc")})
+    options = {"columns": list("abc"), "prior": prior, "scores": scores, "missing": "skip", "level": 0.95}
+    result = outof.shares(table, **options)
+    page = render(result, options=options, notes=[])
+    assert len(rows_of(page)) == len(result)
+    assert not re.search(r"\b(nan|inf)\b", words_of(page))
+    totals = result["total"].to_pylist()
+    assert all(row[3] for row in rows_of(page) if totals[row[0]])

@@ -7,7 +7,7 @@ from typing import Any
 
 from outof.checks import InputError
 from outof.extras import require
-from outof.plot.marks import THEME, Spec
+from outof.plot.marks import THEME, UNSEEN, Spec
 from outof.plot.pages import as_script, converter, page
 
 alt = require("altair", "plot", "A picture")
@@ -73,6 +73,8 @@ def save(chart: Any, path: str | os.PathLike[str]) -> None:
     spec["config"] = THEME | {
         name: THEME[name] | part if isinstance(THEME.get(name), dict) else part for name, part in own.items()
     }
+    if suffix != ".html":
+        _drop_unseen(spec)
     if suffix == ".html":
         content = _page(spec).encode(errors="replace")
     elif suffix == ".svg":
@@ -89,6 +91,14 @@ def save(chart: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot write {destination}. {error.strerror or error}.") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _drop_unseen(spec: Spec) -> None:
+    """The points that only give tooltips would make up most of a still picture's file."""
+    if "layer" in spec:
+        spec["layer"] = [part for part in spec["layer"] if part.get("mark") != UNSEEN] or spec["layer"]
+    for part in spec.get("concat", []):
+        _drop_unseen(part)
 
 
 def _page(spec: Spec) -> str:

@@ -150,7 +150,7 @@ def coverage(total: int, level: float, methods: Sequence[Method], up_to: float) 
     parts = []
     for method, values in held.items():
         rows = records(x=rates, y=values, rate=map(scale.show, rates), held=map(PERCENT.show, values))
-        lowest = f" and falls to {PERCENT.show(values.min())}" if values.min() < floor else ""
+        lowest = f", and falls below {PERCENT.tick(floor, 6)}" if values.min() < floor else ""
         layers = [
             layer(rows, {"type": "line", "color": marks.BLUE, "strokeWidth": 1.3, "clip": True}, x=x, y=y),
             layer([{"y": level}], {"type": "rule", "color": marks.INK, "strokeDash": [5, 3]}, y=number("y")),

@@ -21,10 +21,13 @@ COLOURS = (BLUE, RED, GREEN, INK, PINK, ORANGE, SKY, GREY)
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 4], [1, 4], [6, 2, 1, 2, 1, 2], [3, 7])
 WIDTH, HEIGHT = 640, 280
 PERCENT, PLAIN = Scale(1), Scale(2, 1, is_percent=False)
+UNSEEN = {"type": "circle", "opacity": 0, "size": 160, "clip": True, "aria": False}
 # The colour that a row's own field names, with no key.
 OWN_COLOUR = {"field": "colour", "type": "nominal", "scale": None}
 # An expression that is true on a phone.
 NARROW = "width < 480"
+# A chart that is fitted to a page changes its width after its key is measured, so the key goes by the window.
+_KEY_WIDTH = f"(windowSize()[0] ? min(windowSize()[0] - 100, {WIDTH}) : width)"
 
 _STACKED = {"top": {"direction": "vertical", "margin": 4}, "offset": 10}
 THEME: Spec = {
@@ -98,7 +101,7 @@ SHORT_NUMBER = (
 def kinds(names: Sequence[str], looks: Sequence[Any], **settings: Any) -> Spec:
     """The field `kind`, with a look for each of its values."""
     room = 45 + 6 * min(max(map(len, names), default=0), 45)
-    key = {"title": None, "orient": "top", "columns": {"expr": f"max(1, floor(width / {room}))"}}
+    key = {"title": None, "orient": "top", "columns": {"expr": f"max(1, floor({_KEY_WIDTH} / {room}))"}}
     scale = {"domain": list(names), "range": [looks[at % len(looks)] for at in range(len(names))]}
     shown = key | settings if len(names) > 1 else None
     return {"field": "kind", "type": "nominal", "scale": scale, "legend": shown}
@@ -128,8 +131,7 @@ def lines(
 
 def hover(rows: Sequence[Spec] | None, x: Spec, y: Spec, tooltip: list[Spec]) -> Spec:
     """Unseen points that give a line its tooltips."""
-    mark = {"type": "circle", "opacity": 0, "size": 160, "clip": True, "aria": False}
-    return layer(rows, mark, x=bare(x), y=bare(y), tooltip=tooltip)
+    return layer(rows, UNSEEN, x=bare(x), y=bare(y), tooltip=tooltip)
 
 
 def bare(channel: Spec) -> Spec:

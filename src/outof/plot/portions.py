@@ -34,16 +34,12 @@ def ratings(model: Model, most: int = MOST_LINES) -> Spec:
     return ladder(heading, x, rows, result.labels(rows), figures, scale.show, votes, raw=raw)
 
 
-def group_keys(result: Result) -> list[str]:
-    return [key for key in result.keys if key != "category"]
-
-
 def shares(model: Model, most: int = MOST_LINES) -> Spec:
     """One group's shares with their limits, or a bar for each of several groups."""
     result = model.result
     if result.kind == "ratings":
         return ratings(model, most)
-    groups = result.codes(group_keys(result))
+    groups = result.groups
     if groups.any():
         return _bars(result, groups, most)
     rows = np.sort(highest(result["mean"], most))
@@ -59,7 +55,7 @@ def _bars(result: Result, groups: Any, most: int) -> Spec:
     chosen = np.sort(highest(result["total"][firsts], most))
     named = np.sort(highest(np.bincount(categories, mean), len(_SHADES)))
     names = marks.told_apart(result.labels(first_rows(categories)[named], ["category"]))
-    labels, show, pieces = result.labels(firsts[chosen], group_keys(result)), result.scale.show, []
+    labels, show, pieces = result.labels(firsts[chosen], result.group_keys), result.scale.show, []
     for at, group in enumerate(chosen):
         own = np.flatnonzero(groups == group)
         rows = own[np.isin(categories[own], named)]
@@ -147,15 +143,15 @@ def has_three(result: Result) -> bool:
 def groups_in_simplex(result: Result) -> Spec:
     if not has_three(result):
         raise InputError("The simplex is drawn for exactly three categories. For others, use plot.shares.")
-    groups, categories = result.codes(group_keys(result)), result.codes(["category"])
+    groups, categories = result.groups, result.codes(["category"])
     means = np.full((3, groups.max() + 1), np.nan)
     means[categories, groups] = result["mean"]
     firsts, is_whole = first_rows(groups), np.abs(means.sum(axis=0) - 1) < 1e-6
-    chosen = highest(result["total"][firsts], _MOST_GROUPS, is_whole)
+    chosen = np.sort(highest(result["total"][firsts], _MOST_GROUPS, is_whole))
     about = "Each mark is a group. The nearer it is to a corner, the larger that category's share."
     about += part(len(chosen), len(firsts), "groups", "the largest with all three shares")
     corners = result.labels(first_rows(categories), ["category"])
-    names = [shortened(name, 80) for name in result.labels(firsts[chosen], group_keys(result))]
+    names = [shortened(name, 80) for name in result.labels(firsts[chosen], result.group_keys)]
     return _triangle("The three shares", about, corners, [], means[:, chosen], names)
 
 

@@ -1,6 +1,6 @@
 """The posterior behind each row of a result, found again from the row's counts and checked by its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -56,7 +56,7 @@ class Posteriors:
         result, known = self.result, self.known
         if "lower" not in result or not known.any():
             return None
-        if result.kind == "rates" and "prior_strength" in result:
+        if "prior_strength" in result:
             return self._learned()
         if result.kind == "rates":
             return result.family(result["alpha"][known], result["beta"][known])
@@ -80,19 +80,33 @@ class Posteriors:
         if "mean" not in result:
             return
         mean = result["mean"][self.known]
-        if "prior_strength" in result:
-            worth = result["prior_strength"][self.known]
-        else:
-            # For each row, mean (size + worth) = count + events. Each category has events of its own.
-            kind = result.codes(["category"] if result.kind == "shares" else [])[self.known]
+        # For each row, mean (size + worth) = count + events. Each category has events of its own, or all
+        # have the same.
+        for keys in (["category"], []) if result.kind == "shares" else ([],):
+            kind = result.codes(keys)[self.known]
             members = np.maximum(np.bincount(kind), 1)
             x, y = (v - (np.bincount(kind, v) / members)[kind] for v in (mean, count - mean * size))
             worth = x @ y / (x @ x) if x.any() else 0.0
-        yield mean * (size + worth) - count, worth
+            yield mean * (size + worth) - count, worth
+        stated: Any = result.options.get("prior")
+        stated = list(stated.values()) if isinstance(stated, Mapping) else stated
+        if isinstance(stated, list | tuple) and result.kind == "shares":
+            yield mean * (size + sum(stated)) - count, sum(stated)
+        elif isinstance(stated, list | tuple):
+            yield stated[0], stated[1] + stated[0] * result.size.whole
 
     def _learned(self) -> Any:
         """The mixtures of a learned prior. The table's `alpha` and `beta` can be far off in the tails."""
         known = self.known
+        if self.result.kind == "shares":
+            belief, groups = next(self._learnings()), self.result.groups[known]
+            mean = belief.mean()
+            # Each category was learned against the rest, and the means were then made to add up.
+            return (
+                belief
+                if agree(mean / np.bincount(groups, mean)[groups], self.result["mean"][known])
+                else None
+            )
         rows = some_of(known[known])
         stated = {name: self.result[name][known][rows] for name in ("mean", "std")}
         for belief in self._learnings():
@@ -111,10 +125,11 @@ class Posteriors:
         given: dict[str, Any] = {"exposure": not result.size.whole}
         if "expected" in result:
             given["expected"] = result.expected_rate[known]
-        if self.levels.any():
-            present = np.bincount(self.levels[known]) > 0
-            given["levels"] = (np.cumsum(present) - 1)[self.levels[known]]
-        switches = ([bool(options[n])] if n in options else [True, False] for n in ("trend", "outliers"))
+        levels = result.codes(["category"]) if result.kind == "shares" else self.levels
+        if levels.any():
+            given["levels"] = (np.cumsum(np.bincount(levels[known]) > 0) - 1)[levels[known]]
+        usual = [True, False] if result.kind == "rates" else [True]
+        switches = ([bool(options[name])] if name in options else usual for name in ("trend", "outliers"))
         for trend, outliers in product(*switches):
             yield learn(count, size, trend=trend, outliers=outliers, **given).posterior
 
@@ -124,6 +139,11 @@ class Posteriors:
         count, size = (values[self.known] for values in self.result.evidence)
         # A limit that was moved to an end of the range holds more than the level.
         moved = ((size - count < 0.5) & (upper == 1)) | ((count < 0.5) & (lower == 0))
+        # So may one that doubles cannot tell from an end.
+        moved |= ((upper > 1 - 1e-9) & (upper < 1)) | ((lower > 0) & (lower < 1e-290))
+        if "mean" in self.result:
+            mean = self.result["mean"][self.known]
+            moved |= (lower == mean) | (upper == mean)
         rows = some_of(~moved)
         if not len(rows):
             return None

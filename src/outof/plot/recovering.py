@@ -15,6 +15,7 @@ from outof.inference import exact_tests
 from outof.plot.marks import shortened
 from outof.plot.posteriors import Posteriors, agree, some_of
 from outof.plot.results import Result, first_rows
+from outof.plot.votes import Votes
 from outof.tables.arrays import Integers
 from outof.tables.columns import as_names, find_column
 from outof.tables.figures import interval_title
@@ -104,9 +105,15 @@ class Model:
     def posteriors(self) -> Posteriors:
         return Posteriors(self.result, self.levels)
 
+    @cached_property
+    def votes(self) -> Votes:
+        return Votes(self.result)
+
     @property
     def interval_title(self) -> str:
         level = self.posteriors.level
+        if level is None and self.result.kind == "ratings" and self.votes.found:
+            level = self.votes.found.level
         return "interval" if level is None else interval_title(level)
 
     def _candidates(self) -> Iterator[list[str]]:

@@ -41,6 +41,11 @@ class Result:
         self.size: Size = EXPOSURE if "exposure" in self.own else TOTAL
         self.family: Any = Beta if self.size.whole else Gamma
         self._numbers: dict[str, Any] = {}
+        if self.kind == "shares" and self.keys == ["category"] and self.groups.any():
+            self.table, self.keys = (
+                self.table.add_column(0, "row", pa.array(self.groups + 1)),
+                ["row", "category"],
+            )
 
     def __len__(self) -> int:
         return len(self.table)
@@ -105,6 +110,18 @@ class Result:
             codes = distinct(pa.array(codes * len(labels) + places))[1].astype(np.int64)
         return codes
 
+    @property
+    def group_keys(self) -> list[str]:
+        return [key for key in self.keys if key != "category"]
+
+    @cached_property
+    def groups(self) -> Integers:
+        """The rows of `shares` numbered by group. Those of a wide table may have the same keys, or none."""
+        cells = self.codes(self.keys)
+        order, repeats = np.argsort(cells, kind="stable"), np.zeros(len(self), np.int64)
+        repeats[order] = np.arange(len(self)) - np.searchsorted(cells[order], cells[order])
+        return distinct(pa.array(self.codes(self.group_keys) * len(self) + repeats))[1].astype(np.int64)
+
     @cached_property
     def evidence(self) -> tuple[Any, Any]:
         """The counts and sizes that the limits rest on."""
@@ -118,14 +135,14 @@ class Result:
 
     @cached_property
     def scale(self) -> Scale:
-        """With the decimals that all but the narrowest tenth of the intervals need."""
+        """With the decimals that nine in ten of the intervals need, and as many of the flagged ones."""
         if "lower" not in self:
             return Scale(1)
         rates = self["mean" if "mean" in self else "observed"]
         widths = 4 * self["std"] if "std" in self else self["upper"] - self["lower"]
-        rates, widths = rates[rates > 0], widths[widths > 0]
-        typical = [float(np.median(rates))] if len(rates) else []
-        return scale_for(self.size, typical, [float(np.quantile(widths, 0.1))] if len(widths) else [])
+        some = [widths[chosen & (widths > 0)] for chosen in (True, self.flagged)]
+        typical = [float(np.median(rates[rates > 0]))] if (rates > 0).any() else []
+        return scale_for(self.size, typical, [float(np.quantile(part, 0.1)) for part in some if len(part)])
 
     @property
     def rate_title(self) -> str:

@@ -29,10 +29,8 @@ _METHODS = {
         " false discovery rate is controlled over the whole search. The intervals are not shrunk, so those "
         "of the slices that were picked out tend to overstate."
     ),
-    "shares": (
-        "The counts update a Dirichlet prior. Each interval is for one category against all the others."
-    ),
-    "ratings": "The votes update a Dirichlet prior over the scores, and a rating is the mean score under it.",
+    "shares": "The counts update a prior over the shares. An interval is for one category against the rest.",
+    "ratings": "A rating is the mean score once the votes have updated a prior. Its lower limit ranks it.",
     "losses": (
         "Events arrive independently at their stated frequencies (a Poisson process). A return period of "
         "100 years is a chance of 1 in 100 in any year. A mean beyond (TVaR) is that of the years at least "
@@ -65,9 +63,9 @@ def _missing(result: Result, *, has_notes: bool) -> list[Html]:
             return [_NONE]
         return [tag("p", "This kind of table does not count them." + " Any are in the notes." * has_notes)]
     # Every slice of a search, and every category of a group, repeats the same rows.
-    keys = {"slices": [], "shares": [key for key in result.keys if key != "category"]}.get(result.kind)
+    keys = {"slices": [], "shares": result.group_keys}.get(result.kind)
     missing = np.nan_to_num(result["missing"])
-    rows = np.arange(len(result)) if keys is None else first_rows(result.codes(keys))
+    rows = first_rows(result.groups) if result.kind == "shares" else np.arange(len(result))
     if result.kind == "slices":
         rows = highest(missing, 1)
     rows = rows[missing[rows] > 0]
@@ -89,6 +87,8 @@ def _missing(result: Result, *, has_notes: bool) -> list[Html]:
 def method(model: Model) -> Html:
     result = model.result
     sentences = list(_of_rates(model)) if result.kind == "rates" else [_METHODS[result.kind]]
+    if result.kind != "rates" and "prior_strength" in result:
+        sentences.append("The prior was learned from the groups, and a small group leans on it the most.")
     pairs = [(shortened(str(name)), shown) for name, value in _used(result) if (shown := _shown(value))]
     options = [tag("h3", "Options"), terms(pairs)] if pairs else []
     return tag("section", tag("h2", "Method"), *(tag("p", text) for text in sentences), *options, id="method")

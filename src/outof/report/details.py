@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from outof.plot.listings import control_rows, metric_title
 from outof.plot.marks import BLUE, INK, PLAIN, Spec, layer, number, picture
 from outof.plot.recovering import Model
 from outof.plot.results import Result
+from outof.plot.votes import Found
 from outof.report.gallery import fitted
 from outof.tables.figures import Scale
+from outof.tables.sizes import EXPOSURE
 
 # A part of a mixture with less weight than this cannot be seen.
 _LIGHTEST = 1e-6
+# With fewer votes than this, the prior's included, the page's integral for a rating converges too slowly.
+_FEWEST_VOTES = 1.3
 
 
 def _is_ratio(result: Result) -> bool:
@@ -27,35 +32,62 @@ def _is_ratio(result: Result) -> bool:
 def beliefs(model: Model, rows: Any) -> list[Any]:
     """For each row `[parts, lower, upper, reference, unit, control]`, or None if it has no density.
 
-    `parts` runs weight, alpha, beta for each part. A rate is drawn as a multiple of `unit`.
+    A rate is drawn as a multiple of `unit`. `control` is the row of an arm's control, or -1.
     """
-    result, entries = model.result, [None] * len(rows)
+    result = model.result
+    entries: list[Any] = [None] * len(rows)
     drawn = result.known[rows] & (result["ratio"][rows] >= 0 if _is_ratio(result) else True)
     rows, places = rows[drawn], np.flatnonzero(drawn)
-    found = model.posteriors.of(rows) if len(rows) else None
-    if found is None:
+    if not len(rows) or not _has_densities(model):
         return entries
+    prefix, references, units = "", _references(model)[rows], np.ones(len(rows))
+    if result.kind != "ratings":
+        numbers = _parts(model.posteriors.of(rows))
+        if _is_ratio(result):
+            prefix, references, units = "ratio_", units, result.expected_rate[rows]
+    elif (found := _votes(model)).learned is None:
+        prefix, numbers = "rating_", _shapes(model, rows)
+    else:
+        prefix, numbers = "rating_", _parts(found.learned[(np.cumsum(result.known) - 1)[rows]])
+        units /= np.ptp(found.scores)
+    values, starts = numbers
+    # Rounding must not move a peak by a visible share of its width, which falls as the root of the shapes.
+    digits = min(6 + math.ceil(math.log10(max(values.max(), 1)) / 2), 17)
+    figures = [*result.figures(rows, f"{prefix}lower", f"{prefix}upper"), references, units]
+    controls = control_rows(result)[rows] if result.kind == "compare" else np.full(len(rows), -1)
+    rest = zip(*(_rounded(column, digits) for column in figures), controls.tolist(), strict=True)
+    parts, ends = _rounded(values, digits), pairwise(starts.tolist())
+    for place, (start, stop), others in zip(places.tolist(), ends, rest, strict=True):
+        if prefix != "rating_" or found.shapes is None or sum(parts[start:stop]) >= _FEWEST_VOTES:
+            entries[place] = [parts[start:stop], *others]
+    return entries
+
+
+def _has_densities(model: Model) -> bool:
+    if model.result.kind == "ratings":
+        return model.votes.found is not None
+    return model.posteriors.of(np.flatnonzero(model.result.known)[:1]) is not None
+
+
+def _votes(model: Model) -> Found:
+    return cast(Found, model.votes.found)
+
+
+def _parts(found: Any) -> tuple[Any, Any]:
+    """Weight, alpha and beta for each part of each mixture, and where each mixture's numbers start."""
     owners, chosen = runs(found.starts, found.blends)
     owners, chosen = (values[found.weights[chosen] > _LIGHTEST] for values in (owners, chosen))
-    alpha, beta = (
-        np.broadcast_to(v, len(found.weights))[chosen] for v in (found.parts.alpha, found.parts.beta)
-    )
-    # Rounding must not move a peak by a visible share of its width, which falls as the root of the shapes.
-    digits = 6 + math.ceil(math.log10(max(alpha.max(), 1)) / 2)
-    parts = _rounded(np.column_stack([found.weights[chosen], alpha, beta]).ravel(), digits)
-    starts = (3 * np.searchsorted(owners, np.arange(len(rows) + 1))).tolist()
-    prefix, ones = "ratio_" if _is_ratio(result) else "", np.ones(len(rows))
-    figures = [
-        *result.figures(rows, f"{prefix}lower", f"{prefix}upper"),
-        ones if _is_ratio(result) else _references(model)[rows],
-        result.expected_rate[rows] if _is_ratio(result) else ones,
-    ]
-    controls = control_rows(result)[rows] if result.kind == "compare" else -ones.astype(int)
-    rest = zip(*(_rounded(values, digits) for values in figures), controls.tolist(), strict=True)
-    listed: list[Any] = entries
-    for place, start, stop, others in zip(places.tolist(), starts, starts[1:], rest, strict=False):
-        listed[place] = [parts[start:stop], *others]
-    return listed
+    columns = np.broadcast_arrays(found.weights, found.parts.alpha, found.parts.beta)
+    starts = 3 * np.searchsorted(owners, np.arange(len(found) + 1))
+    return np.column_stack([column[chosen] for column in columns]).ravel(), starts
+
+
+def _shapes(model: Model, rows: Any) -> tuple[Any, Any]:
+    """The same for Dirichlets: a shape for each distinct score, from the lowest."""
+    found = _votes(model)
+    merging = np.equal.outer(found.scores, np.unique(found.scores))
+    shapes = (model.votes.counts(rows).T + found.shapes) @ merging
+    return shapes.ravel(), shapes.shape[1] * np.arange(len(rows) + 1)
 
 
 def _rounded(values: Any, digits: int) -> list[Any]:
@@ -77,10 +109,10 @@ def layout(model: Model) -> Spec:
     result = model.result
     if result.kind == "losses" or not result.known.any():
         return {"lacking": ""}
-    if model.posteriors.of(np.flatnonzero(result.known)[:1]) is None:
+    if not _has_densities(model):
         return {
             "lacking": "The density cannot be worked out from this table alone, as when rows were taken out "
-            "of it or its prior came from other data."
+            "of it or its prior is not known."
         }
     title, scale, names = result.rate_title, result.scale, ["Belief"]
     about = f"The higher the curve, the likelier the value. The {model.interval_title} is shaded."
@@ -98,7 +130,12 @@ def layout(model: Model) -> Spec:
     elif result.kind == "shares":
         title = "Share"
     family = "f1" if model.posteriors.is_f1 else "beta" if result.size.whole else "gamma"
-    shown = {"per": scale.per, "sign": "%" if scale.is_percent else "", "decimals": scale.decimals + 1}
+    more = {}
+    if result.kind == "ratings":
+        title, scale = "Rating", result.typical_scale(EXPOSURE, "rating")
+        family = "beta" if _votes(model).shapes is None else "rating"
+        more = {"scores": np.unique(_votes(model).scores).tolist()}
+    shown = more | {"per": scale.per, "sign": "%" if scale.is_percent else "", "decimals": scale.decimals + 1}
     return {
         "chart": empty_chart(names, title, scale),
         "names": names,

@@ -6,7 +6,6 @@ import numpy as np
 
 from outof.plot.listings import control_rows, echoes, estimate_of, leading_rows, metric_title, signed
 from outof.plot.marks import PLAIN, amount, expectation, loss, span
-from outof.plot.portions import group_keys
 from outof.plot.recovering import Model
 from outof.plot.results import Result, first_rows, highest
 from outof.tables.compare_columns import BETTER, UNDECIDED, WORSE
@@ -23,9 +22,10 @@ class Finding(NamedTuple):
 
 
 def finding_of(model: Model) -> Finding:
-    if not model.result.known.any():
+    result = model.result
+    if not result.known.any() or (result.kind == "ratings" and np.isnan(result["rank"]).all()):
         return Finding("There is nothing to estimate", "No row of this table has figures.", [])
-    return _BY_KIND[model.result.kind](model)
+    return _BY_KIND[result.kind](model)
 
 
 def _how_many(chosen: Any) -> int:
@@ -177,7 +177,7 @@ def _slices(model: Model) -> Finding:
 
 def _shares(model: Model) -> Finding:
     result, show = model.result, model.result.scale.show
-    groups, categories = result.codes(group_keys(result)), result.codes(["category"])
+    groups, categories = result.groups, result.codes(["category"])
     meaning = "Each share is estimated from the counts, and its interval says how far off that may be."
     mean, names = np.nan_to_num(result["mean"]), first_rows(categories)
     largest = np.zeros(groups.max() + 1)
@@ -187,7 +187,7 @@ def _shares(model: Model) -> Finding:
     if not leads.any():
         return Finding("No one category has the largest share", meaning, [])
     wins = np.bincount(categories, leads)
-    leader = result.labels(names[[wins.argmax()]], ["category"])[0]
+    leader = f"“{result.labels(names[[wins.argmax()]], ['category'])[0]}”"
     if len(largest) > 1:
         return Finding(
             f"{leader} has the largest share in {wins.max():,.0f} of {len(largest):,} groups", meaning, []
@@ -202,8 +202,11 @@ def _ratings(model: Model) -> Finding:
         highest(-result["rank"], _EXAMPLES, result.known),
         result.typical_scale(EXPOSURE, "rating").show,
     )
-    meaning = "A few votes count for less than many. Where intervals overlap, the order is not settled."
-    headline = f"{result.labels(rows)[0]} ranks first of {_how_many(result.known):,}"
+    meaning = (
+        "Ranks follow the lower limit, so that a few lucky votes cannot win. Where intervals overlap, the "
+        "order is not settled."
+    )
+    headline = f"“{result.labels(rows)[0]}” ranks first of {_how_many(result.known):,}"
     if len(result) == 1:
         headline = f"The rating is about {show(result['rating'][0])}"
     return Finding(headline, meaning, _estimates(model, rows, "rating", show))
@@ -230,7 +233,7 @@ def _losses(model: Model) -> Finding:
         )
     parts = zip(result.labels(rows), *result.figures(rows, "annual_mean", "aep"), strict=True)
     return Finding(
-        f"{result.labels(rows)[0]} has the highest average loss of {portfolios.max() + 1:,} portfolios",
+        f"“{result.labels(rows)[0]}” has the highest average loss of {portfolios.max() + 1:,} portfolios",
         f"Average losses can be added up across portfolios, but those of bad years cannot. {caution}",
         [
             f"{label}: {amount(usual)} a year, and over {loss(bad)} once {once}."

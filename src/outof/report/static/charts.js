@@ -4,9 +4,7 @@ const byId = (id) => document.getElementById(id);
 
 async function embed(element, spec) {
   const options = { renderer: "svg", actions: false, config: DATA.theme };
-  const { view } = await vegaEmbed(element, spec, options);
-  // On a phone, a key may have wrapped after the room for it was measured.
-  return element.clientWidth < 640 ? view.resize().runAsync() : view;
+  return (await vegaEmbed(element, spec, options)).view;
 }
 
 function steps(start, stop, number) {
@@ -45,11 +43,11 @@ function heightOf(belief, points) {
 
 // Draws `beliefs`, a map from names, with the first shaded from one end of `shade` to the other. Only the
 // first `framed` set the axes. Gives a sentence on any curve that is cut off.
-function drawDensities(view, beliefs, { shade, guides, show, framed = beliefs.size }) {
+function drawDensities(view, beliefs, { shade, guides, show, edges = [0, 1], framed = beliefs.size }) {
   const ends = [...[...beliefs.values()].slice(0, framed).flatMap(reach), ...guides];
   const [start, stop] = [Math.min(...ends), Math.max(...ends)];
   const curves = [...beliefs].map(([kind, belief]) => {
-    const points = sampled(belief, start, stop, [...shade, 0, 1]);
+    const points = sampled(belief, start, stop, [...shade, ...edges]);
     const [height, spiked] = heightOf(belief, points);
     return { kind, points, height, spiked };
   });
@@ -68,7 +66,7 @@ function drawDensities(view, beliefs, { shade, guides, show, framed = beliefs.si
   view.signal("span", [start, stop]).signal("top", top).resize().run();
   const remark = ({ kind, spiked, height }) => {
     const name = beliefs.size > 1 ? `The curve "${kind}"` : "The curve";
-    if (spiked) return `${name} rises without limit at an end, and is cut off.`;
+    if (spiked) return `${name} rises without limit, and is cut off.`;
     return height > top ? `${name} is cut off at the top.` : "";
   };
   return curves.map(remark).filter(Boolean).join(" ");

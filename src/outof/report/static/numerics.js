@@ -95,18 +95,62 @@ const FAMILIES = {
   },
 };
 
-// A blend of one family, from weight, alpha, beta for each part in turn. Its x counts in `unit`s.
-function blend(family, numbers, unit = 1) {
+// A blend of one family, from weight, alpha, beta for each part in turn. Its x counts in `unit`s,
+// from `first`.
+function blend(family, numbers, unit = 1, first = 0) {
   const { density, moments, end } = FAMILIES[family];
   const parts = [];
   for (let at = 0; at < numbers.length; at += 3) {
     const [weight, a, b] = numbers.slice(at, at + 3);
     const [mean, deviation] = moments(a, b).map((moment) => moment / unit);
-    parts.push({ weight, a, b, mean, deviation });
+    parts.push({ weight, a, b, mean: first + mean, deviation });
   }
   const sum = (term) => parts.reduce((total, part) => total + part.weight * term(part), 0);
   const mean = sum((part) => part.mean);
   const deviation = Math.sqrt(sum((part) => part.deviation ** 2 + (part.mean - mean) ** 2));
-  const at = (x) => unit * sum(({ a, b }) => density(a, b, x === end / unit ? end : x * unit));
-  return { parts, mean, deviation, first: 0, last: end / unit, density: at };
+  const last = first + end / unit;
+  const at = (x) => unit * sum(({ a, b }) => density(a, b, x === last ? end : (x - first) * unit));
+  return { parts, mean, deviation, first, last, density: at };
+}
+
+// The density at t of a mean score, where the shares are Dirichlet with shapes a that add up to A above 1:
+// (A - 1) / pi times the real part of the integral over u > 0 of the product of (1 + i u (score - t))^-a.
+// The path may lean either way. The one on which the integrand is smallest oscillates least.
+function ratingDensity(shapes, scores, t) {
+  const all = shapes.reduce((sum, a) => sum + a);
+  const own = shapes[scores.indexOf(t)];
+  if (all - own < 1) return Infinity;
+  if (t <= scores[0] || t >= scores.at(-1)) {
+    if (Math.abs(all - own - 1) > 1e-9) return 0;
+    return ratingDensity(shapes, scores, t + 1e-12 * (scores[0] + scores.at(-1) - 2 * t));
+  }
+  const scale = Math.sqrt(shapes.reduce((sum, a, at) => sum + a * (scores[at] - t) ** 2, 0));
+  const paths = [-Math.PI / 8, 0, Math.PI / 8].map((lean) => {
+    const [sine, cosine, step] = [Math.sin(lean), Math.cos(lean), 0.15];
+    let [sum, size] = [0, 0];
+    for (let v = -18; v < 70 && size < 1e9; v += step) {
+      let [log, angle] = [v, lean];
+      for (let at = 0; at < shapes.length; at++) {
+        const r = (Math.exp(v) * (scores[at] - t)) / scale;
+        log -= 0.5 * shapes[at] * Math.log1p(r * (r - 2 * sine));
+        angle -= shapes[at] * Math.atan2(r * cosine, 1 - r * sine);
+      }
+      sum += step * Math.exp(log) * Math.cos(angle);
+      size += step * Math.exp(log);
+      if (v > 0 && log < -25) break;
+    }
+    return { sum, size };
+  });
+  const { sum } = paths.reduce((best, path) => (path.size < best.size ? path : best));
+  return Math.max(((all - 1) * sum) / (Math.PI * scale), 0);
+}
+
+// As `blend`, for a mean score. The scores rise, and each has one shape.
+function rating(shapes, scores) {
+  const all = shapes.reduce((sum, a) => sum + a);
+  const average = (term) => shapes.reduce((sum, a, at) => sum + a * term(scores[at]), 0) / all;
+  const mean = average((score) => score);
+  const deviation = Math.sqrt(average((score) => (score - mean) ** 2) / (all + 1));
+  const density = (t) => ratingDensity(shapes, scores, t);
+  return { parts: [{ mean, deviation }], mean, deviation, first: scores[0], last: scores.at(-1), density };
 }

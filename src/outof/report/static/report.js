@@ -69,19 +69,22 @@ async function choose(entry) {
   byId("facts").replaceChildren(
     ...facts.flatMap(({ title, at }) => [element("dt", title), element("dd", entry.cells[at])]),
   );
-  byId("about").textContent = detail.lacking ?? "This row has no estimate.";
+  byId("about").textContent = detail.lacking ?? "This row has too little behind it for a density.";
   byId("density").style.display = entry.belief ? "" : "none";
   document.querySelector("dialog").showModal();
   if (!entry.belief) return;
   const [parts, lower, upper, reference, unit, control] = entry.belief;
-  const beliefs = new Map([[detail.names[0], blend(detail.family, parts, unit)]]);
+  const { family, scores } = detail;
+  const own = family === "rating" ? rating(parts, scores) : blend(family, parts, unit, scores?.[0]);
+  const beliefs = new Map([[detail.names[0], own]]);
   const other = control !== entry.row && byRow.get(control)?.belief;
-  if (other) beliefs.set(detail.names[1], blend(detail.family, other[0]));
+  if (other) beliefs.set(detail.names[1], blend(family, other[0]));
   byId("about").textContent = "";
   const view = await (densityView ??= embed(byId("density"), detail.chart));
   view.width(byId("density").clientWidth);
   const remarks = drawDensities(view, beliefs, {
     shade: lower === null ? [] : [lower, upper ?? Infinity],
+    edges: scores,
     guides: reference === null ? [] : [reference],
     show: (x) => (detail.per * x).toFixed(detail.decimals) + detail.sign,
   });
