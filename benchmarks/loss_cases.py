@@ -60,8 +60,9 @@ def _curve_cases(size: int, seed: int) -> Iterator[Case]:
         return
     fixed = partial(outof.losses, table, **FIXED)
     if find_spec("aggregate"):
-        sample = peers.Events(*(column[:5] for column in spread))
-        yield Case(name, "aggregate", ours, partial(_aggregate, sample), 2, size / len(sample.mean))
+        # With deviations, it would take many minutes on the larger tables.
+        if size <= 100:
+            yield Case(name, "aggregate", ours, partial(_aggregate, spread), 2)
         yield Case(f"{name}, fixed", "aggregate", fixed, partial(_aggregate_fixed, spread), 2)
     else:
         print(f"| {name} | not timed: aggregate is in the bench extra | | | | |")
