@@ -17,6 +17,7 @@ SECTIONS = {
     "tables": "table_cases",
     "comparisons": "comparison_cases",
     "slices": "slice_cases",
+    "shares": "share_cases",
     "scaling": "scaling",
 }
 LIBRARIES = ("numpy", "numba", "scipy", "statsmodels", "pandas", "polars")

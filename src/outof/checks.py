@@ -18,6 +18,8 @@ Side: TypeAlias = Literal["both", "lower", "upper"]
 LARGEST_COUNT = 2.0**53 - 1
 # The kernels multiply up to three shapes together, and the product must stay a double.
 SMALLEST_SHAPE, LARGEST_SHAPE = 1e-100, 1e100
+# How far from 1 a point's shares may sum. Single-precision ones pass.
+SUM_TOLERANCE = 1e-6
 
 
 class InputError(ValueError):

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_count, require
+from outof.checks import SUM_TOLERANCE, Floats, as_count, require
 from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.beta import Beta
 from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
-from outof.distributions.fitting import SUM_TOLERANCE, fit_category_shapes
+from outof.distributions.fitting import fit_category_shapes
 from outof.kernels import contests
-from outof.kernels.dirichlet_density import log_peaks, terms_and_totals
+from outof.kernels.dirichlet_density import edge_logs, inner_logs, log_peaks
 from outof.kernels.dirichlet_draws import draws
 from outof.kernels.gamma_functions import entropy_rest
 from outof.kernels.runner import elementwise
@@ -49,21 +49,24 @@ class Dirichlet(Categories):
     def _at_mean(self) -> tuple[Any, Any]:
         """1 / mean, and the log density there."""
         total = total_of(self.alpha)
-        scale = total / self.alpha
-        peaks = total_of(log_peaks(self.alpha, scale)[0]) - log_peaks(total, 1.0)[0]
-        return scale, peaks[..., 0]
+        both = np.concatenate([self.alpha, total], axis=-1)
+        scale = total / both
+        (peaks,) = log_peaks(both, scale)
+        return np.ascontiguousarray(scale[..., :-1]), total_of(peaks[..., :-1])[..., 0] - peaks[..., -1]
 
     def logpdf(self, x: ArrayLike) -> Floats:
         """The density's logarithm at shares `x`, which must sum to 1."""
-        scale, at_mean = self._at_mean
-        arrays = np.broadcast_arrays(self._per_category("x", x), self.alpha, scale)
-        found = terms_and_totals(*(array.reshape(-1, self.categories) for array in arrays))
-        terms, totals = (values.reshape(arrays[0].shape[:-1]) for values in found)
-        if totals.size and not 1 - SUM_TOLERANCE <= totals.min() <= totals.max() <= 1 + SUM_TOLERANCE:
+        x, (scale, at_mean) = self._per_category("x", x), self._at_mean
+        logs = inner_logs(x, self.alpha, scale, at_mean)
+        if (edge := ~np.isfinite(logs)).any():
+            totals = total_of(x)[..., 0]
             message = "x sums to {value}. Give shares that sum to 1, along the last axis."
             require(~(abs(totals - 1) > SUM_TOLERANCE), message, value=totals)
-        terms += at_mean
-        return plain(terms)
+            *arrays, at_mean = (
+                a[edge] for a in np.broadcast_arrays(x, self.alpha, scale, at_mean[..., None])
+            )
+            logs[edge] = edge_logs(*arrays, at_mean[:, 0])  # type: ignore[call-arg]
+        return plain(logs)
 
     def pdf(self, x: ArrayLike) -> Floats:
         """The density at shares `x`, which must sum to 1."""

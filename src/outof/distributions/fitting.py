@@ -14,9 +14,7 @@ from outof.kernels.lanes import CHUNK
 # Multiplying this many values before taking one logarithm spares most of the work.
 FOLD = 32
 MOST_ROUNDS = 100
-# How far from 1 a point's shares may sum. Single-precision ones pass.
-SUM_TOLERANCE = 1e-6
-# The same for observed shares, which are often published to two decimals and are rescaled.
+# How far from 1 observed shares may sum. They are often published to two decimals, and are rescaled.
 ROUNDING = 0.025
 # The strength given to rows that do not differ at all: a spread of about a millionth.
 STRONGEST = 1e12

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from outof.checks import SUM_TOLERANCE
 from outof.kernels.arithmetic import where
-from outof.kernels.elementary import log
+from outof.kernels.elementary import log, log_of_normal
 from outof.kernels.lanes import BLOCK, CHUNK, Lane, Work, copy, layout, routine, sweep
 from outof.kernels.prefactor import peak_parts
 from outof.kernels.runner import Kernel, MatrixKernel, compiles_job
@@ -39,13 +40,13 @@ def _term(alpha: Lane, ratio: Lane, log: Callable[[Lane], Lane]) -> Lane:
 
 @sweep
 def _clear(lane: Work) -> None:
-    lane.result, lane.total = 0.0, 0.0
+    lane.result, lane.total = 0.0, -1.0
 
 
 def _add(lane: Work, alpha: Lane, scale: Lane) -> None:
     x = lane.x
-    lane.result = lane.result + where(x > 0.0, _term(alpha, x * scale, log), np.nan)
-    lane.total = lane.total + x
+    lane.result = lane.result + _term(alpha, x * scale, log_of_normal)
+    lane.total = lane.total + where(x > 1e-300, x, np.nan)
 
 
 @sweep
@@ -58,9 +59,14 @@ def _add_own(lane: Work) -> None:
     _add(lane, lane.alpha, lane.scale)
 
 
+@sweep
+def _finish(lane: Work) -> None:
+    lane.result = where(np.abs(lane.total) <= SUM_TOLERANCE, lane.result + lane.x, np.nan)
+
+
 @routine
-def dirichlet_terms(work: Work, first: int, matrices: Any) -> int:
-    x, alpha, scale, terms, totals = matrices
+def dirichlet_logs(work: Work, first: int, matrices: Any) -> int:
+    x, alpha, scale, at_mean, logs = matrices
     for start in range(0, len(x), len(work.x)):
         n = min(len(x) - start, len(work.x))
         _clear(work, n)
@@ -72,30 +78,36 @@ def dirichlet_terms(work: Work, first: int, matrices: Any) -> int:
                 copy(alpha[start:, k], work.alpha, n)
                 copy(scale[start:, k], work.scale, n)
                 _add_own(work, n)
-        copy(work.result, terms[start:, 0], n)
-        copy(work.total, totals[start:, 0], n)
+        copy(at_mean[start:, 0], work.x, n)
+        _finish(work, n)
+        copy(work.result, logs[start:, 0], n)
     return 0
 
 
-summed_terms = MatrixKernel(dirichlet_terms, layout("x alpha scale result total"))
+fill_with_logs = MatrixKernel(dirichlet_logs, layout("x alpha scale result total"))
 
 
-def terms_and_totals(x: Any, alpha: Any, scale: Any) -> tuple[Any, Any]:
-    """From points, shapes and 1 / mean: each row's log density less that at the mean, and its sum."""
+def inner_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
+    """The log density at points `x`, given 1 / mean and its value at the mean.
+
+    It is not finite on an edge, or where the shares do not sum to 1.
+    """
+    if x.size // x.shape[-1] >= BLOCK and compiles_job(x.size):
+        *arrays, at_mean = np.broadcast_arrays(x, alpha, scale, at_mean[..., None])
+        logs = np.empty(at_mean.shape[:-1])
+        matrices = (array.reshape(-1, x.shape[-1]) for array in arrays)
+        fill_with_logs(*matrices, at_mean[..., 0].reshape(-1, 1), logs.reshape(-1, 1))
+        return logs
     with np.errstate(all="ignore"):
-        if len(x) >= BLOCK and compiles_job(x.size):
-            terms, totals = np.empty(len(x)), np.empty(len(x))
-            summed_terms(x, alpha, scale, terms[:, None], totals[:, None])
-        else:
-            terms, totals = _term(alpha, x * scale, np.log).sum(axis=1), x.sum(axis=1)
-        if not np.isfinite(terms.sum()):
-            edge = ~np.isfinite(terms)
-            terms[edge] = _at_edge(x[edge], alpha[edge], scale[edge])
-    return terms, totals
+        ones = np.ones(x.shape[-1])
+        return np.where(
+            abs(x @ ones - 1) <= SUM_TOLERANCE, _term(alpha, x * scale, np.log) @ ones + at_mean, np.nan
+        )
 
 
-def _at_edge(x: Any, alpha: Any, scale: Any) -> Any:
+def edge_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
     """Where one category makes the density 0 and another makes it infinite, it is taken to be 0."""
-    terms = np.where((x == 0) & (alpha == 1), 1.0, _term(alpha, x * scale, np.log))
-    nothing = ((x < 0) | (terms == -np.inf)).any(axis=1) & ~np.isnan(x).any(axis=1)
-    return np.where(nothing, -np.inf, terms.sum(axis=1))
+    with np.errstate(all="ignore"):
+        terms = np.where((x == 0) & (alpha == 1), 1.0, _term(alpha, x * scale, np.log))
+        nothing = ((x < 0) | (terms == -np.inf)).any(axis=-1) & ~np.isnan(x).any(axis=-1)
+        return np.where(nothing, -np.inf, terms.sum(axis=-1) + at_mean)

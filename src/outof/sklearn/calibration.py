@@ -10,6 +10,8 @@ import numpy as np
 
 # The factor is learned from at most this many rows, which fixes it to within several percent.
 ROWS = 1024
+# And from about this many of their counts, so that long rows do not make it the larger part of a fit.
+ENTRIES, FEWEST_ROWS = 16_384, 256
 MOST_ROUNDS, TOLERANCE = 50, 1e-2
 
 

@@ -12,7 +12,7 @@ from outof.inference.count_matrices import entries, is_sparse
 from outof.inference.priors import is_learned
 from outof.inference.share_learning import fit_to_counts
 from outof.inference.share_priors import SharePrior, as_shapes
-from outof.sklearn.calibration import ROWS, Margins, sharpness, softmax
+from outof.sklearn.calibration import ENTRIES, FEWEST_ROWS, ROWS, Margins, sharpness, softmax
 from outof.sklearn.likelihoods import burstiness, class_counts, left_out
 
 # The score of a class without a row, as far below the others as can be multiplied and squared.
@@ -131,8 +131,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return unit * fit_to_counts(entries(counts / unit)).alpha
 
     def _left_out_margins(self, X: Any, codes: Any, weights: Any) -> Margins:
-        if len(codes) > ROWS:
-            chosen = np.sort(np.random.default_rng(0).choice(len(codes), ROWS, replace=False))
+        most = int(np.clip(ENTRIES * len(codes) / max(X.size, 1), FEWEST_ROWS, ROWS))
+        if len(codes) > most:
+            # Steps of the golden ratio spread evenly, and fall in with no pattern in the rows' order.
+            chosen = np.sort(np.arange(most) * 0.6180339887498949 % 1 * len(codes)).astype(np.intp)
             X, codes, weights = X[chosen], codes[chosen], weights[chosen]
         scores, chances = self._scores(X), np.maximum(self.class_log_prior_, _NEVER)
         own = left_out(entries(X), codes, weights, self.feature_count_, self.prior_, self.predictive)
