@@ -73,7 +73,7 @@ def as_floats(name: str, values: ArrayLike) -> Floats:
 
 def common_shape(**arrays: Floats) -> tuple[int, ...]:
     """The shape that the arrays broadcast to."""
-    shapes = {getattr(array, "shape", ()) for array in arrays.values()} - {()}
+    shapes = {getattr(array, "shape", ()) for array in arrays.values()} - {()} or {()}
     try:
         return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
@@ -90,7 +90,7 @@ class _Shown(float):
 
 def require(valid: bool | NDArray[np.bool_], message: str, **values: Floats) -> None:
     """Refuse unless `valid` holds everywhere, with `message` filled from the first element that fails."""
-    if valid is True or np.all(valid):
+    if valid is True or np.asarray(valid).all():
         return
     failing = np.argwhere(np.logical_not(valid))
     first = tuple(failing[0].tolist())

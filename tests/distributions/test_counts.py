@@ -114,3 +114,10 @@ def test_gamma_matches_arbitrary_precision():
         assert max(map(reference.relative_error, values, exact)) < 2e-13
     assert Gamma(1, 1).ppf([1e-300, 0.5]) == pytest.approx([1e-300, np.log(2)], rel=2e-13, abs=0)
     assert Gamma(1, 1).logsf([1e5, 1e300]) == pytest.approx([-1e5, -1e300], rel=1e-15)
+
+
+@pytest.mark.parametrize("size", [500, 50_000])
+def test_gamma_draws_follow_their_own_shapes_and_rates(size):
+    alpha = np.random.default_rng(0).choice([0.02, 0.6, 1, 3.5, 1e7], size)
+    draws = Gamma(alpha, 4).rvs(rng=1)
+    assert stats.kstest(stats.gamma.cdf(draws, alpha, scale=1 / 4), "uniform").pvalue > 1e-3

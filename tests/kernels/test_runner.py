@@ -130,3 +130,15 @@ def test_only_a_real_compile_is_announced(tmp_path):
         for _ in "12"
     ]
     assert [run.stdout.split() for run in runs] == [[b"wait"], []]
+
+
+def test_a_loop_of_small_jobs_takes_a_kernel_from_the_cache_but_does_not_wait_for_a_compile(tmp_path):
+    script = (
+        "import outof; from outof.kernels import runner, scores\n"
+        "scores.score_limits._seconds_uncompiled = {}\n"
+        "outof.interval(3, 10, method='wald'); print(scores.score_limits._compiled is not None)"
+    )
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    spent = [runner.PATIENCE_SECONDS * 2, runner.COLD_PATIENCE_SECONDS * 2, runner.PATIENCE_SECONDS * 2]
+    runs = [subprocess.check_output([sys.executable, "-c", script.format(s)], env=environment) for s in spent]
+    assert [run.strip() for run in runs] == [b"False", b"True", b"True"]

@@ -18,10 +18,21 @@ def plain(values: Any) -> Floats:
     return values if type(values) is np.ndarray and values.ndim else float(values)
 
 
+def frozen(values: Floats, shape: tuple[int, ...]) -> Any:
+    """A read-only view with this shape. `np.broadcast_to` is slow for an array that has it already."""
+    if getattr(values, "shape", None) != shape:
+        return np.broadcast_to(values, shape)
+    view = values.view()
+    view.setflags(write=False)
+    return view
+
+
 def draw_shape(size: Size, own: tuple[int, ...]) -> tuple[int, ...]:
     """The shape of the draws that `size` asks for, from distributions with the shape `own`."""
     if size is None:
         return own
+    if type(size) is int and size >= 0 and not own:
+        return (size,)
     try:
         shape = np.broadcast_shapes(size)
         if np.broadcast_shapes(shape, own) == shape:
@@ -42,7 +53,7 @@ class Parameters:
         for value in values:
             if type(value) is not float:
                 shape = common_shape(**dict(zip(self.__match_args__, values, strict=True)))
-                values = tuple(np.broadcast_to(value, shape) if shape else float(value) for value in values)
+                values = tuple(frozen(value, shape) if shape else float(value) for value in values)
                 break
         for name, value in zip(self.__match_args__, values):  # noqa: B905 (`strict` is slow)
             object.__setattr__(self, name, value)
@@ -59,7 +70,7 @@ class Parameters:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the array of distributions: `()` for a single one."""
-        return np.shape(self._values()[0])
+        return getattr(getattr(self, self.__match_args__[0]), "shape", ())
 
     def __len__(self) -> int:
         if not self.shape:
@@ -106,7 +117,7 @@ class Batch(Parameters):
     def _argument(self, name: str, values: ArrayLike) -> Floats:
         """A method's argument, checked to be numbers that line up with the parameters."""
         numbers = as_floats(name, values)
-        if type(numbers) is not float:
+        if type(numbers) is not float and self.shape not in ((), numbers.shape):
             common_shape(**{f"the {type(self).__name__}": self._values()[0], name: numbers})
         return numbers
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import Floats, InputError, as_floats, as_shape, common_shape
-from outof.distributions.batch import Parameters
+from outof.distributions.batch import Parameters, frozen
 
 # Up to this many categories, adding whole columns is several times quicker than NumPy's sum along rows.
 FEW = 8
@@ -71,9 +71,9 @@ class Categories(Parameters):
     def _set(self, *values: Floats) -> Self:
         *others, alpha = values
         shape = common_shape(**dict(zip(self.__match_args__, [*others, alpha[..., 0]], strict=True)))
-        others = [np.broadcast_to(value, shape) if shape else float(value) for value in others]
+        others = [frozen(value, shape) if shape else float(value) for value in others]
         for name, value in zip(
-            self.__match_args__, [*others, np.broadcast_to(alpha, (*shape, alpha.shape[-1]))], strict=True
+            self.__match_args__, [*others, frozen(alpha, (*shape, alpha.shape[-1]))], strict=True
         ):
             object.__setattr__(self, name, value)
         return self
@@ -110,7 +110,8 @@ class Categories(Parameters):
                 f"{name} has shape {np.shape(numbers)}, but there are {self.categories} categories. "
                 "Give a value for each, along the last axis."
             )
-        common_shape(**{f"the {type(self).__name__}": self.alpha, name: numbers})
+        if self.alpha.ndim > 1:
+            common_shape(**{f"the {type(self).__name__}": self.alpha, name: numbers})
         return numbers
 
     # Each distribution defines this, and the rest follow.

@@ -25,9 +25,7 @@ class CountDistribution(Batch):
 
     def logpmf(self, count: ArrayLike) -> Floats:
         """The logarithm of `pmf`, finite even where that underflows."""
-        k = self._argument("count", count)
-        possible = (k >= 0) & (k <= self.support()[1]) & (k < 1e99) & (np.floor(k) == k)
-        return plain(where(possible, self._log_mass(where(possible, k, 0.0)), where(k == k, -np.inf, np.nan)))
+        return self._each(CountDistribution._any_log_mass, self._argument("count", count))
 
     def pmf(self, count: ArrayLike) -> Floats:
         """The chance of exactly `count`."""
@@ -35,31 +33,45 @@ class CountDistribution(Batch):
 
     def cdf(self, count: ArrayLike) -> Floats:
         """The chance of `count` or fewer."""
-        return self._any_tail(self._argument("count", count), False, False)
+        return self._each(CountDistribution._any_tail, self._argument("count", count), False, False)
 
     def logcdf(self, count: ArrayLike) -> Floats:
         """The logarithm of `cdf`."""
-        return self._any_tail(self._argument("count", count), False, True)
+        return self._each(CountDistribution._any_tail, self._argument("count", count), False, True)
 
     def sf(self, count: ArrayLike) -> Floats:
         """The chance of more than `count`."""
-        return self._any_tail(self._argument("count", count), True, False)
+        return self._each(CountDistribution._any_tail, self._argument("count", count), True, False)
 
     def logsf(self, count: ArrayLike) -> Floats:
         """The logarithm of `sf`."""
-        return self._any_tail(self._argument("count", count), True, True)
+        return self._each(CountDistribution._any_tail, self._argument("count", count), True, True)
 
     def ppf(self, p: ArrayLike) -> Floats:
         """The smallest count whose `cdf` is at least `p`."""
-        return self._quantile(as_probability("p", self._argument("p", p)), False)
+        return self._each(CountDistribution._search, as_probability("p", self._argument("p", p)), False)
 
     def isf(self, p: ArrayLike) -> Floats:
         """The smallest count whose `sf` is at most `p`."""
-        return self._quantile(as_probability("p", self._argument("p", p)), True)
+        return self._each(CountDistribution._search, as_probability("p", self._argument("p", p)), True)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that, both included, hold the count with a probability of at least `level`."""
         return equal_tailed(self, level, side)
+
+    def _each(self, method: Callable[..., Floats], values: Floats, *options: bool) -> Floats:
+        """Arrays are worked on in pieces that stay in cache, and that threads can share."""
+        if type(values) is float and not self.shape:
+            return float(method(self, values, *options))
+
+        def piece(values: Any, *parameters: Any) -> tuple[Any]:
+            return (method(self._of(*parameters), values, *options),)
+
+        return elementwise(piece, values, *self._values(), outputs=1)[0]
+
+    def _any_log_mass(self, k: Floats) -> Floats:
+        possible = (k >= 0) & (k <= self.support()[1]) & (k < 1e99) & (np.floor(k) == k)
+        return where(possible, self._log_mass(where(possible, k, 0.0)), where(k == k, -np.inf, np.nan))
 
     def _any_tail(self, count: Floats, upper: bool, log: bool) -> Floats:
         k, last = plain(np.floor(count)), smaller(self.support()[1], 1e99)
@@ -67,14 +79,6 @@ class CountDistribution(Batch):
         nothing, everything = (-np.inf, 0.0) if log else (0.0, 1.0)
         edge = where(k == k, where((k < 0) == upper, everything, nothing), np.nan)
         return plain(where(inside, self._tail(where(inside, k, 0.0), upper, log), edge))
-
-    def _quantile(self, p: Floats, upper: bool) -> Floats:
-        if type(p) is float and not self.shape:
-            return float(self._search(p, upper))
-        (counts,) = elementwise(
-            lambda p, *values: (self._of(*values)._search(p, upper),), p, *self._values(), outputs=1
-        )
-        return counts
 
     def _search(self, p: Any, upper: bool) -> Any:
         def tail(live: Any, k: Floats) -> Floats:

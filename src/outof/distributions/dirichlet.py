@@ -15,7 +15,7 @@ from outof.distributions.categories import Categories, as_category_shapes, merge
 from outof.distributions.fitting import fit_category_shapes
 from outof.kernels import contests
 from outof.kernels.dirichlet_density import edge_logs, inner_logs, log_peaks
-from outof.kernels.dirichlet_draws import draws
+from outof.kernels.gamma_draws import dirichlet_draws
 from outof.kernels.gamma_functions import entropy_rest
 from outof.kernels.runner import elementwise
 
@@ -58,7 +58,8 @@ class Dirichlet(Categories):
         """The density's logarithm at shares `x`, which must sum to 1."""
         x, (scale, at_mean) = self._per_category("x", x), self._at_mean
         logs = inner_logs(x, self.alpha, scale, at_mean)
-        if (edge := ~np.isfinite(logs)).any():
+        if not np.isfinite(logs).all():
+            logs, edge = np.asarray(logs), ~np.isfinite(logs)
             totals = total_of(x)[..., 0]
             message = "x sums to {value}. Give shares that sum to 1, along the last axis."
             require(~(abs(totals - 1) > SUM_TOLERANCE), message, value=totals)
@@ -113,8 +114,7 @@ class Dirichlet(Categories):
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Any:
         """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""
-        shapes = np.broadcast_to(self.alpha, (*draw_shape(size, self.shape), self.categories))
-        return draws(shapes.reshape(-1, self.categories), np.random.default_rng(rng)).reshape(shapes.shape)
+        return dirichlet_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
 
     def update(self, counts: ArrayLike) -> "Dirichlet":
         """The belief after seeing these further counts, one for each category."""

@@ -1,6 +1,7 @@
 """The Dirichlet-multinomial distribution: how the next cases divide, when the shares are uncertain."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,16 @@ from outof.distributions.gamma_poisson import GammaPoisson
 from outof.kernels.runner import elementwise
 
 
-@dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
+def _log_mass(total: Any, alpha: Any, strength: Any, count: Any) -> Any:
+    """Counts are independent negative binomials, given their sum. With each at its mean, little cancels."""
+
+    def part(exposure: Any, alpha: Any, rate: Any, count: Any) -> tuple[Any]:
+        return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
+
+    return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class DirichletMultinomial(Categories):
     """The counts among `total` cases that share one set of shares, drawn from Dirichlet(alpha)."""
 
@@ -36,21 +46,25 @@ class DirichletMultinomial(Categories):
 
     def logpmf(self, counts: ArrayLike) -> Floats:
         """The logarithm of the chance of these counts. It is minus infinity unless they sum to `total`."""
-        counts, total = self._per_category("counts", counts), np.expand_dims(self.total, -1)
-        whole, strength = is_count(counts), total_of(self.alpha)
-        usable = np.where(whole, counts, 0.0)
-        possible = (total_of(usable) == total) & (whole.all() or whole.all(axis=-1, keepdims=True))
+        counts = self._per_category("counts", counts)
+        total = np.asarray(self.total)[..., None]
+        whole = is_count(counts) & (counts <= total)
+        if not whole.all():
+            logs = np.where(whole.all(axis=-1), self.logpmf(np.where(whole, counts, 0.0)), -np.inf)
+            return plain(np.where(np.isnan(counts).any(axis=-1), np.nan, logs))
+        strength = total_of(self.alpha)
+        if not self.shape and (self.total + 1) * self.categories < counts.size / 2:
+            table = _log_mass(total, self.alpha[:, None], strength, np.arange(self.total + 1))
+            masses = table.take(counts.astype(np.intp) + table.shape[1] * np.arange(self.categories))
+        else:
+            masses = _log_mass(total, self.alpha, strength, counts)
+        logs = np.minimum(total_of(masses) - self._log_mass_of_total, 0.0)
+        return plain(np.where(total_of(counts) == total, logs * (total > 0), -np.inf)[..., 0])
 
-        # They are independent negative binomials, given their sum. With each at its mean, little cancels.
-        def log_mass(alpha: Any, count: Any) -> Any:
-            def part(exposure: Any, alpha: Any, rate: Any, count: Any) -> tuple[Any]:
-                return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
-
-            return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
-
-        logs = np.minimum(total_of(log_mass(self.alpha, usable)) - log_mass(strength, total), 0.0)
-        logs = np.where(possible, logs * (total > 0), -np.inf)
-        return plain(np.where(np.isnan(total_of(np.minimum(abs(counts), 1))), np.nan, logs)[..., 0])
+    @cached_property
+    def _log_mass_of_total(self) -> Any:
+        total, strength = np.asarray(self.total)[..., None], total_of(self.alpha)
+        return _log_mass(total, strength, strength, total)
 
     def pmf(self, counts: ArrayLike) -> Floats:
         """The chance of these counts."""

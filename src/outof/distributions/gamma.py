@@ -22,6 +22,7 @@ from outof.checks import (
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
 from outof.kernels import gamma as standard
 from outof.kernels.arithmetic import larger
+from outof.kernels.gamma_draws import gamma_draws
 from outof.kernels.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
@@ -41,30 +42,26 @@ class Gamma(Batch):
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         self._set(standard.as_gamma_shape(alpha), as_shape("beta", beta))
 
-    def _standard(self, x: ArrayLike) -> Floats:
-        value = self._argument("x", x)
-        if type(value) is float and type(self.beta) is float:
-            return self.beta * value
-        with np.errstate(over="ignore"):
-            return self.beta * value
+    def _at(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        return self.alpha, self.beta, self._argument("x", x)
 
     def pdf(self, x: ArrayLike) -> Floats:
-        return plain(standard.density(self.alpha, self._standard(x), log=False) * self.beta)
+        return plain(standard.density(*self._at(x), log=False))
 
     def logpdf(self, x: ArrayLike) -> Floats:
-        return plain(standard.density(self.alpha, self._standard(x), log=True) + np.log(self.beta))
+        return plain(standard.density(*self._at(x), log=True))
 
     def cdf(self, x: ArrayLike) -> Floats:
-        return plain(standard.tail(self.alpha, self._standard(x), upper=False, log=False))
+        return plain(standard.tail(*self._at(x), upper=False, log=False))
 
     def logcdf(self, x: ArrayLike) -> Floats:
-        return plain(standard.tail(self.alpha, self._standard(x), upper=False, log=True))
+        return plain(standard.tail(*self._at(x), upper=False, log=True))
 
     def sf(self, x: ArrayLike) -> Floats:
-        return plain(standard.tail(self.alpha, self._standard(x), upper=True, log=False))
+        return plain(standard.tail(*self._at(x), upper=True, log=False))
 
     def logsf(self, x: ArrayLike) -> Floats:
-        return plain(standard.tail(self.alpha, self._standard(x), upper=True, log=True))
+        return plain(standard.tail(*self._at(x), upper=True, log=True))
 
     def ppf(self, p: ArrayLike) -> Floats:
         return plain(
@@ -113,9 +110,9 @@ class Gamma(Batch):
         return expectation(self, function)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
-        return plain(
-            np.random.default_rng(rng).standard_gamma(self.alpha, draw_shape(size, self.shape)) / self.beta
-        )
+        values = gamma_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
+        values /= self.beta
+        return plain(values)
 
     def update(self, count: ArrayLike, exposure: ArrayLike) -> "Gamma":
         """The belief after seeing `count` more events in `exposure`."""

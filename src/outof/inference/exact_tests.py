@@ -36,8 +36,8 @@ def poisson_test(count: Any, expected: Any) -> Tested:
     """A count of events against the count expected."""
     return _two_sided(
         count - expected,
-        lambda k, mean: gamma.tail(k, mean, upper=False, log=False),
-        lambda k, mean: gamma.tail(k + 1, mean, upper=True, log=False),
+        lambda k, mean: gamma.tail(k, 1.0, mean, upper=False, log=False),
+        lambda k, mean: gamma.tail(k + 1, 1.0, mean, upper=True, log=False),
         (count, expected),
     )
 

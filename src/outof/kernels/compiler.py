@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,9 @@ ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True
 OPTIONS = {**ENTRY_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
 
 _LOCK = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of another thread's compile would find the lock held for ever.
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 
 def _compiled_form(function: Callable[..., Any]) -> Callable[[lanes.Function], lanes.Function]:
@@ -107,14 +111,31 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     """Calls back when the first real compile starts. Loading from the cache raises no such event."""
 
     def __init__(self, callback: Callable[[], object]) -> None:
-        self.pending = [callback]
+        self.pending, self.thread = [callback], threading.get_ident()
 
     def on_start(self, _: Any) -> None:
-        if self.pending:
+        # Listeners also hear of what the program's other threads compile.
+        if self.pending and threading.get_ident() == self.thread:
             self.pending.pop()()
 
     def on_end(self, _: Any) -> None:
         pass
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+def from_cache(function: Callable[..., Any], takes: np.dtype[np.void], matrices: int) -> Any:
+    """As `compile_routine`, but None where that would have to compile."""
+
+    def refuse() -> None:
+        raise _NotCachedError
+
+    try:
+        return compile_routine(function, takes, matrices, refuse)
+    except _NotCachedError:
+        return None
 
 
 def compile_routine(

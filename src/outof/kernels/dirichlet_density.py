@@ -14,7 +14,7 @@ from outof.kernels.arithmetic import where
 from outof.kernels.elementary import log, log_of_normal
 from outof.kernels.lanes import BLOCK, CHUNK, Lane, Work, copy, layout, routine, sweep
 from outof.kernels.prefactor import peak_parts
-from outof.kernels.runner import Kernel, MatrixKernel, compiles_job
+from outof.kernels.runner import Kernel, MatrixKernel
 
 
 @sweep
@@ -92,14 +92,14 @@ def inner_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
 
     It is not finite on an edge, or where the shares do not sum to 1.
     """
-    if x.size // x.shape[-1] >= BLOCK and compiles_job(x.size):
+    if x.size // x.shape[-1] >= BLOCK:
         *arrays, at_mean = np.broadcast_arrays(x, alpha, scale, at_mean[..., None])
         logs = np.empty(at_mean.shape[:-1])
         matrices = (array.reshape(-1, x.shape[-1]) for array in arrays)
         fill_with_logs(*matrices, at_mean[..., 0].reshape(-1, 1), logs.reshape(-1, 1))
         return logs
     with np.errstate(all="ignore"):
-        ones = np.ones(x.shape[-1])
+        ones = np.ones(x.shape[-1])  # A product is the quickest way to add short rows.
         return np.where(
             abs(x @ ones - 1) <= SUM_TOLERANCE, _term(alpha, x * scale, np.log) @ ones + at_mean, np.nan
         )

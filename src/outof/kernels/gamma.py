@@ -4,20 +4,19 @@ With b at 2^70 times both the shape and the point, the two differ by less than a
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import Floats, Side, as_shape, require
-from outof.kernels.arithmetic import anywhere, clip, where
+from outof.kernels.arithmetic import anywhere, where
 from outof.kernels.limits import find_limits, find_quantile
-from outof.kernels.probabilities import LOG, PLAIN, TAIL_SETTINGS, densities, tails
+from outof.kernels.probabilities import FAR, GAMMA_SETTINGS, NEAR, densities, tails
 from outof.kernels.shortest import shortest_limits
 
-# Between these, the point over b is a normal double and b a possible shape. Below, the lower tail is a power
-# law; above, the log of the upper tail is -t, to a double's precision for any shape up to `LARGEST_SHAPE`.
-NEAR, FAR, LARGEST_SHAPE = 1e-230, 1e75, 1e50
+# Below `NEAR`, the lower tail is a power law. Above `FAR`, the log of the upper tail is -t, to a double's
+# precision for any shape up to this.
+LARGEST_SHAPE = 1e50
 
 
 def as_gamma_shape(values: ArrayLike) -> Floats:
@@ -33,33 +32,23 @@ def _b(scale: Floats) -> Floats:
     return np.ldexp(1.0, np.frexp(scale + 1.0)[1] + 70)
 
 
-def _on_beta(kernel: Any, a: Floats, t: Floats, settings: object) -> tuple[Floats, Floats]:
-    b = _b(a + clip(t, 0.0, FAR))
-    return kernel(a, b, t / b, settings=settings)[0], b
-
-
-def _extreme(t: Floats) -> Any:
-    return ((t > 0) & (t < NEAR)) | (t > FAR)
-
-
-def density(a: Floats, t: Floats, log: bool) -> Floats:
-    value, b = _on_beta(densities, a, t, LOG if log else PLAIN)
-    result = value - np.log(b) if log else value / b
-    extreme = _extreme(t)
-    if not anywhere(extreme):
+def density(a: Floats, rate: Floats, x: Floats, log: bool) -> Floats:
+    (result,) = densities(a, rate, x, settings=GAMMA_SETTINGS[False][log])
+    if not anywhere(extreme := result != result):
         return result
     with np.errstate(all="ignore"):
-        logs = where(t > FAR, -t, density(a, NEAR, True) + (a - 1) * np.log(t / NEAR))
+        t = np.multiply(rate, x)
+        logs = where(t > FAR, -t, density(a, 1.0, NEAR, True) + (a - 1) * np.log(t / NEAR)) + np.log(rate)
         return where(extreme, logs if log else np.exp(logs), result)
 
 
-def tail(a: Floats, t: Floats, upper: bool, log: bool) -> Floats:
-    result, _ = _on_beta(tails, a, t, TAIL_SETTINGS[upper][log])
-    extreme = _extreme(t)
-    if not anywhere(extreme):
+def tail(a: Floats, rate: Floats, x: Floats, upper: bool, log: bool) -> Floats:
+    (result,) = tails(a, rate, x, settings=GAMMA_SETTINGS[upper][log])
+    if not anywhere(extreme := result != result):
         return result
     with np.errstate(all="ignore"):
-        logs = where(t > FAR, -t, tail(a, NEAR, False, True) + a * np.log(t / NEAR))
+        t = np.multiply(rate, x)
+        logs = where(t > FAR, -t, tail(a, 1.0, NEAR, False, True) + a * np.log(t / NEAR))
         rest = -np.expm1(logs)
         other = where(rest < 0.5, np.log(rest), np.log1p(-np.exp(logs))) if log else rest
         return where(extreme, where((t > FAR) == upper, logs if log else np.exp(logs), other), result)
@@ -72,7 +61,7 @@ def _unscaled(a: Floats, x: Floats, b: Floats, p: Floats, upper: bool) -> Floats
         return t
     with np.errstate(all="ignore"):
         log_below = np.log1p(-p) if upper else np.log(p)
-        return where(t < NEAR, NEAR * np.exp((log_below - tail(a, NEAR, False, True)) / a), t)
+        return where(t < NEAR, NEAR * np.exp((log_below - tail(a, 1.0, NEAR, False, True)) / a), t)
 
 
 def quantile(a: Floats, p: Floats, upper: bool) -> Floats:

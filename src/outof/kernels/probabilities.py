@@ -5,19 +5,45 @@ from typing import Any
 import numpy as np
 
 from outof.checks import Floats
-from outof.kernels.arithmetic import swapped, where
+from outof.kernels.arithmetic import clip, swapped, where
 from outof.kernels.elementary import log, log1p, log_scaled, reduced, split, times_exp
 from outof.kernels.lanes import CHUNK, Lane, Work, copy, layout, routine, settings, sweep
 from outof.kernels.points import POINTS, find_peaks, find_prefactors
 from outof.kernels.runner import Kernel, job_of
 from outof.kernels.tails import find_tails
 
-SETTINGS = np.dtype([("upper", float), ("log", float)])
-PLAIN, LOG, UPPER, LOG_UPPER = (
-    settings(SETTINGS, upper=upper, log=log) for upper in (0, 1) for log in (0, 1)
+SETTINGS = np.dtype([("upper", float), ("log", float), ("gamma", float)])
+# By `[upper][log]`. With the second set, alpha and beta are a Gamma's shape and rate.
+TAIL_SETTINGS, GAMMA_SETTINGS = (
+    [[settings(SETTINGS, upper=upper, log=log, gamma=gamma) for log in (0, 1)] for upper in (0, 1)]
+    for gamma in (0, 1)
 )
-TAIL_SETTINGS = ((PLAIN, LOG), (UPPER, LOG_UPPER))
-WORK = layout("alpha beta x result", CHUNK, block=layout("x result", points=POINTS), settings=SETTINGS)
+(PLAIN, LOG), (UPPER, LOG_UPPER) = TAIL_SETTINGS
+WORK = layout("alpha beta x result", CHUNK, block=layout("x unit result", points=POINTS), settings=SETTINGS)
+
+# Between these, a standard Gamma's point has a Beta that stands for it (see `gamma`). Others give NaN.
+NEAR, FAR = 1e-230, 1e75
+
+
+@sweep
+def _as_beta(lane: Work) -> None:
+    """The second shape is a power of two, so that dividing by it is exact."""
+    point = lane.points
+    t = point.beta * lane.x
+    b = ((((point.alpha + clip(t, 0.0, FAR) + 1.0).view(np.uint64) >> 52) + 71) << 52).view(np.float64)
+    known = (t <= 0.0) | ((t >= NEAR) & (t <= FAR))
+    lane.x, lane.unit = where(known, t / b, np.nan), point.beta / b
+    point.beta = where(known, b, 1.0)
+
+
+@sweep
+def _in_units(lane: Work) -> None:
+    lane.result = lane.result * lane.unit
+
+
+@sweep
+def _in_log_units(lane: Work) -> None:
+    lane.result = lane.result + log(lane.unit)
 
 
 @sweep
@@ -35,6 +61,8 @@ def _load(work: Work, start: int, size: int) -> int:
     copy(work.alpha[start:], block.points.alpha, n)
     copy(work.beta[start:], block.points.beta, n)
     copy(work.x[start:], block.x, n)
+    if work.settings.gamma:
+        _as_beta(block, n)
     _inside(block, n)
     find_peaks(block.points, n)
     return n
@@ -111,8 +139,12 @@ def beta_densities(work: Work, size: int) -> int:
         find_prefactors(block.points, n)
         if work.settings.log:
             _log_density(block, n)
+            if work.settings.gamma:
+                _in_log_units(block, n)
         else:
             _density(block, n)
+            if work.settings.gamma:
+                _in_units(block, n)
         copy(block.result, work.result[start:], n)
     return 0
 

@@ -16,9 +16,10 @@ import numpy as np
 from outof.checks import Floats, InputError, unconverged
 from outof.kernels.lanes import BLOCK, CHUNK, Work
 
-# Importing Numba and loading a kernel from its cache takes about this long, so a kernel is compiled once
-# it has spent as much uncompiled, or meets one job that would.
-PATIENCE_SECONDS = 0.6
+# Importing Numba and loading a kernel from its cache takes about this long, so a kernel is loaded once it has
+# spent as much uncompiled. One that is not in the cache takes several seconds, so it waits for longer.
+PATIENCE_SECONDS, COLD_PATIENCE_SECONDS = 0.6, 3.0
+# One job of this size repays either.
 LARGE_JOB = 200_000
 
 _POSITIONS = np.arange(CHUNK, dtype=float)
@@ -63,6 +64,9 @@ def job_of(size: int) -> AbstractContextManager[None]:
 
 def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) -> None:
     """Call `task` on slices that cover `size` elements, on several threads if there are many."""
+    if 0 < size <= min(chunk, LARGE_JOB - 1):
+        task(slice(0, size))
+        return
     workers = min(thread_count(), size // chunk) if size >= 2 * chunk else 1
     # Threads take turns from parts far apart. Side by side, they would wait on the same fresh memory pages.
     stretch = -(-size // (workers * chunk)) * chunk
@@ -92,9 +96,17 @@ def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) ->
 
 def flatten(arrays: tuple[Floats, ...]) -> tuple[tuple[int, ...], list[Any]]:
     """The shape that the arrays broadcast to, and each as one dimension of that size, a view if possible."""
-    shape = np.broadcast(*arrays).shape
-    full = [array if np.shape(array) == shape else np.broadcast_to(array, shape) for array in arrays]
-    return shape, [np.asarray(array).reshape(-1) for array in full]
+    together = np.broadcast(*arrays)
+    shape, full = together.shape, list(map(np.asarray, arrays))
+    for at, array in enumerate(full):
+        if array.shape != shape:
+            full[at] = _repeated(array, together.size) if array.size == 1 else np.broadcast_to(array, shape)
+    return shape, [array if array.ndim == 1 else array.reshape(-1) for array in full]
+
+
+def _repeated(one: Any, size: int) -> Any:
+    """As `np.broadcast_to`, in a fifth of its time."""
+    return np.ndarray(size, one.dtype, one.tobytes(), strides=(0,))
 
 
 def elementwise(
@@ -102,13 +114,13 @@ def elementwise(
 ) -> tuple[Floats, ...]:
     """Apply a function of arrays chunk by chunk, so that its temporaries stay small and threads share it."""
     shape, inputs = flatten(arrays)
-    results = [np.empty(math.prod(shape)) for _ in range(outputs)]
+    results = [np.empty(len(inputs[0])) for _ in range(outputs)]
 
     def task(part: slice) -> None:
         for result, values in zip(results, function(*(array[part] for array in inputs)), strict=True):
             result[part] = values
 
-    in_chunks(task, math.prod(shape))
+    in_chunks(task, len(inputs[0]))
     return tuple(result.reshape(shape) for result in results)
 
 
@@ -139,12 +151,18 @@ class _Routine:
     def __init__(self, function: Callable[..., int], layout: np.dtype[Any]) -> None:
         self.function, self.layout = function, layout
         self._compiled: Callable[..., int] | None = None
-        self._seconds_uncompiled = 0.0
+        self._seconds_uncompiled, self._patience = 0.0, PATIENCE_SECONDS
         # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
         self._idle: list[_Record] = []
 
-    def _repays_compiling(self, size: int) -> bool:
-        return compiles_job(size) or (self._seconds_uncompiled > PATIENCE_SECONDS and _may_compile())
+    def _compile_if_repaid(self, size: int, matrices: int = 0) -> None:
+        if compiles_job(size) or (self._seconds_uncompiled > COLD_PATIENCE_SECONDS and _may_compile()):
+            self._compiled = compiled(self.function, self.layout, matrices)
+        elif self._seconds_uncompiled > self._patience and _may_compile():
+            from outof.kernels.compiler import from_cache
+
+            self._patience = math.inf
+            self._compiled = from_cache(self.function, self.layout, matrices)
 
     def _run_uncompiled(self, work: Work, *arguments: Any) -> int:
         start = time.perf_counter()
@@ -202,10 +220,10 @@ class Kernel(_Routine):
 
     def _on_arrays(self, arrays: tuple[Floats, ...], settings: object) -> list[Any]:
         shape, inputs = flatten(arrays)
-        size = math.prod(shape)
+        size = len(inputs[0])
         results = [np.empty(size) for _ in self.outputs]
-        if self._compiled is None and self._repays_compiling(size):
-            self._compiled = compiled(self.function, self.layout)
+        if self._compiled is None:
+            self._compile_if_repaid(size)
 
         def task(part: slice) -> None:
             pieces = [array[part] for array in inputs]
@@ -215,7 +233,7 @@ class Kernel(_Routine):
             in_chunks(task, size)
         elif size:
             self._run(inputs, results, settings, 0)
-        return [result.reshape(shape) for result in results]
+        return results if len(shape) == 1 else [result.reshape(shape) for result in results]
 
     def _run(self, inputs: list[Any], results: list[Any], settings: object, start: int) -> None:
         n, code = len(inputs[0]), self._compiled
@@ -225,14 +243,14 @@ class Kernel(_Routine):
         else:
             record = self._take_record(settings)
             rows = record.rows
-        for name, array in zip(self.inputs, inputs, strict=True):
-            rows[name][:n] = array
+        for at, name in enumerate(self.inputs):
+            rows[name][:n] = inputs[at]
         if self._numbered:
             np.add(_POSITIONS[:n], start, out=rows["position"][:n])
         if self._run_uncompiled(work, n) if code is None else code(record.array, n):
             raise unconverged(self.function.__name__)
-        for name, result in zip(self.outputs, results, strict=True):
-            result[:] = rows[name][:n]
+        for at, name in enumerate(self.outputs):
+            results[at][:] = rows[name][:n]
         if code is not None:
             self._idle.append(record)
 
@@ -245,12 +263,12 @@ class MatrixKernel(_Routine):
 
     def __call__(self, *matrices: Any, settings: object = None) -> None:
         rows, columns = matrices[0].shape
-        if self._compiled is None and self._repays_compiling(rows * columns):
-            self._compiled = compiled(self.function, self.layout, len(matrices))
+        if self._compiled is None:
+            self._compile_if_repaid(rows * columns, len(matrices))
         code = self._compiled
 
         def task(part: slice) -> None:
-            pieces = tuple(np.require(matrix[part], float, "A") for matrix in matrices)
+            pieces = tuple(_aligned(matrix[part]) for matrix in matrices)
             if code is None:
                 work = _namespace(self.layout, len(pieces[0]))
                 work.settings = settings
@@ -263,6 +281,10 @@ class MatrixKernel(_Routine):
                 raise unconverged(self.function.__name__)
 
         in_chunks(task, rows, max(4 * CHUNK // (columns * BLOCK), 1) * BLOCK)
+
+
+def _aligned(matrix: Any) -> Any:
+    return matrix if matrix.dtype == float and matrix.flags.aligned else matrix.astype(float)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Random draws from the Dirichlet: a Gamma for each category, over their sum.
+"""Random draws from the Gamma, and from the Dirichlet: a Gamma for each category, over their sum.
 
 A Gamma comes from Marsaglia and Tsang's (2000) rejection from a cubed Gaussian. Below a shape of 1 it is that
 of the shape plus 1, times U^(1 / shape). Such powers underflow, so each row's are divided by its largest
@@ -26,9 +26,9 @@ from outof.kernels.lanes import (
     settings,
     sweep,
 )
-from outof.kernels.runner import LARGE_JOB, MatrixKernel
+from outof.kernels.runner import MatrixKernel
 
-SETTINGS = np.dtype([("first_key", float), ("second_key", float)])
+SETTINGS = np.dtype([("first_key", float), ("second_key", float), ("as_shares", float)])
 WORK = layout(
     "alpha exponent top gamma total centre radius angle bar step value going",
     2 * BLOCK,
@@ -37,6 +37,8 @@ WORK = layout(
 )
 # At least 95% of trials are accepted. The last attempt's number serves for the power of U.
 MOST_TRIALS = 63
+# For fewer rows than this, NumPy's own draws are the quicker.
+FEWEST_ROWS = 4 * BLOCK
 # Taylor's series of sin(pi x) / x, right to 5e-14 for |x| up to 1/2.
 SINE = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(9)]
 
@@ -170,6 +172,8 @@ def _block(work: Work, n: int, first: int, alpha: Any, shares: Any) -> int:
             copy(work.exponent, shares[:, k], n)
         else:
             _no_power(work, n)
+    if not work.settings.as_shares:
+        _no_power(work, n)
     for k in range(alpha.shape[1]):
         copy(alpha[:, k], work.alpha, n)
         flat = _count_flat(work, n)
@@ -183,7 +187,7 @@ def _block(work: Work, n: int, first: int, alpha: Any, shares: Any) -> int:
             _lower(work, n)
         _add(work, n)
         copy(work.gamma, shares[:, k], n)
-    for k in range(alpha.shape[1]):
+    for k in range(alpha.shape[1] if work.settings.as_shares else 0):
         copy(shares[:, k], work.gamma, n)
         _share(work, n)
         copy(work.gamma, shares[:, k], n)
@@ -191,7 +195,7 @@ def _block(work: Work, n: int, first: int, alpha: Any, shares: Any) -> int:
 
 
 @routine
-def dirichlet_draws(work: Work, first: int, matrices: Any) -> int:
+def gamma_rows(work: Work, first: int, matrices: Any) -> int:
     alpha, shares = matrices
     failures = 0
     for start in range(0, len(alpha), len(work.alpha)):
@@ -200,19 +204,32 @@ def dirichlet_draws(work: Work, first: int, matrices: Any) -> int:
     return failures
 
 
-fill_with_draws = MatrixKernel(dirichlet_draws, WORK)
+fill_with_draws = MatrixKernel(gamma_rows, WORK)
 
 
-def draws(alpha: Any, rng: Any) -> Any:
-    """A draw for each row of shapes. For few rows, NumPy's own Gammas are the quicker."""
-    if len(alpha) >= BLOCK and alpha.size >= LARGE_JOB:
-        shares = np.empty(alpha.shape)
-        keys = settings(SETTINGS, first_key=rng.random(), second_key=rng.random())
-        fill_with_draws(alpha, shares, settings=keys)
-        return shares
+def _rows(alpha: Any, shape: tuple[int, ...], rng: Any, as_shares: bool) -> Any:
+    values = np.empty(shape)
+    keys = settings(SETTINGS, first_key=rng.random(), second_key=rng.random(), as_shares=as_shares)
+    matrices = (array.reshape(-1, shape[-1]) for array in (np.broadcast_to(alpha, shape), values))
+    fill_with_draws(*matrices, settings=keys)
+    return values
+
+
+def gamma_draws(alpha: Any, shape: tuple[int, ...], rng: Any) -> Any:
+    """Standard Gammas in an array of this shape."""
+    if math.prod(shape) < FEWEST_ROWS:
+        return rng.standard_gamma(alpha, shape or None)
+    return _rows(np.expand_dims(alpha, -1), (*shape, 1), rng, False)[..., 0]
+
+
+def dirichlet_draws(alpha: Any, shape: tuple[int, ...], rng: Any) -> Any:
+    """Shares, with `shape` before the axis of categories."""
+    whole = (*shape, alpha.shape[-1])
+    if math.prod(shape) >= FEWEST_ROWS:
+        return _rows(alpha, whole, rng, True)
+    if alpha.ndim == 1 and min(alpha.tolist()) >= 0.1:
+        return rng.dirichlet(alpha, shape or None)
     small = alpha < 1
-    gammas = rng.standard_gamma(alpha + small)
-    if small.any():
-        exponents = rng.standard_exponential(alpha.shape) * small / alpha
-        gammas *= np.exp(exponents.min(axis=1, keepdims=True) - exponents)
-    return gammas / gammas.sum(axis=1, keepdims=True)
+    exponents = rng.standard_exponential(whole) * (small / alpha)
+    gammas = rng.standard_gamma(alpha + small, whole) * np.exp(exponents.min(-1, keepdims=True) - exponents)
+    return gammas / gammas.sum(axis=-1, keepdims=True)
