@@ -23,7 +23,7 @@ _FEWEST_CELLS, _MOST_EXACT_CELLS, _MOST_CELLS = 2**11, 2**18, 2**23
 _AGREEMENT = 3e-4
 _POINTS_PER_GAP = 16
 # An event is met at several times as many knots, but only so large a job repays loading the compiler.
-_KNOTS_EACH = 4
+_KNOTS_EACH = 8
 
 
 class Curves(NamedTuple):
