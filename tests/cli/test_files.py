@@ -16,6 +16,7 @@ COMMANDS = [
     "rates {} " + COUNTS,
     "compare {} --arm ward --count deaths --total cases",
     "slices {} --truth died --predicted guess --by ward",
+    "shares {} --by ward --category died",
     "losses {} --frequency 0.01 --mean cases --return-periods 100",
 ]
 TABLE = pa.table(
@@ -82,7 +83,7 @@ def test_the_output_cannot_replace_any_input(run, folder, files):
     assert (folder / "deaths.csv").read_text() == before
 
 
-@pytest.mark.parametrize("line", [*COMMANDS[:3], COMMANDS[3] + " --by ward", COMMANDS[0] + " -o -"])
+@pytest.mark.parametrize("line", [*COMMANDS[:4], COMMANDS[4] + " --by ward", COMMANDS[0] + " -o -"])
 def test_control_characters_never_reach_the_terminal(on_terminal, line):
     rows = pa.concat_tables([TABLE] * 30).to_pydict()
     rows["ward"] = ["a\x1b[2J\x07z", "b\x9b\u202ez"] * 60

@@ -63,6 +63,7 @@ def patients():
         "rates {} --count deaths --total cases",
         "compare {} --arm arm --outcome died",
         "slices {} --truth died --predicted guess --by ward,arm",
+        "shares {} --by ward --category arm --categories new,control",
         "losses {} --frequency 0.001 --mean cases --return-periods 10",
     ],
 )
@@ -92,6 +93,33 @@ def test_a_fault_far_down_is_named_by_its_row(both, folder, last, options, messa
 def test_an_impossible_row_in_parquet(both):
     outof.write(pa.table({"ward": ["a"] * 900, "deaths": [1] * 899 + [9], "cases": [5] * 900}), "d.parquet")
     assert 'row 900: "deaths" is 9' in both(f"rates d.parquet {COUNTS}").stderr
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+05:30"])
+def test_times_fall_on_their_own_days(both, zone):
+    # 23:00 on 1 January 1970 in Greenwich.
+    outof.write(pa.table({"at": pa.array([82_800], pa.timestamp("s", zone)), "died": [1]}), "d.parquet")
+    assert "\n1970-01-02,1,1," in both("rates d.parquet --date at --period day --outcome died").stdout
+
+
+@pytest.mark.parametrize("kind", [pa.duration("s"), pa.decimal256(50, 0), pa.float16()], ids=str)
+def test_types_that_duckdb_lacks(both, kind):
+    outof.write(pa.table({"key": pa.array([1, 2, 1]).cast(kind), "died": [1, 0, 0]}), "d.parquet")
+    assert both("rates d.parquet --by key --outcome died").stdout.count("\n") == 3
+
+
+@pytest.mark.parametrize("header", ["user.plan,other", "plan,Plan"])
+def test_names_that_cannot_be_streamed_are_loaded(run, folder, monkeypatch, header):
+    monkeypatch.setattr(reading, "STREAMED_FROM", 0)
+    (folder / "d.csv").write_text(f"{header},died\npro,x,1\n")
+    result = run(f"rates d.csv --by {header.partition(',')[0]} --outcome died")
+    assert "\npro,1,1," in result.stdout
+    assert "is loaded whole" in result.stderr
+
+
+def test_unused_columns_may_have_dots(both, folder):
+    (folder / "d.csv").write_text("ward,deaths,cases,a.b\n" + "a,1,7,x\n" * 4)
+    assert "\na,4,28," in both(f"rates d.csv {COUNTS}").stdout
 
 
 def test_a_header_alone(both, folder):

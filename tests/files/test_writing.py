@@ -55,6 +55,13 @@ def test_floats_keep_every_digit(tmp_path_factory, values):
     assert [float(cell) for [cell] in rows_in(path)[1:]] == values
 
 
+@pytest.mark.parametrize("distinct", [7, 5000])
+def test_floats_whether_or_not_they_repeat(tmp_path, distinct):
+    values = [None, *(at % distinct / 7 for at in range(5000))]
+    write(pa.table({"x": values}), tmp_path / "r.csv")
+    assert [float(cell) if cell else None for [cell] in rows_in(tmp_path / "r.csv")[1:]] == values
+
+
 @pytest.mark.parametrize("name", ["r.csv", "r.tsv"])
 def test_labels_cannot_run_as_formulas(tmp_path, name):
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1+1", " =1+1"]

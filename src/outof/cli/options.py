@@ -1,12 +1,14 @@
 """The options that commands share. Each has the name of the library's keyword."""
 
-import csv
-import math
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+
+from outof.cli.option_values import as_prior, as_probability, as_threshold, as_threshold_or_rest
+from outof.cli.option_values import as_share as as_share
+from outof.cli.option_values import column_names as column_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -36,60 +38,6 @@ def input_file(file: str | None) -> str:
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Name a FILE, or pipe a table in. To see an example, run: outof demo")
     return "-" if file is None else file
-
-
-def column_names(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    rows = csv.reader((" ".join(value.splitlines()) for value in values), skipinitialspace=True)
-    return [name for row in rows for name in row if name.strip()]
-
-
-def _prior(context: click.Context, parameter: click.Parameter, value: str | None) -> object:
-    if value is None or value.strip().isalpha():
-        return value
-    try:
-        alpha, beta = map(float, value.strip("()[] ").split(","))
-    except ValueError:
-        raise click.BadParameter(
-            f"{value!r} is neither a prior's name nor two shapes such as 20,20."
-        ) from None
-    return alpha, beta
-
-
-def _share(text: str) -> float:
-    return float(text[:-1] + "e-2" if text.endswith("%") else text)
-
-
-def as_share(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
-    try:
-        return None if value is None else _share(value)
-    except ValueError:
-        raise click.BadParameter(f"{value!r} is not a number. Give one such as 0.05, or 5%.") from None
-
-
-def _probability(context: click.Context, parameter: click.Parameter, value: str) -> float:
-    try:
-        return _share(value)
-    except ValueError:
-        usual = float(str(parameter.default))
-        raise click.BadParameter(f"{value!r} is not a number. For {100 * usual:g}%, give {usual}.") from None
-
-
-def _threshold(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
-    try:
-        if value is None or 0 <= _share(value) < math.inf:
-            return None if value is None else _share(value)
-    except ValueError:
-        pass
-    raise click.BadParameter(f"{value!r} is not a rate. Give a number such as 0.05, or 5%.")
-
-
-def _threshold_or_rest(context: click.Context, parameter: click.Parameter, value: str | None) -> object:
-    if value is not None and value.strip().lower() == "rest":
-        return "rest"
-    try:
-        return _threshold(context, parameter, value)
-    except click.BadParameter:
-        raise click.BadParameter(f"{value!r} is not a rate. Give one such as 0.05 or 5%, or rest.") from None
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -136,14 +84,14 @@ level = click.option(
     metavar="NUMBER",
     default="0.95",
     show_default=True,
-    callback=_probability,
+    callback=as_probability,
     help="The probability that the interval holds.",
 )
 
 fixed_prior = click.option(
     "--prior",
     metavar="PRIOR",
-    callback=_prior,
+    callback=as_prior,
     help="uniform, jeffreys, or two shapes such as 20,20.  [default: uniform]",
 )
 
@@ -177,7 +125,7 @@ belief = _together(
         metavar="PRIOR",
         default="uniform",
         show_default=True,
-        callback=_prior,
+        callback=as_prior,
         help="uniform, jeffreys, haldane, or two shapes such as 20,20.",
     ),
     _limits,
@@ -187,7 +135,9 @@ belief = _together(
 def table_belief(default: str) -> Callable[[Command], Command]:
     """As `belief`, where there are groups to learn from. `default` says what no --prior means."""
     choices = "learn (from the groups), uniform, jeffreys, haldane, or two shapes such as 20,20."
-    prior = click.option("--prior", metavar="PRIOR", callback=_prior, help=f"{choices}  [default: {default}]")
+    prior = click.option(
+        "--prior", metavar="PRIOR", callback=as_prior, help=f"{choices}  [default: {default}]"
+    )
     return _together(level, prior, _limits)
 
 
@@ -196,7 +146,7 @@ fdr = click.option(
     metavar="NUMBER",
     default="0.05",
     show_default=True,
-    callback=_probability,
+    callback=as_probability,
     help="The share of the flags that may be false.",
 )
 
@@ -213,7 +163,7 @@ comparing = _together(
     click.option(
         "--threshold",
         metavar="RATE|rest",
-        callback=_threshold_or_rest,
+        callback=as_threshold_or_rest,
         help="Flag the groups that really differ from this rate, such as 5%, or from the rest.",
     ),
     fdr,
@@ -248,7 +198,7 @@ choosing_rows = _together(
 threshold = click.option(
     "--threshold",
     metavar="RATE",
-    callback=_threshold,
+    callback=as_threshold,
     help="Give the chances of a rate above and below this.",
 )
 

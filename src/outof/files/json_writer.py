@@ -8,7 +8,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outof.files.text_writer import joined, scalar, write_all, write_rows
+from outof.files.text_writer import joined, number_texts, scalar, write_all, write_rows
 from outof.tables.arrays import as_text, decoded, holds_any, text_bytes
 
 _ESCAPED = '"\\' + "".join(map(chr, range(32)))
@@ -37,7 +37,8 @@ def _quoted(text: str) -> str:
 
 
 def _values(column: pa.Array) -> pa.Array:
-    kind, text = column.type, as_text(column)
+    kind = column.type
+    text = number_texts(column) if pa.types.is_floating(kind) else as_text(column)
     if pa.types.is_floating(kind):
         # JSON has no number for infinity.
         infinite = pc.is_inf(column)

@@ -16,7 +16,7 @@ from outof.files.formats import open_part
 from outof.files.joining import Joined
 from outof.files.paths import find_files
 from outof.tables.sources import Source
-from outof.tables.wording import counted, option, printable
+from outof.tables.wording import counted, note, option, printable, quoted
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -81,7 +81,7 @@ def read_source(
         name = printable(paths[0])
         name += f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
     joined = Joined(name, files, columns)
-    if stream or (stream is None and joined.size >= STREAMED_FROM):
+    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined, columns):
         from outof.files.streams import streamed
 
         return streamed(joined, progress)
@@ -93,6 +93,19 @@ def _as_paths(given: Any) -> list[str]:
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Give a file's path or a list of them, and not {printable(repr(given)[:60])}.")
     return [os.fspath(path) for path in paths]
+
+
+def _can_stream(joined: Joined, wanted: Sequence[str]) -> bool:
+    """DuckDB takes names that differ in case for one, and Narwhals cannot have it group by a dotted name."""
+    names = joined.schema.names
+    if len({name.lower() for name in names}) < len(names):
+        obstacle = "two columns' names differ only in case"
+    elif dotted := [name for name in wanted if "." in name]:
+        obstacle = f"the name {quoted(dotted[0])} holds a dot"
+    else:
+        return True
+    note(f"{joined.name} is loaded whole, since {obstacle}. To have it streamed, rename the column.")
+    return False
 
 
 def _loaded(joined: Joined) -> Source:

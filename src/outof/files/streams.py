@@ -25,7 +25,6 @@ from outof.files.joining import Joined
 from outof.files.searching import first_matches
 from outof.tables.failures import carried
 from outof.tables.sources import Source
-from outof.tables.wording import quoted
 
 # What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
 _MEMORY = "1GiB"
@@ -58,7 +57,6 @@ class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
 
 
 def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source:
-    _refuse_twins(joined)
     dataset, threads = _Dataset(joined, progress), reader_count()
     # DuckDB makes this folder only if it needs it. Its own choice would be in the working folder.
     spill = Path(tempfile.gettempdir(), f"outof-{os.urandom(8).hex()}")
@@ -73,10 +71,8 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
         }
     )
     connection.execute("SET enable_progress_bar = false")
-    # Times come back in the connection's zone.
-    if zone := next((kind.tz for kind in joined.schema.types if getattr(kind, "tz", None)), None):
-        with suppress(duckdb.Error):
-            connection.execute("SET TimeZone = ?", ["UTC"]).execute("SET TimeZone = ?", [zone])
+    zone = _with_zone(connection, joined.schema)
+    joined.schema = pa.schema({field.name: _held_as(field.type, zone) for field in joined.schema})
     try:
         whole = nw.from_native(connection.from_arrow(dataset))
     except duckdb.Error as error:
@@ -101,12 +97,16 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
     return Source(whole, joined.name, search=search)
 
 
-def _refuse_twins(joined: Joined) -> None:
-    """DuckDB would rename the second, whose name would then find the first."""
-    seen: dict[str, str] = {}
-    for name in joined.schema.names:
-        if (twin := seen.setdefault(name.lower(), name)) != name:
-            raise InputError(
-                f"{joined.name} has the columns {quoted(twin)} and {quoted(name)}. In a table this large, "
-                "names must differ in more than case. Rename one of them."
-            )
+def _with_zone(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str | None:
+    """Times come back in the connection's zone, so it takes that of the first, if it knows it."""
+    if zone := next((kind.tz for kind in schema.types if getattr(kind, "tz", None)), None):
+        with suppress(duckdb.Error):
+            connection.execute("SET TimeZone = ?", [zone])
+            return str(zone)
+    return None
+
+
+def _held_as(kind: pa.DataType, zone: str | None) -> pa.DataType:
+    """What DuckDB would refuse, respell or move to another day goes to it as text."""
+    is_foreign = pa.types.is_duration(kind) or pa.types.is_decimal256(kind) or pa.types.is_float16(kind)
+    return pa.large_string() if is_foreign or getattr(kind, "tz", None) not in (None, zone) else kind

@@ -13,6 +13,7 @@ from outof.tables.arrays import as_text, contiguous, holds_any, text_bytes
 
 # Few enough rows for their text to stay in the processor's cache.
 _BATCH = 16_384
+_SAMPLE = 1024
 # A label that holds any usual separator is quoted, whichever one the reader then takes the file to have.
 _SPECIAL = '",;\t\r\n'
 
@@ -51,9 +52,17 @@ def _lines(columns: Sequence[pa.Array], separator: str) -> memoryview:
     return text_bytes(joined(*cells, separator=separator))[0].data
 
 
+def number_texts(column: pa.Array) -> pa.Array:
+    """Groups with small counts share their estimates, and looking a float up is faster than spelling it."""
+    if column.type != pa.float64() or len(column[:_SAMPLE].unique()) > _SAMPLE // 2:
+        return as_text(column)
+    encoded = column.dictionary_encode()
+    return as_text(encoded.dictionary).take(encoded.indices)
+
+
 def _cells(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        return as_text(column)
+        return number_texts(column)
     text = guarded(as_text(column))
     if not holds_any(text, _SPECIAL):
         return text

@@ -20,6 +20,8 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
             )
     elif pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
         column = column.cast(pa.large_string())
+    elif pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
