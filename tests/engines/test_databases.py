@@ -7,6 +7,7 @@ import traceback
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import product
 
 import pyarrow as pa
 import pytest
@@ -69,7 +70,8 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
     )
     fetch, sizes = Query.fetch, []
     monkeypatch.setattr(Query, "fetch", lambda query: sizes.append(len(found := fetch(query))) or found)
-    monkeypatch.setattr("outof.tables.slice_reading._FIRST_ROWS", 10)
+    for module in ("slice_reading", "periods"):
+        monkeypatch.setattr(f"outof.tables.{module}._FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])
     for column in ("n", "typed"):
         assert rates(table, **COUNTS | {"total": column}, drop={"ward": 2})["total"][0].as_py() == total
@@ -278,3 +280,26 @@ def test_a_query_cut_short_ends_clearly_and_writes_nothing(postgres, tmp_path, e
     assert (len(message.splitlines()), process.returncode) == (1, 1 if ending == "dropped" else 130)
     assert list(tmp_path.iterdir()) == []
     wait_until(postgres, f"SELECT 1 WHERE NOT EXISTS ({asleep})")
+
+
+@pytest.mark.filterwarnings("ignore::outof.Note")
+def test_dates_of_every_kind(stored, cells):
+    columns = {
+        "typed": [datetime(2024, 3, 17, 23), None],
+        "spelled": ["Sun, 17 Mar 2024 1:05 pm GMT", "17.03.2024"],
+        "unix": [1710719999, 1710633600000],
+        "number": [45368.9, 20240317.0],
+    }
+    table = stored(y=[1, 0], **columns)
+    for name, (period, start) in product(
+        columns, [("week", date(2024, 3, 11)), ("quarter", date(2024, 1, 1))]
+    ):
+        found = cells(rates(table, outcome="y", date=name, period=period))[period]
+        assert found == ([start, None] if name == "typed" else [start])
+
+
+def test_sqlite_fractions_after_many_whole_numbers_are_refused(stored_in):
+    address, _ = stored_in("sqlite", pa.table({"ward": [1] * 1200, "k": [1] * 1200, "n": [3] * 1200}))
+    sqlite_file(address, "INSERT INTO rows VALUES (1, 0.5, 3), (1, 0.5, 3)")
+    with pytest.raises(InputError, match="not a whole number"):
+        rates(outof.read(address), **COUNTS)

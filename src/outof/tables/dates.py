@@ -31,6 +31,7 @@ _MONTHS = (
 _FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b|[年月日년월일]"
 )
+_ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:t?\d{4}(?:\d\d)?z?)?")
 # A spreadsheet counts days from here. Five digits cover 1927 to 2173.
 _DAY_ZERO = date(1899, 12, 30)
@@ -54,8 +55,10 @@ NO_DATE = Reading(None, None)
 
 def read_date(cell: str) -> Reading:
     """`cell` is in lower case, and has no time of day."""
-    if cell.startswith(UNIX_DAY):
-        day = date(1970, 1, 1) + timedelta(int(cell.removeprefix(UNIX_DAY)))
+    if found := _ISO.fullmatch(cell):
+        return _plainly(*found.groups())
+    if found := re.fullmatch(UNIX_DAY + r"(\d{1,6})", cell):
+        day = date(1970, 1, 1) + timedelta(int(found[1]))
         return Reading(day, day, assumed="Unix times, in UTC")
     if found := re.fullmatch(r"([1-9]\d{4})([.,]\d+)?", cell):
         day = _DAY_ZERO + timedelta(int(found[1]))
@@ -117,6 +120,10 @@ def _day(year: str, month: str, day: str) -> date | None:
     # As in POSIX, a year of two digits lies from 1969 to 2068.
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
     try:
-        return date(century + int(year), _month(month) or int(month), int(day)) if len(year) > 1 else None
+        return (
+            date(century + int(year), int(month) if month.isdecimal() else _month(month) or 0, int(day))
+            if len(year) > 1
+            else None
+        )
     except ValueError:
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -73,9 +74,9 @@ def pooled_rows(frame: LazyFrame, keys: Sequence[str], counting: Counting) -> tu
     frame = frame.select(
         *keys,
         *(nw.col(name).alias(given) for name, given in as_given.items()),
-        *(_as_double(name, schema[name] == nw.String).alias(name) for name in values),
+        *(_as_double(name, schema[name]) for name in values),
     )
-    frame = frame.with_columns(_is_sound(counting).fill_null(False).alias(is_sum)).with_columns(
+    frame = frame.with_columns(_is_sound(counting, schema).fill_null(False).alias(is_sum)).with_columns(
         nw.when(~nw.col(is_sum)).then(nw.col(given)).alias(given) for given in as_given.values()
     )
     pooled = frame.group_by(*keys, is_sum, *as_given.values()).agg(
@@ -84,22 +85,22 @@ def pooled_rows(frame: LazyFrame, keys: Sequence[str], counting: Counting) -> tu
     return pooled, Pooling(keys, members, as_given, is_sum)
 
 
-def _as_double(name: str, is_spelled: bool) -> nw.Expr:
+def _as_double(name: str, kind: Any) -> nw.Expr:
     """Sums of small integers wrap in Polars and turn into decimals in DuckDB; doubles do neither."""
     column = nw.col(name)
-    if is_spelled:
-        return nw.when(column.str.contains(_PLAIN_NUMBER)).then(column).cast(nw.Float64)
-    return column.cast(nw.Float64).fill_nan(None)
+    return (nw.when(column.str.contains(_PLAIN_NUMBER)).then(column) if kind == nw.String else column).cast(
+        nw.Float64
+    )
 
 
-def _is_sound(counting: Counting) -> nw.Expr:
-    """Whether a row needs none of the rules for untidy values."""
-    sound: nw.Expr = nw.lit(True)
+def _is_sound(counting: Counting, schema: Mapping[str, Any]) -> nw.Expr:
+    """Whether a row needs none of the rules for untidy values. In any engine, NaN fails a bound."""
+    tests = []
     if counting.total is not None or counting.exposure is not None:
-        sound = counting.size.allows(*map(nw.col, counting.columns.values()))
+        tests.append(counting.size.allows(*map(nw.col, counting.columns.values())))
     for role, name in counting.all_columns.items():
         size, column = TOTAL if role == "count" else counting.size, nw.col(name)
-        sound = sound & size.in_range(column)
-        if size.whole:
-            sound = sound & (column.floor() == column)
-    return sound
+        tests.append((column >= 0) & (column <= size.largest) if size.whole else size.in_range(column))
+        if size.whole and not (schema[name].is_integer() or schema[name] == nw.String):
+            tests.append(column.floor() == column)
+    return nw.all_horizontal(tests, ignore_nulls=False)

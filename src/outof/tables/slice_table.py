@@ -22,8 +22,8 @@ from outof.tables.opening import Choosing, open_table
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.predictions import Predictions
 from outof.tables.slice_options import Slicing
-from outof.tables.slice_reading import Searching, case_rows, tallied, untallied
-from outof.tables.sources import Rows, Source
+from outof.tables.slice_reading import Searching, case_rows
+from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 
 OVERALL = "overall"
@@ -102,12 +102,9 @@ def slices(
     searching = Searching(slicing, answers, candidates, as_codes, event, named=bool(named))
     source = replace(source, frame=select(source.frame, list(dict.fromkeys([*answers, *candidates]))))
     if in_spark(source.frame):
-        from outof.tables.spark.rows import all_together
+        from outof.tables.spark.slices import slices_on_spark
 
-        name = source.name
-        return all_together(
-            tallied(source.frame), lambda part: _table(untallied(Source(part, name), part), searching)
-        )
+        return slices_on_spark(source, searching, _table)
     searching.refuse_early(source)
     rows = case_rows(source)
     result = nw.from_arrow(_table(rows, searching), backend=rows.frame.implementation)

@@ -22,6 +22,9 @@ Text: TypeAlias = str
 class Database(Protocol):
     """An open connection that sees one state of its database, and its dialect of SQL."""
 
+    # A sum that is never null.
+    sum: str
+
     def tables(self) -> dict[str, str]: ...
     def columns(self, source: str) -> list[tuple[str, Any, str]]:
         """Each column's name, its type, and how to select it so that only equal labels are equal."""
@@ -101,7 +104,7 @@ class Expression:
         return self.then(f"COALESCE({self.sql}, {value.sql})")
 
     def sum(self) -> "Expression":
-        return self.then(f"COALESCE(SUM({self.sql}), 0)")
+        return self.then(self.database.sum.format(self.sql))
 
     def replace_strict(
         self, default: "Expression", old: Sequence[Text], new: Sequence[object], return_dtype: Any

@@ -46,6 +46,8 @@ _CASTS = {nw.Int64: "int8", nw.Float64: "float8", nw.String: "text", nw.Date: "d
 class Postgres:
     """`address` is a URL from after its two slashes."""
 
+    sum = "COALESCE(SUM({}), 0)"
+
     def __init__(self, address: str) -> None:
         self._driver = driver = require("psycopg", "databases", "Reading from PostgreSQL")
         settings = _PATIENCE | {"application_name": "outof"} | self._settings(address)

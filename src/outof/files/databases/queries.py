@@ -96,7 +96,8 @@ class Query:
         return self._step(self._named(names))
 
     def with_columns(self, *columns: Expression) -> "Query":
-        return self._step(list({each.name: each for each in (*self._named(self.schema), *columns)}.values()))
+        every = {each.name: each for each in (*self._named(self.schema), *columns)}
+        return self._step(list(every.values()))
 
     def drop(self, names: Sequence[str], strict: bool) -> "Query":
         return self.simple_select(*(name for name in self.schema if name not in names))

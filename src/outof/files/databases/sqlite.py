@@ -27,6 +27,9 @@ _TABLES = """
 
 
 class Sqlite:
+    # SUM fails when whole numbers overflow.
+    sum = "TOTAL({})"
+
     def __init__(self, file: Path, name: str) -> None:
         self._name, self._functions = name, 0
         with self._asking():
@@ -83,19 +86,19 @@ class Sqlite:
         """Text that is no number gives null, where SQLite's own cast would give 0."""
         if new == nw.String:
             return f"CAST({sql} AS TEXT)"
-        if new == nw.Date or (new == nw.Int64 and old != nw.Float64):
+        if new != nw.Float64:
             return sql
-        target = "INTEGER" if new == nw.Int64 else "REAL"
         # Every number sorts before any text.
-        is_number = f"{sql} < ''" + (f" OR {sql} NOT GLOB '*[^0-9.]*'" if old == nw.String else "")
-        return f"CASE WHEN {is_number} THEN CAST({sql} AS {target}) END"
+        if old == nw.String:
+            return f"CASE WHEN {sql} < '' OR {sql} NOT GLOB '*[^0-9.]*' THEN CAST({sql} AS REAL) END"
+        return f"CASE WHEN {sql} < '' THEN {sql} END"
 
     def without_nan(self, sql: str) -> str:
         return sql
 
     def floor(self, sql: str) -> str:
         """For numbers from 0 up. SQLite's own floor is not in every build."""
-        return f"CASE WHEN {sql} < '' THEN CAST({sql} AS INTEGER) ELSE {sql} END"
+        return f"CAST({sql} AS INTEGER)"
 
     def _call(self, function: Any, sql: str) -> str:
         self._functions += 1
@@ -119,7 +122,8 @@ class Sqlite:
 
 def _kind(cells: Sequence[object]) -> Any:
     types = set(map(type, cells)) - {type(None)}
-    return nw.Int64() if types == {int} else nw.Float64() if types and types <= {int, float} else nw.String()
+    # Never whole numbers, since a later row may hold a fraction.
+    return nw.Float64() if types and types <= {int, float} else nw.String()
 
 
 def _typed(cells: list[Any], kind: Any) -> pa.Array:

@@ -41,6 +41,11 @@ def with_own_names(frame: Any) -> Any:
     return _renamed(frame, _LOOK_ALIKES, _SYNTAX)
 
 
+def own_name(name: str) -> str:
+    """For a column's name that goes into a result's cells."""
+    return name.translate(str.maketrans(_LOOK_ALIKES, _SYNTAX))
+
+
 def plain_schema(schema: pa.Schema) -> pa.Schema:
     plain = str.maketrans(_SYNTAX, _LOOK_ALIKES)
     return pa.schema(field.with_name(field.name.translate(plain)) for field in schema)

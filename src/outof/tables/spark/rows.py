@@ -1,4 +1,4 @@
-"""Work on Spark that needs each row of a portfolio, a search or a table without keys."""
+"""Work on Spark that needs each row of a portfolio, or of a table without keys."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,7 +7,6 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from outof.tables.engines import Frame, LazyFrame
 from outof.tables.sources import Rows, Source
 from outof.tables.spark.frames import POSITION, brought_together, numbered
 from outof.tables.spark.tasks import Parts, on_executors
@@ -31,12 +30,6 @@ def row_by_row(
 def key_by_key(source: Source, work: Callable[[Source], pa.Table], keys: Sequence[str]) -> Any:
     """The result of work that takes each set of keys on its own."""
     return _in_order(source, lambda rows, positions: work(rows), keys, None).result(keys)
-
-
-def all_together(frame: LazyFrame, work: Callable[[Frame], pa.Table]) -> Any:
-    """The result of work that needs the whole of a frame, in one task."""
-    whole = brought_together(frame.to_native(), [], tidied=True)
-    return on_executors(whole, lambda part: work(nw.from_native(part))).result([])
 
 
 def _in_order(
