@@ -1,6 +1,7 @@
 """`losses`: from an event loss table to losses at return periods."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
 from outof.tables.columns import as_names
 from outof.tables.counting import Counts
-from outof.tables.engines import hand_back, in_memory, select, take, to_arrow, with_numbers
+from outof.tables.engines import hand_back, in_memory, in_spark, select, take, to_arrow, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
@@ -18,7 +19,7 @@ from outof.tables.labels import note_look_alikes
 from outof.tables.loss_options import as_frequency, as_layer, as_periods
 from outof.tables.numbers import DECIMAL_MARKS
 from outof.tables.opening import Choosing, find_keys, open_table
-from outof.tables.sources import Rows
+from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quoted
 
 OUTPUTS = ("return_period", *Curves._fields, "annual_mean", "layer_loss")
@@ -45,7 +46,7 @@ def losses(
     """The losses that a year exceeds once in so many years, from a table with one row per event.
 
     Args:
-        table: A pandas, Polars (eager or lazy), Arrow or DuckDB table.
+        table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
         frequency: The column of how often a year each event happens, or one number for them all.
         mean: The column of each event's mean loss.
         std: The column of its standard deviation. Without it, or where it is 0, the loss is fixed.
@@ -89,24 +90,33 @@ def losses(
     refuse_clashes(source, keys, OUTPUTS)
     ids = None if allow_repeats else id_column(source.frame.collect_schema().names())
     needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
-    rows = Rows(source, in_memory(select(source.frame, needed)), keys)
-    if not len(rows.frame):
-        raise InputError(f"{source.name} has no rows. It needs one for each event.")
 
-    events = read_events(rows, columns, for_all, decimal, cap=cap, skip_invalid=skip_invalid)
-    portfolios = number_groups(rows.frame, keys)
-    if ids:
-        refuse_repeats(rows, ids, portfolios, events.used)
-    if not allow_totals:
-        refuse_totals(rows, events, portfolios)
-    _refuse_too_frequent(rows, events, portfolios)
-    figures = _figures(events, portfolios, periods, cover)
-    labels = pool(Groups(select(rows.frame, keys), Counts(*[events.used] * 3))).keys
-    for key in labels.iter_columns():
-        note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)
-    if keys:
-        labels = take(labels, np.repeat(np.arange(len(labels)), len(periods)))
-    return hand_back(with_numbers(labels, figures), source.frame, {key: key for key in keys})
+    def curves(source: Source) -> Any:
+        rows = Rows(source, in_memory(source.frame), keys)
+        if not len(rows.frame):
+            raise InputError(f"{source.name} has no rows. It needs one for each event.")
+
+        events = read_events(rows, columns, for_all, decimal, cap=cap, skip_invalid=skip_invalid)
+        portfolios = number_groups(rows.frame, keys)
+        if ids:
+            refuse_repeats(rows, ids, portfolios, events.used)
+        if not allow_totals:
+            refuse_totals(rows, events, portfolios)
+        _refuse_too_frequent(rows, events, portfolios)
+        figures = _figures(events, portfolios, periods, cover)
+        labels = pool(Groups(select(rows.frame, keys), Counts(*[events.used] * 3))).keys
+        for key in labels.iter_columns():
+            note_look_alikes(key.name, to_arrow(key), all_distinct=len(keys) == 1)
+        if keys:
+            labels = take(labels, np.repeat(np.arange(len(labels)), len(periods)))
+        return hand_back(with_numbers(labels, figures), source.frame, {key: key for key in keys})
+
+    source = replace(source, frame=select(source.frame, needed))
+    if in_spark(source.frame):
+        from outof.tables.spark.rows import key_by_key
+
+        return key_by_key(source, curves, keys)
+    return curves(source)
 
 
 def _refuse_too_frequent(rows: Rows, events: Events, portfolios: Any) -> None:
