@@ -186,3 +186,9 @@ def test_no_rows_give_no_groups(frame, cells):
 def test_refusals(frame, table, options, said):
     with pytest.raises(InputError, match=said):
         shares(frame(**table), **options)
+
+
+def test_each_row_of_a_wide_table_can_be_told_in_the_result(frame, cells):
+    assert cells(shares(frame(x=[1, 2], y=[3, 4]), columns=["x", "y"]))["row"] == [0, 0, 1, 1]
+    named = shares(pd.DataFrame(WIDE, index=[*"pqr"]), columns=LEVELS)
+    assert named.loc["q", "count"].tolist() == [0, 0, 2]

@@ -10,7 +10,7 @@ from outof.distributions.dirichlet import Dirichlet
 from outof.inference.priors import is_learned
 from outof.inference.share_priors import SharePrior, as_shapes
 from outof.tables.columns import as_names, folded
-from outof.tables.engines import hand_back, select, take, to_arrow, with_numbers
+from outof.tables.engines import hand_back, subset, take, to_arrow, with_numbers
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
 from outof.tables.labels import note_look_alikes
@@ -53,7 +53,7 @@ def shares(
 
     Args:
         by: The column or columns that name a group. Without it, a wide table gives a group per row, with its
-            other columns kept, and a long one a single group.
+            other columns kept (or else its position, as `row`), and a long one a single group.
         category: In a long table, the column of categories. Each row is one case, unless there is a `count`.
         count: In a long table, the column of how many cases each row has.
         columns: In a wide table, the columns of counts, one for each category.
@@ -107,7 +107,10 @@ def shares(
     if scores is None:
         found = share_columns(tallies, prior, level)
         repeated = np.repeat(np.arange(len(tallies.missing)), len(tallies.counts))
-        frame = take(tallies.keys, repeated) if kept else select(tallies.keys, []).head(0)
+        by_row = bool(tallying.parts) and not keys
+        frame = (subset if by_row else take)(tallies.keys, repeated) if kept else tallies.keys.head(0)
+        if by_row and not kept:
+            found = {"row": repeated} | found
     else:
         frame, found = tallies.keys, rating_columns(tallies, _as_scores(scores, tallies), prior, level)
         refuse_clashes(source, list(kept), [folded(name) for name in found if name.startswith(COUNT_PREFIX)])
