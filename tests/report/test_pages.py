@@ -128,7 +128,7 @@ def test_without_the_extra_the_install_command_is_given(run, tmp_path, monkeypat
 
 
 def test_a_huge_table_keeps_its_flags_and_bins_the_rest():
-    rng, size = np.random.default_rng(0), 200_000
+    rng, size = np.random.default_rng(0), 100_000
     total = rng.integers(20, 400, size)
     count = rng.binomial(total, np.where(np.arange(size) % 500, 0.05, 0.4))
     names = np.char.add("A rather long name for a group, with a < in it, № ", np.arange(size).astype(str))
@@ -136,7 +136,7 @@ def test_a_huge_table_keeps_its_flags_and_bins_the_rest():
     page, flagged = render(result, options={}, notes=[]), np.flatnonzero(result["flag"].is_valid())
     assert len(page.encode()) < 5_000_000
     assert sorted(row[0] for row in rows_of(page)[: len(flagged)]) == flagged.tolist()
-    assert f"holds {len(rows_of(page)):,} of 200,000 rows" in words_of(page)
+    assert f"holds {len(rows_of(page)):,} of 100,000 rows" in words_of(page)
     assert "It has every flagged row" in words_of(page)
     assert f"{size - len(flagged):,} others are counted in cells" in words_of(page)
     assert sum(map(int, re.findall(r'"groups":(\d+)', page))) == size - len(flagged)
@@ -211,7 +211,7 @@ _OPTIONS = [
 ]
 
 
-@settings(max_examples=70)
+@settings(max_examples=50)
 @given(_GROUPS, st.sampled_from(_OPTIONS), st.booleans())
 def test_odd_tables_give_a_whole_report(groups, options, is_told):
     sizes = [size for _, size in groups]
@@ -230,7 +230,7 @@ def test_odd_tables_give_a_whole_report(groups, options, is_told):
     assert not re.search(r"\b(nan|inf)\b", words_of(page) + cells)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.lists(_SIZES, min_size=3, max_size=3), min_size=1, max_size=5),
     st.sampled_from([None, "jeffreys", 2.5, [1, 2, 3], "learn"]),

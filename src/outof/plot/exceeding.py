@@ -57,4 +57,6 @@ def exceedance(result: Result, curve: str | None = None, most: int = MOST_PORTFO
         marks.lines(data, names, x, y),
         layer(data, dots, x=number("x"), y=number("y"), fill=marks.OWN_COLOUR, tooltip=tooltip),
     ]
-    return picture("How bad a year can be", about, layers)
+    return picture(
+        f"How bad {'one event' if curve in ('oep', 'oep_tvar') else 'a year'} can be", about, layers
+    )

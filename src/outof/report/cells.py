@@ -71,6 +71,8 @@ class _Columns(list[Column]):
 
 def columns_of(model: Model, rows: Any) -> list[Column]:
     result, columns = model.result, _Columns(model, rows)
+    if not result.keys and result.kind in ("rates", "ratings") and len(result) > 1:
+        columns.append(Column("Row", result.labels(rows), rows + 0.0, ALWAYS, is_key=True))
     for at, key in enumerate(result.keys[:_MOST_KEYS]):
         kind = result.table[key].type
         values = result[key][rows] if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None

@@ -147,7 +147,10 @@ def layout(model: Model) -> Spec:
 def empty_chart(names: Sequence[str], title: str, scale: Scale, height: int = 220) -> Spec:
     """The page fills the data `curves`, `shade`, `impossible` and `guides`, and sets `span` and `top`."""
     x = number("x", title, scale, domain={"expr": "span"}, nice=False, zero=False)
-    y = number("y", "Density", domain={"expr": "[0, top]"}, nice=False)
+    is_rescaled = not scale.is_percent and scale.per != 1
+    y = number(
+        "y", "Density of events per 1" if is_rescaled else "Density", domain={"expr": "[0, top]"}, nice=False
+    )
     y["axis"] |= {"labelExpr": marks.SHORT_NUMBER, "tickCount": 4}
     area: Spec = {"type": "area", "opacity": 0.28, "clip": True, "aria": False}
     under = {"x": number("x"), "y": number("y") | {"stack": None}}

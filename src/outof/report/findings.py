@@ -128,8 +128,8 @@ def _compare(model: Model) -> Finding:
         f"{_how_many(better):,} better, {_how_many(worse):,} worse and {_how_many(undecided):,} undecided."
     )
     return Finding(
-        f"{_how_many(decided):,} of {_how_many(compared):,} comparisons with a control "
-        f"{'has' if _how_many(decided) == 1 else 'have'} a verdict",
+        f"{f'{_how_many(decided):,}' if decided.any() else 'None'} of {_how_many(compared):,} comparisons "
+        f"{'have' if _how_many(decided) > 1 else 'has'} a verdict",
         f"{tally} {meaning}",
         [f"{claim}. {size}" for claim, size in lines],
     )

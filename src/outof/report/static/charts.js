@@ -44,7 +44,10 @@ function heightOf(belief, points) {
 // Draws `beliefs`, a map from names, with the first shaded from one end of `shade` to the other. Only the
 // first `framed` set the axes. Gives a sentence on any curve that is cut off.
 function drawDensities(view, beliefs, { shade, guides, show, edges = [0, 1], framed = beliefs.size }) {
-  const ends = [...[...beliefs.values()].slice(0, framed).flatMap(reach), ...guides];
+  const [main] = beliefs.values();
+  // A little room beyond each guide keeps it off the frame.
+  const beyond = guides.map((x) => Math.min(Math.max(x + 0.06 * (x - main.mean), main.first), main.last));
+  const ends = [...[...beliefs.values()].slice(0, framed).flatMap(reach), ...guides, ...beyond];
   const [start, stop] = [Math.min(...ends), Math.max(...ends)];
   const curves = [...beliefs].map(([kind, belief]) => {
     const points = sampled(belief, start, stop, [...shade, ...edges]);
