@@ -62,7 +62,7 @@ class Terms:
         # Skewed losses correlate less than their scores do, so this errs on the low side.
         variance = (copies * std**2).sum() + correlation**2 / 2 * (copies * std).sum() ** 2
         # Many Betas add up to a smooth curve, which needs fewer points than one with corners or steps.
-        coarser = 4 if loss._only and (copies * std).sum() > 10 * std.max() else 1
+        coarser = 4 if loss._only and (copies * std).sum() ** 2 > 12 * (copies * std**2).sum() else 1
         # Sharing a loss between two points adds a sixth of a step squared to its variance.
         step = min(
             span / max(_FEWEST_CELLS / coarser, _CELLS_EACH * count),
@@ -128,10 +128,10 @@ class Terms:
 
     def means(self, factors: Any) -> Any:
         """The sum's mean in steps for each value of the factor, with the scores rounded to a fine grid."""
-        scores = np.linspace(-10, 10, 4001)
         place = (np.clip(self._score, -10, 9.999) + 10) * 200
         below, amount = place.astype(np.int64), self._weight * self._copies
-        amounts = np.bincount(below, amount * (1 - place % 1), 4001) + np.bincount(
-            below + 1, amount * (place % 1), 4001
-        )
-        return np.array([amounts @ ndtr((scores + self.shared * factor) / self.own) for factor in factors])
+        upper = amount * (place - below)
+        amounts = np.bincount(below, amount - upper, 4001) + np.bincount(below + 1, upper, 4001)
+        # Shifts on the same grid make every mean a sliding sum over one table of chances.
+        means = np.correlate(ndtr(np.linspace(-18, 18, 7201) / self.own), amounts)
+        return np.interp(self.shared * factors, np.linspace(-8, 8, 3201), means)
