@@ -5,10 +5,11 @@ import importlib
 import os
 import platform
 import warnings
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import best_seconds
+from harness import Case, best_seconds
 
 SECTIONS = {
     "arrays": "array_cases",
@@ -18,7 +19,13 @@ SECTIONS = {
     "comparisons": "comparison_cases",
     "slices": "slice_cases",
     "shares": "share_cases",
+    "losses": "loss_cases",
+    "files": "file_cases",
+    "engines": "engine_cases",
+    "reports": "report_cases",
     "scaling": "scaling",
+    "array-sizes": "array_sizes",
+    "table-sizes": "table_sizes",
 }
 LIBRARIES = ("numpy", "numba", "scipy", "statsmodels", "pandas", "polars")
 
@@ -51,20 +58,28 @@ def main() -> None:
     print(", ".join(f"{name} {version(name)}" for name in LIBRARIES))
     for section in options.sections or SECTIONS:
         module = importlib.import_module(SECTIONS[section])
-        if section == "scaling":
-            print("\n| scaling | ratio | target |\n| --- | ---: | --- |")
+        if hasattr(module, "jobs"):
+            from grid import print_grid
+
+            print_grid(section, module.jobs, options.seed, 10 * options.groups, options.only)
+        if hasattr(module, "cases"):
+            print_cases(section, module.cases(options.groups, options.seed), options.only)
+        if hasattr(module, "findings") and not options.only:
+            print(f"\n| {section} | figure | target |\n| --- | ---: | --- |")
             for name, value, target, met in module.findings(options.groups, options.seed):
                 print(f"| {name} | {value:.2f} | {target}{'' if met else ', missed'} |", flush=True)
-            continue
-        print(f"\n| {section} | peer | ours, ms | peer, ms | ratio | target |")
-        print("| --- | --- | ---: | ---: | ---: | --- |")
-        for case in module.cases(options.groups, options.seed):
-            if options.only in case.name:
-                ours, peer = best_seconds(case.ours, case.peer)
-                peer *= case.peer_scale
-                figures = f"{ours * 1e3:,.1f} | {peer * 1e3:,.0f} | {peer / ours:,.1f}x"
-                target = f"{case.target:g}x{'' if peer / ours >= case.target else ', missed'}"
-                print(f"| {case.name} | {case.peer_name} | {figures} | {target} |", flush=True)
+
+
+def print_cases(section: str, cases: Iterable[Case], only: str) -> None:
+    print(f"\n| {section} | peer | ours, ms | peer, ms | ratio | target |")
+    print("| --- | --- | ---: | ---: | ---: | --- |")
+    for case in cases:
+        if only in case.name:
+            ours, peer = best_seconds(case.ours, case.peer)
+            peer *= case.peer_scale
+            figures = f"{ours * 1e3:,.1f} | {peer * 1e3:,.{int(peer < 0.1)}f} | {peer / ours:,.1f}x"
+            target = f"{case.target:g}x{'' if peer / ours >= case.target else ', missed'}"
+            print(f"| {case.name} | {case.peer_name} | {figures} | {target} |", flush=True)
 
 
 if __name__ == "__main__":
