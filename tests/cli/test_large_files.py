@@ -49,6 +49,7 @@ def patients():
             "guess": rng.choice(["yes", "no"], size),
             "deaths": rng.binomial(cases, 0.2),
             "cases": cases,
+            "years": cases / 4,
         }
     )
 
@@ -61,6 +62,7 @@ def patients():
         "rates {} --outcome died",
         "rates {} " + COUNTS + " --drop arm=new --threshold rest",
         "rates {} --count deaths --total cases",
+        "rates {} --by ward --count deaths --exposure years",
         "compare {} --arm arm --outcome died",
         "slices {} --truth died --predicted guess --by ward,arm",
         "shares {} --by ward --category arm --categories new,control",

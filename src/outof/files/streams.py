@@ -67,7 +67,7 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
             "memory_limit": _MEMORY,
             "temp_directory": str(spill),
             "autoinstall_known_extensions": False,
-            "disabled_optimizers": "filter_pushdown,join_filter_pushdown,top_n",
+            "disabled_optimizers": "filter_pushdown,join_filter_pushdown",
         }
     )
     connection.execute("SET enable_progress_bar = false")
