@@ -58,7 +58,7 @@ def _time(job: Job, size: int, earlier: Mapping[int, tuple[float, float, float]]
     ours, peer, in_r = (taken * size / last for taken in earlier[last]) if last >= 100 else (0, 0, 0)
     if ours > LONGEST_OURS * (1 if last > 10_000 else 10):
         return None
-    if not earlier:
+    if size <= 10_000:
         # A program that has run for a while has its kernels loaded.
         with job_of(LARGE_JOB):
             job.ours()

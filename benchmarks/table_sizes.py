@@ -69,15 +69,30 @@ def _finished(result: Any) -> Any:
     return result.to_arrow_table() if isinstance(result, duckdb.DuckDBPyRelation) else result
 
 
+def _with(groups: Any, columns: dict[str, Any]) -> Any:
+    if isinstance(groups, pa.Table):
+        return pa.table({"key": groups["key"]} | columns)
+    return groups.with_columns(**columns) if isinstance(groups, pl.DataFrame) else groups.assign(**columns)
+
+
 def _rates(sums: Callable[..., Any], table: Any) -> object:
     groups = sums(table, ["events", "cases"])
-    return pandas_script.estimates(groups["events"].to_numpy(), groups["cases"].to_numpy())
+    return _with(groups, pandas_script.estimates(groups["events"].to_numpy(), groups["cases"].to_numpy()))
 
 
 def _shares(sums: Callable[..., Any], table: Any) -> object:
     groups = sums(table, names := ["events", "others", "rest"])
     counts = np.column_stack([groups[name].to_numpy() for name in names])
-    return scipy_interval(counts, counts.sum(axis=1, keepdims=True))
+    count, total = counts.ravel(), np.repeat(counts.sum(axis=1), 3)
+    rows, (lower, upper) = np.repeat(np.arange(len(counts)), 3), scipy_interval(count, total)
+    columns = {
+        "count": count,
+        "total": total,
+        "mean": (count + 2 / 3) / (total + 2),
+        "lower": lower,
+        "upper": upper,
+    }
+    return _with(groups[rows] if isinstance(groups, pl.DataFrame) else groups.take(rows), columns)
 
 
 def _flags(table: Any) -> object:

@@ -6,7 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from outof.tables import ordering
 from outof.tables.ordering import group_rows
+
+
+@pytest.fixture(autouse=True, scope="module", params=[0, ordering._FEW])
+def packed_or_sorted(request):
+    """A few labels would otherwise never have their bytes packed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ordering, "_FEW", request.param)
+        yield
 
 
 def assert_groups_as_python_sorts(*columns, kinds):

@@ -43,6 +43,11 @@ def with_index_as_columns(frame: Frame | LazyFrame) -> Frame | LazyFrame:
     return as_frame(frame.to_native().reset_index(names), "The table") if names else frame
 
 
+def column_names(frame: Frame | LazyFrame) -> list[str]:
+    """Working out the types as well takes longer, but a lazy frame warns unless it is asked for them."""
+    return frame.columns if isinstance(frame, nw.DataFrame) else frame.collect_schema().names()
+
+
 def in_database(frame: Frame | LazyFrame) -> bool:
     """Whether it is a table of SQLite or PostgreSQL, the only engines that Narwhals does not know."""
     return frame.implementation.name == "UNKNOWN"
@@ -151,20 +156,23 @@ def _categorical(values: pa.Array, like: pa.DictionaryArray) -> pa.DictionaryArr
 def select(frame: AnyFrame, names: Sequence[str]) -> AnyFrame:
     """The named columns. pandas allows names that are not text, which Narwhals' `select` does not."""
     if frame.implementation.is_pandas_like():
-        return cast(AnyFrame, nw.from_native(frame.to_native().loc[:, list(names)]))
+        table = frame.to_native()
+        return cast(AnyFrame, nw.from_native(table.take(list(map(table.columns.get_loc, names)), axis=1)))
+    if isinstance(frame, nw.DataFrame) and names and frame.implementation.is_polars():
+        return cast(AnyFrame, nw.from_native(frame.to_native()[:, list(map(frame.columns.index, names))]))
     return cast(AnyFrame, frame.select(names))
 
 
 def take(frame: Frame, positions: Integers) -> Frame:
     """The rows at the given positions, as a new table."""
     if frame.implementation.is_polars():
-        return frame[positions]
+        return cast(Frame, nw.from_native(frame.to_native()[positions]))
     # For the others, Narwhals would pass the positions through a Python list.
     table = frame.to_native()
     if frame.implementation.is_pandas_like():
-        return cast(
-            Frame, nw.from_native(table.reset_index(drop=True).take(positions).reset_index(drop=True))
-        )
+        taken = table.reset_index(drop=True).take(positions)
+        taken.index = frame.implementation.to_native_namespace().RangeIndex(len(taken))
+        return cast(Frame, nw.from_native(taken))
     # Arrow cannot take from string views.
     taken = [
         contiguous(column).take(positions).cast(column.type)
@@ -229,25 +237,39 @@ def _enum(labels: pa.Array) -> str:
 
 def with_numbers(frame: Frame, columns: Mapping[str, NDArray[Any] | pa.Array]) -> Frame:
     """The frame with more columns, in which NaN is the engine's own mark for no value."""
-    backend = frame.implementation
-    added = []
-    for name, values in columns.items():
-        if isinstance(values, pa.Array):
-            added.append(from_arrow(name, values, frame))
-            continue
-        series = nw.new_series(name, values, backend=backend)
-        if values.dtype.kind == "f" and not backend.is_pandas_like() and np.isnan(values).any():
-            series = series.fill_nan(None)
-        added.append(series)
-    if frame.columns:
-        return frame.with_columns(added)
-    index = nw.maybe_get_index(frame)
-    alone = added[0].to_frame().with_columns(added[1:])
-    return (
-        alone
-        if index is None or len(index) != len(alone)
-        else nw.from_native(alone.to_native().set_axis(index))
-    )
+    table, backend = frame.to_native(), frame.implementation
+    library = backend.to_native_namespace()
+    # Each engine is handed all the columns at once. Narwhals would add them one by one, at twice the cost of
+    # everything else on a small table.
+    if backend.is_pandas_like():
+        added = {
+            name: from_arrow(name, values, frame).to_native().array
+            if isinstance(values, pa.Array)
+            else values
+            for name, values in columns.items()
+        }
+        lined_up = len(table) == len(next(iter(added.values())))
+        kept = {name: column.array for name, column in table.items()}
+        both = library.DataFrame(kept | added, index=table.index if lined_up else None, copy=False)
+        for name in kept:
+            # Text held as objects would otherwise be given pandas' own type for it.
+            if both.dtypes[name] != table.dtypes[name]:
+                both[name] = table[name]
+        return cast(Frame, nw.from_native(both))
+    arrays = {
+        name: values if isinstance(values, pa.Array) else pa.array(values, mask=_lacking(values))
+        for name, values in columns.items()
+    }
+    if backend.is_pyarrow():
+        return cast(
+            Frame,
+            nw.from_native(pa.table(dict(zip(table.column_names, table.columns, strict=True)) | arrays)),
+        )
+    return cast(Frame, nw.from_native(library.DataFrame([*table, *library.DataFrame(pa.table(arrays))])))
+
+
+def _lacking(values: NDArray[Any]) -> Any:
+    return nan if values.dtype.kind == "f" and (nan := np.isnan(values)).any() else None
 
 
 def hand_back(result: Frame, original: Frame | LazyFrame, kept: Mapping[str, str]) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from outof.tables.columns import find_column, matches
-from outof.tables.engines import in_spark, with_index_as_columns
+from outof.tables.engines import column_names, in_spark, with_index_as_columns
 from outof.tables.filters import filtered
 from outof.tables.periods import Dating, with_periods
 from outof.tables.sources import Source, as_source
@@ -44,12 +44,12 @@ def open_table(table: object, choosing: Choosing, named: Sequence[Any]) -> Sourc
     """The chosen rows, with any period as a column. The `named` columns must be there."""
     source, dating = _opened(table, "The table"), choosing.dating
     needed = dating.columns([*named, *choosing.drop, *choosing.keep])
-    if not all(matches(name, source.frame.collect_schema().names()) for name in needed):
+    if not all(matches(name, column_names(source.frame)) for name in needed):
         source = replace(source, frame=with_index_as_columns(source.frame))
         # A slip in a name is refused before any row is read.
         find_keys(source, needed)
     # A row that is dropped needs no date. The period can be chosen only once it is there.
-    is_new = dating.period is not None and not matches(dating.period, source.frame.collect_schema().names())
+    is_new = dating.period is not None and not matches(dating.period, column_names(source.frame))
     made = [dating.period] if is_new else []
     before, after = choosing.only(made, others=True), choosing.only(made)
     return filtered(with_periods(filtered(source, before.drop, before.keep), dating), after.drop, after.keep)
@@ -66,5 +66,5 @@ def open_previous(previous: object, choosing: Choosing, keys: Sequence[str]) -> 
 
 def find_keys(source: Source, wanted: Sequence[Any]) -> list[str]:
     """The columns that these names stand for, each once."""
-    names = source.frame.collect_schema().names()
+    names = column_names(source.frame)
     return list(dict.fromkeys(find_column(name, names, source.name) for name in wanted))

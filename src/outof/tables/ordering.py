@@ -26,6 +26,8 @@ from outof.tables.arrays import (
 # Labels that agree for longer than this are left to Arrow's sort.
 _LONGEST_PREFIX = 64
 _SAMPLE = 4096
+# So few labels are sorted sooner than their bytes are packed.
+_FEW = 1000
 # For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
 _OWN_BYTES = np.array([2 ** (8 * size) - 1 for size in range(9)], "<u8")
 WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
@@ -159,6 +161,8 @@ def _label_codes(text: pa.Array) -> Codes:
     """Labels sort by code point, unless all are whole numbers, as a file's months or ages are."""
     if all(pc.all(pc.match_substring_regex(part, WHOLE_NUMBER)).as_py() for part in (text[:100], text)):
         return _column_codes(text.cast(pa.int64()))
+    if len(text) <= _FEW:
+        return _ranks(text)
     data, offsets = text_bytes(text)
     longest = int(np.diff(offsets).max())
     # Short labels are padded with zeros, so a label's own zero bytes can hide a difference.
