@@ -122,3 +122,8 @@ def test_paths_that_cannot_be_written(tmp_path, name, message):
     (tmp_path / "d.csv").mkdir()
     with pytest.raises(InputError, match=message):
         write(pa.table({"n": [1]}), tmp_path / name)
+
+
+def test_the_path_and_the_table_in_each_others_places():
+    with pytest.raises(InputError, match="Give it second"):
+        write("result.csv", pa.table({"ward": ["a"]}))

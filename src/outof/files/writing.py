@@ -64,6 +64,8 @@ def write(
     `progress`, if given, is called now and then with the share of the rows written. A report lists the
     `options` and `notes` that it is given.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f'The path is a {type(path).__name__}. Give it second: write(table, "result.csv").')
     destination = check_destination(path)
     frame = in_memory(with_index_as_columns(as_frame(table, "The table")))
     if not frame.columns:

@@ -1,5 +1,6 @@
-"""Finding the columns that the user names."""
+"""Finding the columns and labels that the user names."""
 
+import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
@@ -8,6 +9,8 @@ from outof.checks import InputError
 from outof.tables.wording import listed, quoted
 
 Name = TypeVar("Name", bound=Hashable)
+# Three zeros are left alone, since 2.000 may be two thousand.
+_WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+)\.(?:0{1,2}|0{4,})")
 
 
 def _is_column(given: object) -> bool:
@@ -35,6 +38,18 @@ def matches(wanted: object, names: Sequence[Name]) -> list[Name]:
     return [name for name in names if name == wanted] or [
         name for name in names if folded(name) == folded(wanted)
     ]
+
+
+def without_point(label: str) -> str:
+    """`2` for `2.0`, which is how a column of whole numbers is saved once it has held a blank."""
+    whole = _WHOLE_AS_FLOAT.fullmatch(label)
+    return whole[1] if whole else label
+
+
+def matching_labels(wanted: str, labels: Sequence[str]) -> list[str]:
+    """The labels that `matches` finds or, failing that, those that spell the same whole number."""
+    number = without_point(wanted)
+    return matches(wanted, labels) or [label for label in labels if without_point(label) == number]
 
 
 def nearest(wanted: object, names: Sequence[Name]) -> list[Name]:

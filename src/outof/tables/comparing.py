@@ -44,7 +44,8 @@ class Comparing:
         if self.has_levels and not self.compares:
             raise InputError(
                 f"{option('within')} says which groups are compared, but nothing compares them. Add "
-                f"{learning}, {option('threshold', REST)} or {option('rank', True)}."
+                f"{learning}, {option('threshold', REST)} or {option('rank', True)}; or, just to keep the "
+                f"groups apart, name those columns in {option('by')}."
             )
         if not (self.trend and self.outliers) and not self.learns:
             raise InputError(

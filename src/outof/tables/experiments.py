@@ -8,7 +8,7 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.tables.arrays import Integers, Mask, distinct
-from outof.tables.columns import folded, matches
+from outof.tables.columns import folded, matching_labels
 from outof.tables.engines import to_arrow
 from outof.tables.filters import label_texts, spelled
 from outof.tables.gathered import Gathered
@@ -56,7 +56,7 @@ class Experiments:
 
     def find(self, label: object, name: str) -> int:
         """The position of the label that the option `name` gives."""
-        found = matches(spelled(label), self.labels)
+        found = matching_labels(spelled(label), self.labels)
         if len(found) != 1:
             raise InputError(
                 f"{self.gathered.source.name}: {option(name)} names {quoted(label)}, but the arms in "

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from outof.checks import InputError
 from outof.tables.arrays import Mask, as_text, distinct
-from outof.tables.columns import find_column, matches, nearest
+from outof.tables.columns import find_column, matching_labels, nearest, without_point
 from outof.tables.engines import Frame, LazyFrame, holds_one_of, in_memory, subset, to_arrow
 from outof.tables.labels import tidy
 from outof.tables.sources import Source
@@ -97,10 +97,10 @@ def _by_column(source: Source, name: str, column: str, values: Sequence[str], ma
 def _named(
     source: Source, name: str, column: str, texts: list[str], values: Sequence[str], may_lack: bool
 ) -> Mask:
-    """Which of a column's distinct labels are among `values`: exactly, or else but for case."""
+    """Which of a column's distinct labels are among `values`: exactly, or else but for their spelling."""
     found, present = set(), set(texts)
     for value in values:
-        same = [value] if value in present else matches(value, texts) or _at_midnight(value, texts)
+        same = [value] if value in present else matching_labels(value, texts) or _at_midnight(value, texts)
         found.update(same)
         if not same and not may_lack:
             close = nearest(value, texts[:10_000])
@@ -109,12 +109,13 @@ def _named(
             if name == "keep":
                 raise InputError(absent + (hint or " Check the label."))
             note(absent + hint)
-    unpadded = {value.lstrip("0") for value in values if value.isdecimal()}
-    alike = [text for text in texts if text and text.lstrip("0") in unpadded] if unpadded else []
+    numbers = {number.lstrip("0") for number in map(without_point, values) if number.isdecimal()}
+    alike = [text for text in texts if text and without_point(text).lstrip("0") in numbers] if numbers else []
     if others := sorted(set(alike) - found):
         note(
             f"{source.name}: {quoted(column)} also has {', '.join(map(quoted, others))}, which "
-            f"{option(name)} does not match, since leading zeros count. Name each spelling that you mean."
+            f"{option(name)} does not match, since leading zeros and decimals count. "
+            "Name each spelling that you mean."
         )
     return np.array([text in found for text in texts], bool)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from outof.checks import InputError
 from outof.tables.arrays import contiguous, decoded, distinct
-from outof.tables.columns import matches
+from outof.tables.columns import matching_labels
 from outof.tables.filters import label_texts, spelled
 from outof.tables.labels import note_look_alikes
 from outof.tables.sources import Rows
@@ -61,7 +61,9 @@ class Categories:
         """The labels that the user means, whatever their case. One that is not here yet stays as it is."""
         known = set(self.labels)
         texts = [spelled(label) for label in given]
-        return [text if text in known else (matches(text, self.labels) or [text])[0] for text in texts]
+        return [
+            text if text in known else (matching_labels(text, self.labels) or [text])[0] for text in texts
+        ]
 
     def declared(self, name: str, given: Iterable[object], used: Sequence[str]) -> "Categories":
         """The categories that the option `name` lists, which must include those `used`."""
