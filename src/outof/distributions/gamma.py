@@ -46,34 +46,43 @@ class Gamma(Batch):
         return self.alpha, self.beta, self._argument("x", x)
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
         return plain(standard.density(*self._at(x), log=False))
 
     def logpdf(self, x: ArrayLike) -> Floats:
+        """The density's logarithm."""
         return plain(standard.density(*self._at(x), log=True))
 
     def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a rate at or below `x`."""
         return plain(standard.tail(*self._at(x), upper=False, log=False))
 
     def logcdf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `cdf`."""
         return plain(standard.tail(*self._at(x), upper=False, log=True))
 
     def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a rate above `x`."""
         return plain(standard.tail(*self._at(x), upper=True, log=False))
 
     def logsf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `sf`."""
         return plain(standard.tail(*self._at(x), upper=True, log=True))
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The rate with probability `p` below it."""
         return plain(
             standard.quantile(self.alpha, as_probability("p", self._argument("p", p)), False) / self.beta
         )
 
     def isf(self, p: ArrayLike) -> Floats:
+        """The rate with probability `p` above it."""
         return plain(
             standard.quantile(self.alpha, as_probability("p", self._argument("p", p)), True) / self.beta
         )
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the rate with probability `level`, or one limit with `side`."""
         lower, upper = standard.limits(self.alpha, tail_of(self._argument("level", level), side), side)
         return plain(lower / self.beta), plain(upper / self.beta)
 
@@ -83,33 +92,43 @@ class Gamma(Batch):
         return plain(lower / self.beta), plain(upper / self.beta)
 
     def support(self) -> tuple[Floats, Floats]:
+        """The smallest and largest possible values."""
         return 0.0 * self.alpha, np.inf * self.alpha
 
     def mean(self) -> Floats:
+        """The expected rate."""
         return self.alpha / self.beta
 
     def mode(self) -> Floats:
+        """The most likely rate."""
         return plain(larger(self.alpha - 1, 0.0) / self.beta)
 
     def var(self) -> Floats:
+        """The variance."""
         return self.alpha / self.beta / self.beta
 
     def skewness(self) -> Floats:
+        """Positive where the longer tail is the upper one."""
         return 2 / self.alpha**0.5
 
     def kurtosis(self) -> Floats:
+        """The excess kurtosis."""
         return 6 / self.alpha
 
     def moment(self, order: int) -> Floats:
+        """The mean of the rate to the power `order`."""
         return math.prod(((self.alpha + k) / self.beta for k in range(as_order(order))), start=self.alpha**0)
 
     def entropy(self) -> Floats:
+        """The differential entropy, in nats."""
         return plain(0.5 * np.log(2 * np.pi * self.alpha) - np.log(self.beta) + entropy_rest(self.alpha, 1))
 
     def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+        """The mean of a smooth function of the rate."""
         return expectation(self, function)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         values = gamma_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
         values /= self.beta
         return plain(values)

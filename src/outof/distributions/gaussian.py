@@ -21,21 +21,26 @@ class Gaussian:
     exact: Beta
 
     def mean(self) -> Floats:
+        """The expected value."""
         return self.exact.mean()
 
     def std(self) -> Floats:
+        """The standard deviation."""
         return self.exact.std()
 
     def _score(self, x: ArrayLike) -> Floats:
         return (self.exact._argument("x", x) - self.mean()) / self.std()
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
         return plain(np.exp(-0.5 * self._score(x) ** 2) / (math.sqrt(2 * math.pi) * self.std()))
 
     def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a value at or below `x`."""
         return plain(normal_cdf(self._score(x)))
 
     def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a value above `x`."""
         return plain(normal_cdf(-self._score(x)))
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:

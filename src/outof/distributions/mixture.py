@@ -40,6 +40,7 @@ class Mixture:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the array that it holds; `()` for one."""
         return tuple(np.shape(self.blends))
 
     def __len__(self) -> int:
@@ -58,9 +59,12 @@ class Mixture:
         return f"Mixture(about {self.matched()!r})"
 
     def mean(self) -> Floats:
+        """The expected rate."""
         return self._each(lambda blend: blend.total(blend.parts.mean()))
 
     def var(self) -> Floats:
+        """The variance."""
+
         def variance(blend: Parts) -> Any:
             means = blend.parts.mean()
             return blend.total(blend.parts.var() + (means - blend.total(means)[blend.owners]) ** 2)
@@ -68,9 +72,11 @@ class Mixture:
         return self._each(variance)
 
     def std(self) -> Floats:
+        """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
     def median(self) -> Floats:
+        """The rate with half the probability on each side."""
         return self.ppf(0.5)
 
     def matched(self) -> Any:
@@ -85,24 +91,31 @@ class Mixture:
         return Beta(mean * strength, rest * strength)
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
         return self._each(lambda blend, x: blend.at("pdf", x), as_floats("x", x))
 
     def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a rate at or below `x`."""
         return self._each(lambda blend, x: np.minimum(blend.at("cdf", x), 1), as_floats("x", x))
 
     def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a rate above `x`."""
         return self._each(lambda blend, x: np.minimum(blend.at("sf", x), 1), as_floats("x", x))
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The rate with probability `p` below it."""
         return self._quantile(as_probability("p", as_floats("p", p)), False)
 
     def isf(self, p: ArrayLike) -> Floats:
+        """The rate with probability `p` above it."""
         return self._quantile(as_probability("p", as_floats("p", p)), True)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the rate with probability `level`, or one limit with `side`."""
         return equal_tailed(self, level, side)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
         blends = np.broadcast_to(self.blends, shape)
         # Each blend's weights add up to 1, so blend i spans the running sum from i to i + 1.

@@ -51,6 +51,7 @@ class RangedBeta(Batch):
 
     @property
     def width(self) -> Floats:
+        """The length of the range."""
         return self.upper - self.lower
 
     def _stretch(self, x: Floats) -> Floats:
@@ -68,51 +69,67 @@ class RangedBeta(Batch):
         return plain(result if mirrored is method else where(mirror, mirrored(unit, distance), result))
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
         return self._from_nearer_end(x, Beta.pdf, Beta.pdf) / self.width
 
     def logpdf(self, x: ArrayLike) -> Floats:
+        """The density's logarithm."""
         return plain(self._from_nearer_end(x, Beta.logpdf, Beta.logpdf) - np.log(self.width))
 
     def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a value at or below `x`."""
         return self._from_nearer_end(x, Beta.cdf, Beta.sf)
 
     def logcdf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `cdf`."""
         return self._from_nearer_end(x, Beta.logcdf, Beta.logsf)
 
     def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a value above `x`."""
         return self._from_nearer_end(x, Beta.sf, Beta.cdf)
 
     def logsf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `sf`."""
         return self._from_nearer_end(x, Beta.logsf, Beta.logcdf)
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The value with probability `p` below it."""
         return self._stretch(self.unit.ppf(p))
 
     def isf(self, p: ArrayLike) -> Floats:
+        """The value with probability `p` above it."""
         return self._stretch(self.unit.isf(p))
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, ...]:
+        """Equal-tailed limits that hold the value with probability `level`, or one limit with `side`."""
         return tuple(map(self._stretch, self.unit.interval(level, side=side)))
 
     def shortest(self, level: float = 0.95) -> tuple[Floats, ...]:
+        """The shortest interval that holds the value with probability `level`."""
         return tuple(map(self._stretch, self.unit.shortest(level)))
 
     def support(self) -> tuple[Floats, Floats]:
+        """The smallest and largest possible values."""
         return self.lower, self.upper
 
     def mean(self) -> Floats:
+        """The expected value."""
         return self._stretch(self.unit.mean())
 
     def mode(self) -> Floats:
+        """The most likely value."""
         return self._stretch(self.unit.mode())
 
     def var(self) -> Floats:
+        """The variance."""
         return self.unit.var() * self.width * self.width
 
     def skewness(self) -> Floats:
+        """Positive where the longer tail is the upper one."""
         return self.unit.skewness()
 
     def kurtosis(self) -> Floats:
+        """The excess kurtosis."""
         return self.unit.kurtosis()
 
     def moment(self, order: int) -> Floats:
@@ -125,13 +142,17 @@ class RangedBeta(Batch):
         return moment
 
     def entropy(self) -> Floats:
+        """The differential entropy, in nats."""
         return plain(self.unit.entropy() + np.log(self.width))
 
     def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+        """The mean of a smooth function of the value."""
         return expectation(self, function)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         return self._stretch(self.unit.rvs(size, rng))
 
     def to_scipy(self) -> Any:
+        """The same distribution as a frozen `scipy.stats.beta`."""
         return scipy_stats().beta(self.alpha, self.beta, loc=self.lower, scale=self.width)

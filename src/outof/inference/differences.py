@@ -32,6 +32,7 @@ class Contrast:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the array that it holds; `()` for one."""
         return np.broadcast_shapes(self.x.shape, self.y.shape)
 
     def _inverse_moment(self, order: int) -> Any:
@@ -50,6 +51,7 @@ class Contrast:
         return self.x.mean() - self.y.mean()
 
     def var(self) -> Floats:
+        """The variance."""
         x, y = self.x, self.y
         if not self.relative:
             return x.var() + y.var()
@@ -59,30 +61,39 @@ class Contrast:
         return plain(x.var() * self._inverse_moment(2) + (x.mean() * self._inverse_moment(1)) ** 2 * spread)
 
     def std(self) -> Floats:
+        """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
     def median(self) -> Floats:
+        """The contrast with half the probability on each side."""
         return self.ppf(0.5)
 
     def pdf(self, value: ArrayLike) -> Floats:
+        """The density."""
         return self._at(value, False)[1]
 
     def cdf(self, value: ArrayLike) -> Floats:
+        """The chance of a contrast at or below `value`."""
         return self._at(value, False)[0]
 
     def sf(self, value: ArrayLike) -> Floats:
+        """The chance of a contrast above `value`."""
         return self._at(value, True)[0]
 
     def ppf(self, p: ArrayLike) -> Floats:
+        """The contrast with probability `p` below it."""
         return self._quantile(p, False)
 
     def isf(self, p: ArrayLike) -> Floats:
+        """The contrast with probability `p` above it."""
         return self._quantile(p, True)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the contrast with probability `level`, or one limit with `side`."""
         return equal_tailed(self, level, side)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
         x, y = self.x.rvs(shape, generator), self.y.rvs(shape, generator)
         return plain(np.divide(x, y) - 1 if self.relative else x - y)
