@@ -55,9 +55,9 @@ def test_compiled_and_uncompiled_agree_to_the_last_bit(size, monkeypatch):
 
 
 def test_results_do_not_depend_on_the_thread_count(monkeypatch):
-    several = everything(runner.LARGE_JOB)
+    several = everything(runner.MEDIUM_JOB)
     monkeypatch.setenv("OUTOF_THREADS", "1")
-    assert_array_equal(everything(runner.LARGE_JOB), several)
+    assert_array_equal(everything(runner.MEDIUM_JOB), several)
 
 
 def test_results_do_not_depend_on_neighbours():
@@ -122,7 +122,7 @@ def test_threads_work_after_a_fork():
 def test_only_a_real_compile_is_announced(tmp_path):
     script = (
         "import outof; from outof.kernels.runner import announcing_compiles\n"
-        "with announcing_compiles(lambda: print('wait')): outof.interval(range(300000), 10**6, method='wald')"
+        "with announcing_compiles(lambda: print('wait')): outof.interval(range(10**6), 10**6, method='wald')"
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     runs = [
@@ -142,3 +142,14 @@ def test_a_loop_of_small_jobs_takes_a_kernel_from_the_cache_but_does_not_wait_fo
     spent = [runner.PATIENCE_SECONDS * 2, runner.COLD_PATIENCE_SECONDS * 2, runner.PATIENCE_SECONDS * 2]
     runs = [subprocess.check_output([sys.executable, "-c", script.format(s)], env=environment) for s in spent]
     assert [run.strip() for run in runs] == [b"False", b"True", b"True"]
+
+
+def test_a_medium_job_waits_for_a_compile_only_when_it_keeps_coming(tmp_path):
+    script = (
+        "import numpy, outof; from outof.kernels.scores import score_limits\n"
+        "for _ in range(4):\n"
+        "    outof.interval(numpy.arange(250_000), 10**6, method='wald'); print(bool(score_limits._compiled))"
+    )
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    cold, warm = (subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in "12")
+    assert (cold.split(), warm.split()) == ([b"False"] * 3 + [b"True"], [b"True"] * 4)

@@ -126,7 +126,7 @@ class _NotCachedError(Exception):
     pass
 
 
-def from_cache(function: Callable[..., Any], takes: np.dtype[np.void], matrices: int) -> Any:
+def from_cache(function: Callable[..., Any], takes: np.dtype[np.void] | str, matrices: int) -> Any:
     """As `compile_routine`, but None where that would have to compile."""
 
     def refuse() -> None:

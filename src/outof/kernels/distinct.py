@@ -10,7 +10,7 @@ import numpy as np
 
 from outof.checks import Floats
 from outof.kernels.lanes import CHUNK
-from outof.kernels.runner import compiled, compiles_job, flatten, in_chunks, job_of
+from outof.kernels.runner import MEDIUM_JOB, flatten, in_chunks, job_of, machine_code
 
 # The table of pairs seen takes a megabyte, so that it stays in cache.
 COUNTS, TOTALS = 64, 4096
@@ -42,10 +42,8 @@ def _repeats_likely(counts: Any, totals: Any) -> bool:
     return bool(np.mean((counts[::step] < COUNTS) & (totals[::step] < TOTALS)) > 0.6)
 
 
-def _distinct(counts: Any, totals: Any) -> tuple[Any, Any]:
+def _distinct(counts: Any, totals: Any, kind: str, loop: Callable[..., int]) -> tuple[Any, Any]:
     """The pairs to work out, and each element's place among them."""
-    kind = "i8" if counts.dtype.kind in "bi" and totals.dtype.kind in "bi" else "f8"
-    loop = compiled(number_pairs, f"{kind}[:], {kind}[:], u4[::1], f8[:, ::1], i8, u4[::1]")
     seen, numbers = np.zeros(COUNTS * TOTALS + 1, np.uint32), np.empty(len(counts), np.uint32)
     pairs, found = np.empty((4 * CHUNK, 2)), 0
     for start in range(0, len(counts), CHUNK):
@@ -61,12 +59,15 @@ def per_distinct_pair(limits: Callable[..., Sequence[Floats]], count: Floats, to
     """`limits(count, total)`, a lower and an upper one, sparing the repeats of a large job that has many."""
     shape, (counts, totals) = flatten((count, total))
     size = len(counts)
-    if not (compiles_job(size) and size < 2**32 and _repeats_likely(counts, totals)):
+    kind, loop, spread = "i8" if counts.dtype.kind in "bi" and totals.dtype.kind in "bi" else "f8", None, None
+    if MEDIUM_JOB <= size < 2**32 and _repeats_likely(counts, totals):
+        loop = machine_code(number_pairs, f"{kind}[:], {kind}[:], u4[::1], f8[:, ::1], i8, u4[::1]", size)
+        spread = machine_code(spread_limits, "u4[::1], f8[:, ::1], f8[::1], f8[::1]", size)
+    if loop is None or spread is None:
         return tuple(result.reshape(shape) for result in limits(counts, totals))
-    pairs, numbers = _distinct(counts, totals)
+    pairs, numbers = _distinct(counts, totals, kind, loop)
     with job_of(size):
         pairs[:, 0], pairs[:, 1] = limits(pairs[:, 0], pairs[:, 1])
-    spread = compiled(spread_limits, "u4[::1], f8[:, ::1], f8[::1], f8[::1]")
     lower, upper = np.empty(size), np.empty(size)
     in_chunks(lambda part: spread(numbers[part], pairs, lower[part], upper[part]), size)
     return lower.reshape(shape), upper.reshape(shape)

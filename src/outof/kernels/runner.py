@@ -1,7 +1,5 @@
 """Runs a kernel over arrays: in chunks, on threads, and compiled once compiling pays."""
 
-import functools
-import math
 import os
 import threading
 import time
@@ -16,14 +14,16 @@ import numpy as np
 from outof.checks import Floats, InputError, unconverged
 from outof.kernels.lanes import BLOCK, CHUNK, Work
 
-# Importing Numba and loading a kernel from its cache takes about this long, so a kernel is loaded once it has
-# spent as much uncompiled. One that is not in the cache takes several seconds, so it waits for longer.
-PATIENCE_SECONDS, COLD_PATIENCE_SECONDS = 0.6, 3.0
-# One job of this size repays either.
-LARGE_JOB = 200_000
+# Importing Numba and loading a kernel from its cache is repaid by a job of this size, or once the kernel has
+# spent this long uncompiled.
+MEDIUM_JOB, PATIENCE_SECONDS = 200_000, 0.6
+# A kernel that is not in the cache takes several seconds to compile, and so waits for more.
+LARGE_JOB, COLD_PATIENCE_SECONDS = 1_000_000, 3.0
 
 _POSITIONS = np.arange(CHUNK, dtype=float)
 
+# None marks a routine that was looked for in the cache, in vain.
+_loaded: dict[object, Any] = {}
 _job_size: ContextVar[int] = ContextVar("job_size", default=0)
 _patient: ContextVar[bool] = ContextVar("patient", default=False)
 _announce: ContextVar[Callable[[], object]] = ContextVar("announce", default=lambda: None)
@@ -64,7 +64,7 @@ def job_of(size: int) -> AbstractContextManager[None]:
 
 def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) -> None:
     """Call `task` on slices that cover `size` elements, on several threads if there are many."""
-    if 0 < size <= min(chunk, LARGE_JOB - 1):
+    if 0 < size <= min(chunk, MEDIUM_JOB - 1):
         task(slice(0, size))
         return
     workers = min(thread_count(), size // chunk) if size >= 2 * chunk else 1
@@ -151,25 +151,21 @@ class _Routine:
     def __init__(self, function: Callable[..., int], layout: np.dtype[Any]) -> None:
         self.function, self.layout = function, layout
         self._compiled: Callable[..., int] | None = None
-        self._seconds_uncompiled, self._patience = 0.0, PATIENCE_SECONDS
+        self._seconds_uncompiled, self._in_medium_jobs = 0.0, 0
         # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
         self._idle: list[_Record] = []
 
     def _compile_if_repaid(self, size: int, matrices: int = 0) -> None:
-        if compiles_job(size) or (self._seconds_uncompiled > COLD_PATIENCE_SECONDS and _may_compile()):
-            self._compiled = compiled(self.function, self.layout, matrices)
-        elif self._seconds_uncompiled > self._patience and _may_compile():
-            from outof.kernels.compiler import from_cache
-
-            self._patience = math.inf
-            self._compiled = from_cache(self.function, self.layout, matrices)
+        if size >= MEDIUM_JOB:
+            size = self._in_medium_jobs = self._in_medium_jobs + size
+        self._compiled = machine_code(self.function, self.layout, size, self._seconds_uncompiled, matrices)
 
     def _run_uncompiled(self, work: Work, *arguments: Any) -> int:
-        start = time.perf_counter()
+        start = time.thread_time()
         # Sweeps work out both sides of every `where`, and the side not taken may overflow.
         with np.errstate(all="ignore"):
             failures = self.function(work, *arguments)
-        self._seconds_uncompiled += time.perf_counter() - start
+        self._seconds_uncompiled += time.thread_time() - start
         return failures
 
     def _take_record(self, settings: object) -> _Record:
@@ -287,20 +283,19 @@ def _aligned(matrix: Any) -> Any:
     return matrix if matrix.dtype == float and matrix.flags.aligned else matrix.astype(float)
 
 
-@functools.cache
-def compiled(
-    function: Callable[..., Any], takes: np.dtype[Any] | str, matrices: int = 0
-) -> Callable[..., Any]:
-    """A routine as machine code, from the cache on disk if it is there."""
-    from outof.kernels.compiler import compile_routine
+def machine_code(
+    function: Callable[..., Any], takes: np.dtype[Any] | str, size: int, spent: float = 0, matrices: int = 0
+) -> Any:
+    """A routine compiled, or None if a job of this size after so many seconds without would not repay it."""
+    size, key = max(size, _job_size.get()), (function, takes)
+    if size < MEDIUM_JOB and spent < PATIENCE_SECONDS:
+        return None
+    if _patient.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return None
+    from outof.kernels import compiler
 
-    return compile_routine(function, takes, matrices, _announce.get())
-
-
-def compiles_job(size: int) -> bool:
-    """Whether a job of this size, or the larger one that it is part of, runs compiled from its start."""
-    return max(size, _job_size.get()) >= LARGE_JOB and _may_compile()
-
-
-def _may_compile() -> bool:
-    return not _patient.get() and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
+    if _loaded.get(key) is None and (size >= LARGE_JOB or spent >= COLD_PATIENCE_SECONDS):
+        _loaded[key] = compiler.compile_routine(function, takes, matrices, _announce.get())
+    elif key not in _loaded:
+        _loaded[key] = compiler.from_cache(function, takes, matrices)
+    return _loaded[key]
