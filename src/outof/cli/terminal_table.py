@@ -112,9 +112,13 @@ def fit(labels: list[Column], numbers: list[Column], width: int, *, has_keys: bo
     return _squeeze(labels, numbers, width, _NARROWEST_KEY if has_keys else _NARROWEST_OTHER) + spared
 
 
+def _widest_cell(column: Column) -> int:
+    return max(map(cell_len, [*column.title.split(), *column.cells]), default=1)
+
+
 def _spare(labels: Sequence[Column], numbers: list[Column], width: int) -> list[str]:
     """Give up the figures that matter least, while they crowd the labels. Returns their titles."""
-    wanted = sum(min(max(map(cell_len, label.cells), default=0), _ROOMY_KEY) + _GAP for label in labels)
+    wanted = sum(min(_widest_cell(label), _ROOMY_KEY) + _GAP for label in labels)
     spared = []
     while (
         wanted + table_width(numbers) > width
@@ -134,18 +138,15 @@ def _squeeze(labels: list[Column], numbers: list[Column], width: int, narrowest:
         ):
             max(wide, key=lambda column: column.width).width -= 1
 
-    def widest_cell(column: Column) -> int:
-        return max(map(cell_len, [*column.title.split(), *column.cells]), default=1)
-
     left_out: list[str] = []
     tightest = table_width(numbers)
     for at, column in enumerate(labels):
-        tightest += min(widest_cell(column), narrowest) + _GAP
+        tightest += min(_widest_cell(column), narrowest) + _GAP
         if tightest > width and at:
             left_out = [column.title for column in labels[at:]]
             del labels[at:]
             break
-    narrow(widest_cell)
+    narrow(_widest_cell)
     narrow(lambda column: _NARROWEST_KEY)
     return left_out
 
