@@ -29,7 +29,10 @@ def both(run, monkeypatch):
             patch.setattr(decoding, "PIECE", 2000)
             patch.setattr(parquet_reader, "_MOST_CELLS", 400)
             streamed = run(line)
-        assert (streamed.stderr, streamed.stdout) == (loaded.stderr, loaded.stdout)
+        # Only for a report is a stream read again to name the rows that it pooled and set aside.
+        unnamed = loaded.stderr if ".html" in line else re.sub(r"\nSee .*", "", loaded.stderr)
+        assert streamed.stderr in (loaded.stderr, unnamed)
+        assert streamed.stdout == loaded.stdout
         assert streamed.exit_code == loaded.exit_code
         return streamed
 
@@ -90,6 +93,38 @@ def test_a_fault_far_down_is_named_by_its_row(both, folder, last, options, messa
     result = both(f"rates d.csv {COUNTS} {options} -o out.csv")
     assert (result.exit_code, (folder / "out.csv").exists()) == (1, False)
     assert re.search(message, result.stderr)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rates --by ward --count k --total n --missing skip",
+        "rates --count k --total n --missing skip",
+        "rates --by ward --outcome k",
+        "compare --arm ward --outcome k",
+        "slices --truth k --predicted guess --by ward",
+        "shares --by ward --category k",
+        "shares --by ward --category k --count n",
+        "shares --by ward --columns k,n --missing skip",
+        "losses --frequency 0.001 --mean k --return-periods 10 --skip-invalid",
+    ],
+)
+def test_a_report_names_the_rows_set_aside(both, folder, line):
+    rows = [f"{'ab'[at % 2]},{int(at % 3 == 0)},{5 + at % 4},1,x" for at in range(600)]
+    for at in (0, 1, 300, 301, 590, 595):
+        rows[at] = f"{'ab'[at % 2]},,7,1,{'y' if at == 1 else 'x'}"
+    rows.insert(299, "")
+    (folder / "d.csv").write_text("ward,k,n,guess,site\n" + "\n".join(rows))
+    assert both(f"{line} d.csv --drop site=y -o r.html").exit_code == 0
+    assert "See row 2; row 303; row 304; row 593; row 598." in (folder / "r.html").read_text("utf-8")
+
+
+def test_rows_set_aside_in_several_files_are_named_with_their_files(both, folder):
+    (folder / "more").mkdir()
+    (folder / "more" / "a.csv").write_text("ward,deaths,cases\na,1,5\na,9,5\n")
+    (folder / "more" / "b.csv").write_text("ward,deaths,cases\nb,7,6\nb,1,5\n")
+    both(f"rates more {COUNTS} --skip-invalid -o r.html")
+    assert "See a.csv, row 3; b.csv, row 2." in (folder / "r.html").read_text("utf-8")
 
 
 def test_an_impossible_row_in_parquet(both):

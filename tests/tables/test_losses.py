@@ -132,14 +132,14 @@ def test_a_bad_row_is_refused_or_set_aside_with_a_note(column, cell, fault):
     table = five(**{column: [cell if at == 1 else old for at, old in enumerate(FIVE[column])]})
     with pytest.raises(InputError, match=rf"(?s)row 1 \(counting from 0\): {fault}.*skip_invalid"):
         outof.losses(table, **SPREAD)
-    with pytest.warns(Note, match="1 row of 5"):
+    with pytest.warns(Note, match="1 row with blank or impossible numbers"):
         result = outof.losses(table, **SPREAD, skip_invalid=True)
     assert result.to_numpy() == approx(outof.losses(five().drop(1), **SPREAD).to_numpy())
 
 
 def test_a_portfolio_with_no_sound_row_has_no_figures(frame, cells):
     table = frame(book=["a", "b"], rate=[None, 0.5], loss=[1, 2])
-    with pytest.warns(Note, match="1 row of 2"):
+    with pytest.warns(Note, match="1 row with blank or impossible numbers"):
         result = outof.losses(table, **FIXED, by="book", return_periods=5, skip_invalid=True)
     assert cells(result, "oep", "annual_mean") == {"oep": [None, 2], "annual_mean": [None, 1]}
     with pytest.raises(InputError, match="no row that can be used"):

@@ -57,7 +57,7 @@ def test_a_stray_word_among_binary_labels_gets_a_note():
 
 def test_blank_truths_and_predictions_are_counted(frame, cells):
     table = frame(t=["1", "NA", "0", "", "1"], p=[1.0, 1.0, 1.0, None, float("nan")], x=list("aaabb"))
-    with pytest.warns(Note, match=r'Left out 3 rows of 5 with a blank \("t" in 2, "p" in 2\)'):
+    with pytest.warns(Note, match=r'3 rows with a blank \("t" in 2, "p" in 2\) added to no'):
         result = cells(outof.slices(table, truth="t", predicted="p"), "slice", "total", "missing", "upper")
     assert list(zip(*result.values(), strict=True))[1] == ("x = b", 0, 2, None)
     assert (result["total"][-1], result["missing"][-1]) == (2, 3)

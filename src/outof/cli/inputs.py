@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outof.checks import InputError
+from outof.cli.delivering import is_report
 from outof.cli.options import further_files, output_file, reading_options
 from outof.cli.status import Status
 from outof.files.addresses import is_database
@@ -29,7 +30,8 @@ def read_input(file: str, columns: Sequence[str], status: Status) -> Source:
     _refuse_output_among(paths)
     if STANDARD_INPUT not in paths or not sys.stdin.isatty():
         status.begin("Reading")
-    return read_source(paths, columns, **reading_options(), stream=None, progress=status.advance)
+    source = read_source(paths, columns, **reading_options(), stream=None, progress=status.advance)
+    return replace(source, searched_for_notes=is_report(output_file()))
 
 
 def _refuse_output_among(paths: Sequence[str]) -> None:

@@ -149,8 +149,11 @@ class _Parser:
             remarks[_UNNAMED] = int(np.count_nonzero(~headings.empty_rows(unused)))
 
         def place(row: int) -> str:
+            at = int(np.flatnonzero(is_data)[row])
+            if len(is_data) == block.lines:
+                return f"row {block.lines_above + at + 1}"
             parsed = (record for record in self._records(block) if len(record.cells) == self.width)
-            return f"row {next(islice(parsed, int(np.flatnonzero(is_data)[row]), None)).line}"
+            return f"row {next(islice(parsed, at, None)).line}"
 
         return Batch(table if is_data.all() else table.filter(is_data), place, remarks, len(block.data))
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.tables.arrays import Mask
-from outof.tables.counting import Counting, Counts, note_left_out, refuse_invalid
+from outof.tables.counting import Counting, Counts, note_left_out
 from outof.tables.sizes import EXPOSURE
 from outof.tables.sources import Rows
+from outof.tables.untidy import refuse_invalid
 from outof.tables.wording import option, quoted
 
 

@@ -1,19 +1,27 @@
 """The ways of giving counts, and the rules that turn each row into a count and a total or exposure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outof.checks import LARGEST_COUNT, InputError, is_count
-from outof.tables.arrays import Mask, as_text
+from outof.tables.arrays import Mask
 from outof.tables.numbers import DECIMAL_MARKS, Numbers, read_numbers
 from outof.tables.outcomes import read_outcomes
 from outof.tables.sizes import EXPOSURE, TOTAL, Size
 from outof.tables.sources import Rows
-from outof.tables.wording import counted, listed, note, option, quoted
+from outof.tables.untidy import (
+    COUNTED_AS_MISSING,
+    describe_fault,
+    note_set_aside,
+    note_zeroed,
+    refuse_ambiguous,
+    refuse_invalid,
+)
+from outof.tables.wording import option, quoted
 
 MISSING_CHOICES = ("error", "skip", "zero")
 EXPECTED_UNITS = ("count", "rate", "percent", "risk")
@@ -155,26 +163,9 @@ def _from_numbers(rows: Rows, counting: Counting) -> Counts:
     )
     note_left_out(rows, counting, invalid, "impossible counts")
     left_out = skipped | invalid
-    if zeroed := rows.how_many(ambiguous & ~left_out):
-        note(f"{rows.source.name}: a blank or text was taken for 0 in {counted(zeroed, 'row')}.")
+    note_zeroed(rows, ambiguous & ~left_out)
     k[left_out] = m[left_out] = 0
     return Counts(k, m if has_total else k + m, left_out)
-
-
-def refuse_invalid(rows: Rows, invalid: Mask, fault: Callable[[int], str]) -> NoReturn:
-    advice = f"Correct them, or pass {option('skip_invalid', True)} to set them aside."
-    raise InputError(f"{rows.report(invalid, fault)}\n{advice}")
-
-
-def describe_fault(rows: Rows, row: int, amounts: Sequence[tuple[str, Size, float]]) -> str:
-    """Why a row's numbers, each given with its column and kind, cannot be so."""
-    cells = [f"{quoted(name)} is {rows.cell(name, row, number=True)}" for name, _, _ in amounts]
-    for cell, (_, size, value) in zip(cells, amounts, strict=True):
-        if np.isnan(value):
-            return f"{cell}, which does not fit the column's decimal mark (see {option('decimal')})"
-        if not size.holds(value):
-            return f"{cell}, which is {size.fault(value)}"
-    return " but ".join(cells)
 
 
 def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:
@@ -188,29 +179,6 @@ def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:
             )
 
 
-def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask) -> NoReturn:
-    def fault(row: int) -> str:
-        return " and ".join(
-            f"{quoted(name)} is {rows.cell(name, row, number=not np.isnan(numbers.values[row]))}"
-            for name, numbers in columns.items()
-        )
-
-    texts = {
-        text: None
-        for name, numbers in columns.items()
-        for text in as_text(rows.column(name).filter(numbers.text)).unique().to_pylist()
-    }
-    examples = f" ({listed(map(quoted, texts), len(texts), most=4)})" if texts else ""
-    raise InputError(
-        f"{rows.report(ambiguous, fault)}\nA blank or text{examples} may mean zero or hide a count. Pass "
-        f"{option('missing', 'skip')} to leave such rows out, "
-        f"or {option('missing', 'zero')} to count them as 0."
-    )
-
-
 def note_left_out(rows: Rows, counting: Counting, left_out: Mask, reason: str) -> None:
-    if number := rows.how_many(left_out):
-        note(
-            f"{rows.source.name}: {counted(number, 'row')} with {reason} added to neither count nor "
-            f'{counting.size.name}. The column "missing" counts such rows.'
-        )
+    effect = f"added to neither count nor {counting.size.name}. {COUNTED_AS_MISSING}"
+    note_set_aside(rows, left_out, reason, effect)

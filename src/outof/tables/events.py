@@ -12,11 +12,11 @@ from outof.distributions.loss import Loss
 from outof.distributions.loss_moments import is_amount, is_too_wide, largest_std
 from outof.tables.arrays import Integers, Mask, as_mask
 from outof.tables.columns import folded
-from outof.tables.counting import refuse_invalid
 from outof.tables.labels import tidy_any
 from outof.tables.numbers import Numbers, read_numbers
 from outof.tables.ordering import group_rows
 from outof.tables.sources import Rows
+from outof.tables.untidy import note_set_aside, refuse_invalid
 from outof.tables.wording import counted, note, option, quoted
 
 # A Beta on a value this many times its own scale is a Gamma, to ten digits.
@@ -88,10 +88,7 @@ def read_events(
         raise InputError(
             f"{name} has no row that can be used. Run without {option('skip_invalid', True)} to see why."
         )
-    note(
-        f"{name}: {counted(rows.how_many(~used), 'row')} of {len(used):,} with blank or impossible numbers "
-        "added nothing to the losses."
-    )
+    note_set_aside(rows, ~used, "blank or impossible numbers", "added nothing to the losses.")
     rate, mean, std, value = (np.where(used, values, 0.0) for values in (rate, mean, std, value))
     return Events(rate, mean, std, value, used)
 

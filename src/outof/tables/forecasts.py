@@ -3,12 +3,13 @@
 import numpy as np
 
 from outof.checks import InputError, as_floats
-from outof.tables.counting import Counting, describe_fault, refuse_ambiguous, refuse_invalid
+from outof.tables.counting import Counting
 from outof.tables.groups import Groups, Sums
 from outof.tables.numbers import read_numbers
 from outof.tables.sizes import Size
 from outof.tables.sources import Rows
-from outof.tables.wording import counted, note, quoted
+from outof.tables.untidy import describe_fault, note_set_aside, refuse_ambiguous, refuse_invalid
+from outof.tables.wording import quoted
 
 
 def as_forecast_size(forecast: float, size: Size) -> float:
@@ -36,11 +37,7 @@ def forecast_rows(rows: Rows, counting: Counting) -> Sums:
     if invalid.any() and not counting.skip_invalid:
         refuse_invalid(rows, invalid, lambda row: describe_fault(rows, row, [(name, size, values[row])]))
     for left_out, reason in ((blank, "no"), (text, "text in"), (invalid, "an impossible")):
-        if number := rows.how_many(left_out):
-            note(
-                f"{rows.source.name}: {counted(number, 'row')} with {reason} {quoted(name)} "
-                "added nothing to the forecast."
-            )
+        note_set_aside(rows, left_out, f"{reason} {quoted(name)}", "added nothing to the forecast.")
     return {"forecast": rows.repeated(np.where(given, values, 0.0)), "has_forecast": given}
 
 

@@ -1,7 +1,6 @@
 """`losses`: from an event loss table to losses at return periods."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -111,7 +110,7 @@ def losses(
             labels = take(labels, np.repeat(np.arange(len(labels)), len(periods)))
         return hand_back(with_numbers(labels, figures), source.frame, {key: key for key in keys})
 
-    source = replace(source, frame=select(source.frame, needed))
+    source = source.narrowed(needed)
     if in_spark(source.frame):
         from outof.tables.spark.rows import key_by_key
 

@@ -15,6 +15,7 @@ from outof.tables.labels import tidy
 from outof.tables.numbers import BLANKS, parse_number, plain
 from outof.tables.outcomes import meaning_of
 from outof.tables.sources import Rows
+from outof.tables.untidy import COUNTED_AS_MISSING, note_set_aside
 from outof.tables.wording import counted, listed, note, option, quoted
 
 MOST_CLASSES = 50_000
@@ -125,10 +126,7 @@ def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Any]) -> Mask:
                 f"{rows.source.name}: no row has both a truth and a prediction (blank: {where}). "
                 "Check the columns' names, and the export."
             )
-        note(
-            f"Left out {counted(rows.how_many(missing), 'row')} of {len(missing):,} with a blank ({where}). "
-            f'The column "missing" counts them. The first: {rows.place(int(missing.argmax()))}.'
-        )
+        note_set_aside(rows, missing, f"a blank ({where})", f"added to no slice. {COUNTED_AS_MISSING}")
     return missing
 
 

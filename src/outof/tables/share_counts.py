@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outof.checks import InputError, is_count
-from outof.tables.counting import Counting, Counts, describe_fault, refuse_ambiguous, refuse_invalid
+from outof.tables.counting import Counting, Counts
 from outof.tables.engines import Frame, in_memory, select, take, to_arrow, with_numbers
 from outof.tables.gathering import other_columns
 from outof.tables.groups import Groups, add, pool
@@ -17,10 +17,19 @@ from outof.tables.ordering import group_rows
 from outof.tables.share_categories import Categories, categories_in
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
-from outof.tables.wording import counted, note, option, quoted
+from outof.tables.untidy import (
+    COUNTED_AS_MISSING,
+    describe_fault,
+    note_set_aside,
+    note_zeroed,
+    refuse_ambiguous,
+    refuse_invalid,
+)
+from outof.tables.wording import counted, option, quoted
 
 # A result of this many rows takes about ten gigabytes.
 MOST_CELLS, MOST_CATEGORIES = 10**8, 10**5
+_NO_CATEGORY = f"added to no category. {COUNTED_AS_MISSING}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -146,10 +155,10 @@ def _from_cells(rows: Rows, name: str, counts: Any, left_out: Any) -> Tallies:
     categories, codes = categories_in(rows, name)
     size = len(categories.labels)
     if (blank := (codes == size) & (left_out == 0)).any():
-        _note_left_out(rows, blank, f"no {quoted(name)}")
-        left_out = (
-            left_out + rows.repeated(blank) if rows.members is None else left_out + rows.members * blank
-        )
+        # An engine may have added up such rows, and then only their labels are as they were.
+        labelled_rows = replace(rows, frame=select(rows.frame, rows.keys), repeats=rows.members)
+        note_set_aside(labelled_rows, blank, f"no {quoted(name)}", _NO_CATEGORY)
+        left_out = left_out + labelled_rows.repeated(blank)
     keys = [key for key in rows.keys if key != name]
     if keys:
         # Pooling by both first leaves far fewer keys to tidy and to compare.
@@ -190,20 +199,10 @@ def _read_counts(rows: Rows, tallying: Tallying) -> tuple[Any, Any]:
             )
 
         refuse_invalid(rows, invalid, fault)
-    _note_left_out(rows, empty, "no counts")
-    _note_left_out(rows, skipped, "a blank or text for a count")
-    _note_left_out(rows, invalid, "impossible counts")
+    note_set_aside(rows, empty, "no counts", _NO_CATEGORY)
+    note_set_aside(rows, skipped, "a blank or text for a count", _NO_CATEGORY)
+    note_set_aside(rows, invalid, "impossible counts", _NO_CATEGORY)
     left_out = empty | skipped | invalid
-    if zeroed := rows.how_many(ambiguous & ~left_out):
-        note(f"{rows.source.name}: a blank or text was taken for 0 in {counted(zeroed, 'row')}.")
+    note_zeroed(rows, ambiguous & ~left_out)
     counts[:, left_out] = 0
     return rows.repeated(counts), rows.repeated(left_out)
-
-
-def _note_left_out(rows: Rows, left_out: Any, reason: str) -> None:
-    number = rows.how_many(left_out) if rows.members is None else int(rows.members[left_out].sum())
-    if number:
-        note(
-            f"{rows.source.name}: {counted(number, 'row')} with {reason} added to no category. "
-            'The column "missing" counts such rows.'
-        )

@@ -1,7 +1,6 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import narwhals as nw
@@ -15,7 +14,7 @@ from outof.inference.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
-from outof.tables.engines import hand_back, in_spark, select
+from outof.tables.engines import hand_back, in_spark
 from outof.tables.features import Feature
 from outof.tables.filters import Selection, as_labels
 from outof.tables.opening import Choosing, open_table
@@ -100,7 +99,7 @@ def slices(
     candidates = list(dict.fromkeys(named)) or [name for name in names if name not in used or name == period]
     candidates = candidates if depth else []
     searching = Searching(slicing, answers, candidates, as_codes, event, named=bool(named))
-    source = replace(source, frame=select(source.frame, list(dict.fromkeys([*answers, *candidates]))))
+    source = source.narrowed(list(dict.fromkeys([*answers, *candidates])))
     if in_spark(source.frame):
         from outof.tables.spark.slices import slices_on_spark
 

@@ -1,7 +1,7 @@
 """A table of input, with what a message needs to point at one of its rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from outof.tables.arrays import Integers, Mask, as_text
-from outof.tables.engines import Frame, LazyFrame, as_frame, to_arrow
+from outof.tables.engines import Frame, LazyFrame, as_frame, select, to_arrow
 from outof.tables.wording import counted, quoted
 
 _ROWS_SHOWN = 3
@@ -29,6 +29,15 @@ class Source:
     # For a stream, whose rows are not kept: given its frame, some rows' cells and how many to find, where the
     # first rows with such cells stand, each with the position of the row that it equals.
     search: Callable[[Any, pa.Table, int], list[tuple[int, str]]] | None = None
+    # Whether a note is worth such a search, which may read the whole stream again. A refusal always is.
+    searched_for_notes: bool = False
+
+    def narrowed(self, names: Sequence[str]) -> "Source":
+        """With only these columns. A search still sees all, to tell a row from those that were dropped."""
+        narrow, search = replace(self, frame=select(self.frame, names)), self.search
+        if search is None:
+            return narrow
+        return replace(narrow, search=lambda frame, cells, most: search(self.frame, cells, most))
 
 
 def as_source(table: object, name: str) -> Source:
@@ -78,6 +87,23 @@ class Rows:
         if self.repeats is None:
             return f"{source.name}, row {position} (counting from 0)"
         return f"{source.name}, where {self.labels(row)}" if self.keys else source.name
+
+    def places(self, chosen: Mask, most: int) -> str:
+        """Where the first of the chosen rows stand in the source, or nothing if that is not known."""
+        source, rows = self.source, np.flatnonzero(chosen)
+        if self.repeats is not None:
+            found = (
+                self._searched(rows, min(self.how_many(chosen), most)) if source.searched_for_notes else []
+            )
+            places = [place for _, place in found]
+        elif source.place:
+            places = [self.place(row) for row in rows[:most].tolist()]
+        elif not isinstance(source.frame, nw.DataFrame):
+            places = [place for _, place in self._searched(rows[:most], min(len(rows), most))]
+        else:
+            positions = rows[:most] if source.positions is None else source.positions[rows[:most]]
+            return f"row{'s' * (len(positions) > 1)} {', '.join(map(str, positions))} (counting from 0)"
+        return "; ".join(place.removeprefix(f"{source.name}, ") for place in places if place != source.name)
 
     def report(self, faulty: Mask, fault: Callable[[int], str]) -> str:
         """The first faulty rows, a line each, and how many more there are."""

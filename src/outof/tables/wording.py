@@ -41,6 +41,10 @@ def quietly() -> AbstractContextManager[None]:
     return _switched_on(_QUIET)
 
 
+def is_quiet() -> bool:
+    return _QUIET.get()
+
+
 def option(name: str, value: str | bool | None = None) -> str:
     """An option as the user would type it: `--missing zero` or `missing="zero"`."""
     if _IN_COMMAND.get():
@@ -84,5 +88,5 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 def note(message: str) -> None:
     """Tell the user something, as a warning that points at their own line of code."""
-    if not _QUIET.get():
+    if not is_quiet():
         tell(message)

@@ -140,11 +140,10 @@ def _pass_on(reports: Sequence[Report]) -> None:
         raise InputError(errors[0] + (f"\n{others} refused too." if len(set(errors)) > 1 else ""))
     same: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for text in (text for report in reports for text in report.notes):
-        found = _TALLY.search(text)
-        adds_up = found and not text.startswith("Learned")
-        same[(text[: found.start()], found[2], text[found.end() :]) if found and adds_up else (text,)].append(
-            text
-        )
+        # Each part names its own rows, and those of the first will do.
+        gist = text.partition("\nSee ")[0]
+        found = None if gist.startswith("Learned") else _TALLY.search(gist)
+        same[(gist[: found.start()], found[2], gist[found.end() :]) if found else (text,)].append(text)
     kinds = defaultdict(list)
     for words, texts in same.items():
         kinds[re.sub(r'"[^"]*"|[\d,.]+', "", texts[0])[:40]].append(_added(texts) if words[1:] else texts[0])
