@@ -145,13 +145,26 @@ def test_types_that_duckdb_lacks(both, kind):
     assert both("rates d.parquet --by key --outcome died").stdout.count("\n") == 3
 
 
-@pytest.mark.parametrize("header", ["user.plan,other", "plan,Plan"])
-def test_names_that_cannot_be_streamed_are_loaded(run, folder, monkeypatch, header):
+def test_names_that_cannot_be_streamed_are_loaded(run, folder, monkeypatch):
     monkeypatch.setattr(reading, "STREAMED_FROM", 0)
-    (folder / "d.csv").write_text(f"{header},died\npro,x,1\n")
-    result = run(f"rates d.csv --by {header.partition(',')[0]} --outcome died")
+    (folder / "d.csv").write_text("plan,Plan,died\npro,x,1\n")
+    result = run("rates d.csv --by plan --outcome died")
     assert "\npro,1,1," in result.stdout
     assert "is loaded whole" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rates --by u.plan --count k.x --total n.x --keep u.plan=a",
+        "rates --by u.plan --outcome k.x --date d.t --period month",
+        "shares --by u.plan --columns k.x,n.x",
+        "slices --truth k.x --predicted k.x --by u.plan",
+    ],
+)
+def test_names_may_have_dots(both, folder, line):
+    (folder / "d.csv").write_text("u.plan,k.x,n.x,d.t\n" + "a,1,7,2024-01-13\nb,0,3,2024-02-13\n" * 4)
+    assert both(f"{line} d.csv").exit_code == 0
 
 
 def test_unused_columns_may_have_dots(both, folder):

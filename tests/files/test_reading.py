@@ -34,6 +34,7 @@ SAME = {
     "spare separator in the header": CLEAN.replace("cases", "cases,"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without its mark": CLEAN.encode("utf-16-le"),
 }
 
 
@@ -72,7 +73,18 @@ def test_a_late_fraction_is_not_rounded(saved):
 
 
 @pytest.mark.parametrize("rows_before", [0, 60_000])
-@pytest.mark.parametrize("ward", ["H\xf4pital Saint-\xc9loi", "M\xfcller", "Jos\xe9", "St Mary\u2019s"])
+@pytest.mark.parametrize(
+    "ward",
+    [
+        "H\xf4pital Saint-\xc9loi",
+        "M\xfcller",
+        "Jos\xe9",
+        "St Mary\u2019s",
+        "M\xe1laga",
+        "Citt\xe0",
+        "Ni\xf1o",
+    ],
+)
 def test_windows_accents_however_late(saved, ward, rows_before):
     content = ("ward,deaths\n" + "a,1\n" * rows_before + f"{ward},2\n").encode("cp1252")
     with pytest.warns(Note, match="was read as"):
@@ -129,7 +141,6 @@ def test_columns_without_a_name_of_their_own(saved):
         (CLEAN + '"Leeds,1,5\n"York",1,5\n', "row 4: a quote is opened"),
         (CLEAN + 'Leeds,1,"5\n' + "York,1,5\n" * 20_000, "row 4: .*never closed"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x81\x8d\x90", "Save it as CSV, TSV, Parquet"),
-        (CLEAN.encode("utf-16-le"), "name its encoding"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
     ],
     ids=lambda value: repr(value[-24:]),
@@ -162,6 +173,12 @@ def test_rat_tumours_below_their_remarks(data):
 def test_the_note_on_a_guess_shows_what_it_gives(saved):
     with pytest.warns(Note, match='which gives "M\xfcller"'):
         read(saved("ward,deaths\nM\xfcller,1\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize("sample", range(64, 68))
+def test_a_sample_may_end_within_a_character(saved, monkeypatch, sample):
+    monkeypatch.setattr(decoding, "SAMPLE", sample)
+    assert read(saved("ward,deaths\n" + "\u6771\u4eac,1\n" * 20))["ward"][-1].as_py() == "\u6771\u4eac"
 
 
 def test_an_accent_past_the_sample(saved, monkeypatch):

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterator
 
-import cchardet
+from chardet.enums import EncodingEra
+from chardet.pipeline.orchestrator import _run_pipeline_core
 
 from outof.checks import InputError
 from outof.files.contents import Content
@@ -13,18 +14,32 @@ from outof.tables.wording import note, option, printable, quoted
 
 # Few enough characters for a piece and its cells to stay in the processor's cache.
 PIECE = 2**21
-# The encoding is judged from this many bytes, which at worst takes the detector about a second.
+# The encoding is judged from this many bytes.
 SAMPLE = 2**23
+# What spreadsheets and editors save. Left to choose among all, the detector takes a lone accent for Maltese.
+_ENCODINGS = frozenset(
+    {
+        *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+        *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+        *("cp932", "cp949", "gb18030", "mac-roman"),
+    }
+)
 
 _ACCENTED = re.compile(r"[^\n\r,;\t]{0,20}[^\0-\x7f][^\n\r,;\t]{0,20}")
+
+
+def _detected(start: bytes) -> str | None:
+    # This is `chardet.detect` without its last step, which unpacks 20 MB of models to name a language, even
+    # for ASCII. It is not public, so the package's requirements cap chardet's version.
+    return _run_pipeline_core(start, EncodingEra.ALL, SAMPLE, include_encodings=_ENCODINGS)[0].encoding
 
 
 class Text:
     def __init__(self, content: Content, encoding: str | None) -> None:
         self.content = content
-        found = encoding or cchardet.detect(content.start(SAMPLE))["encoding"]
+        found = encoding or _detected(content.start(SAMPLE + 1))
         # The rest of a file that starts as ASCII need not be.
-        self._codec = "utf-8" if found in (None, "ASCII") else str(found).lower()
+        self._codec = "utf-8" if found in (None, "ascii") else str(found).lower()
         try:
             "\n".encode(self._codec)
         except (LookupError, UnicodeError):

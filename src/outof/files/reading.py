@@ -16,7 +16,7 @@ from outof.files.formats import open_part
 from outof.files.joining import Joined
 from outof.files.paths import find_files
 from outof.tables.sources import Source
-from outof.tables.wording import counted, note, option, printable, quoted
+from outof.tables.wording import counted, note, option, printable
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -81,7 +81,7 @@ def read_source(
         name = printable(paths[0])
         name += f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
     joined = Joined(name, files, columns)
-    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined, columns):
+    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined):
         from outof.files.streams import streamed
 
         return streamed(joined, progress)
@@ -95,16 +95,12 @@ def _as_paths(given: Any) -> list[str]:
     return [os.fspath(path) for path in paths]
 
 
-def _can_stream(joined: Joined, wanted: Sequence[str]) -> bool:
-    """DuckDB takes names that differ in case for one, and Narwhals cannot have it group by a dotted name."""
+def _can_stream(joined: Joined) -> bool:
+    """DuckDB takes names that differ in case for one."""
     names = joined.schema.names
-    if len({name.lower() for name in names}) < len(names):
-        obstacle = "two columns' names differ only in case"
-    elif dotted := [name for name in wanted if "." in name]:
-        obstacle = f"the name {quoted(dotted[0])} holds a dot"
-    else:
+    if len({name.lower() for name in names}) == len(names):
         return True
-    note(f"{joined.name} is loaded whole, since {obstacle}. To have it streamed, rename the column.")
+    note(f"{joined.name} is loaded whole, as two names differ only in case. To stream it, rename one.")
     return False
 
 

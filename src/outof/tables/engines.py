@@ -163,6 +163,16 @@ def select(frame: AnyFrame, names: Sequence[str]) -> AnyFrame:
     return cast(AnyFrame, frame.select(names))
 
 
+def grouped(frame: LazyFrame, keys: Sequence[str], *amounts: nw.Expr) -> LazyFrame:
+    """A group-by. Narwhals would hand DuckDB a key such as `user.plan` as a column of a table `user`."""
+    if not frame.implementation.is_duckdb() or not any("." in key for key in keys):
+        return frame.group_by(*keys).agg(*amounts)
+    stem = nw.generate_temporary_column_name(8, column_names(frame))
+    plain = {f"{stem}_{at}": key for at, key in enumerate(keys)}
+    frame = frame.with_columns(nw.col(key).alias(name) for name, key in plain.items())
+    return frame.group_by(*plain).agg(*amounts).rename(plain)
+
+
 def take(frame: Frame, positions: Integers) -> Frame:
     """The rows at the given positions, as a new table."""
     if frame.implementation.is_polars():

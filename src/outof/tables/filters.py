@@ -12,7 +12,7 @@ import pyarrow as pa
 from outof.checks import InputError
 from outof.tables.arrays import Mask, as_text, distinct
 from outof.tables.columns import find_column, matching_labels, nearest, without_point
-from outof.tables.engines import Frame, LazyFrame, holds_one_of, in_memory, subset, to_arrow
+from outof.tables.engines import Frame, LazyFrame, grouped, holds_one_of, in_memory, subset, to_arrow
 from outof.tables.labels import tidy
 from outof.tables.sources import Source
 from outof.tables.wording import counted, note, option, quoted, selection
@@ -77,7 +77,7 @@ def _by_column(source: Source, name: str, column: str, values: Sequence[str], ma
         rows = np.bincount(positions, minlength=len(labels))
     else:
         tally = nw.generate_temporary_column_name(8, [column])
-        seen = in_memory(frame.group_by(column).agg(nw.len().alias(tally)))
+        seen = in_memory(grouped(frame, [column], nw.len().alias(tally)))
         labels, rows = to_arrow(seen.get_column(column)), seen.get_column(tally).to_numpy()
     named = _named(source, name, column, label_texts(labels), values, may_lack)
     stays = named if name == "keep" else ~named

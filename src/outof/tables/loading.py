@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from outof.tables.arrays import as_text, decoded, is_text
 from outof.tables.counting import Counting
-from outof.tables.engines import Frame, LazyFrame, from_arrow, in_memory, to_arrow
+from outof.tables.engines import Frame, LazyFrame, from_arrow, grouped, in_memory, to_arrow
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
 
@@ -69,7 +69,7 @@ def pooled_rows(frame: LazyFrame, keys: Sequence[str], counting: Counting) -> tu
     row_by_row = counting.outcome is not None or counting.expected is not None or counting.is_sampled
     are_numbers = all(schema[name].is_numeric() or schema[name] == nw.String for name in values)
     if row_by_row or not are_numbers or len(names) < len(keys) + len(values):
-        return frame.group_by(names).agg(nw.len().alias(members)), Pooling(keys, members, {}, is_sum)
+        return grouped(frame, names, nw.len().alias(members)), Pooling(keys, members, {}, is_sum)
     as_given = {name: f"{stem}_{at}" for at, name in enumerate(values)}
     frame = frame.select(
         *keys,
@@ -79,8 +79,11 @@ def pooled_rows(frame: LazyFrame, keys: Sequence[str], counting: Counting) -> tu
     frame = frame.with_columns(_is_sound(counting, schema).fill_null(False).alias(is_sum)).with_columns(
         nw.when(~nw.col(is_sum)).then(nw.col(given)).alias(given) for given in as_given.values()
     )
-    pooled = frame.group_by(*keys, is_sum, *as_given.values()).agg(
-        *(nw.col(name).sum() for name in values), nw.len().alias(members)
+    pooled = grouped(
+        frame,
+        [*keys, is_sum, *as_given.values()],
+        *(nw.col(name).sum() for name in values),
+        nw.len().alias(members),
     )
     return pooled, Pooling(keys, members, as_given, is_sum)
 

@@ -14,7 +14,16 @@ from outof.tables.arrays import Mask, as_text, decoded, distinct, holds_any, is_
 from outof.tables.calendars import ORDERS, PERIODS, period_starts
 from outof.tables.columns import as_names, find_column, folded, matches
 from outof.tables.dates import CLOCK, UNIX_DAY
-from outof.tables.engines import Frame, LazyFrame, from_arrow, in_memory, in_spark, to_arrow, with_looked_up
+from outof.tables.engines import (
+    Frame,
+    LazyFrame,
+    from_arrow,
+    grouped,
+    in_memory,
+    in_spark,
+    to_arrow,
+    with_looked_up,
+)
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import note, option, quoted
 
@@ -111,7 +120,7 @@ def _in_engine(source: Source, frame: LazyFrame, name: str, made: str, dating: D
     if kind not in (nw.Date, nw.Datetime):
         first = in_memory(frame.select(made).drop_nulls(made).head(_FIRST_ROWS)).get_column(made)
         frame = frame.with_columns(_without_time(nw.col(made), as_text(to_arrow(first))).alias(made))
-    seen = in_memory(frame.group_by(made).agg(nw.len().alias("rows")).sort(made))
+    seen = in_memory(grouped(frame, [made], nw.len().alias("rows")).sort(made))
     tallies = to_arrow(seen.get_column("rows")).to_numpy()
     rows = Rows(source, seen.select(nw.col(made).alias(name)), [], tallies)
     starts = _row_starts(rows, name, dating)

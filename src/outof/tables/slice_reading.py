@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from outof.checks import InputError
-from outof.tables.engines import Frame, LazyFrame, in_database, in_memory, select, take, to_arrow
+from outof.tables.engines import Frame, LazyFrame, grouped, in_database, in_memory, select, take, to_arrow
 from outof.tables.feature_choice import searchable
 from outof.tables.features import FEW_VALUES, Feature, read_feature
 from outof.tables.predictions import Predictions, read_predictions
@@ -89,7 +89,7 @@ def case_rows(source: Source) -> Rows:
 def tallied(frame: Any) -> LazyFrame:
     """The distinct rows, with how many there are of each in a last column."""
     names = frame.collect_schema().names()
-    found: LazyFrame = frame.group_by(names).agg(nw.len().alias(nw.generate_temporary_column_name(8, names)))
+    found: LazyFrame = grouped(frame, names, nw.len().alias(nw.generate_temporary_column_name(8, names)))
     return found
 
 
