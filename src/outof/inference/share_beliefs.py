@@ -1,6 +1,6 @@
 """Each group's shares and mean rating, from counts with a row per category and a column per group."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from outof.inference.priors import is_learned
 from outof.inference.share_priors import ADDED, as_shapes
 from outof.kernels.scores import reaching_ends
 
+if TYPE_CHECKING:
+    from outof.inference.learning import Learned
+
 # How many votes the pooled shares are worth, in judging how far one group's votes scatter.
-POOLED_VOTES = 10
+_POOLED_VOTES = 10
 
 
 def _reaches_ends(prior: object) -> bool:
@@ -68,23 +71,27 @@ def rating_estimates(counts: Any, scores: Any, prior: object, level: float) -> d
 
 
 def _learned_ratings(counts: Any, scores: Any, level: float) -> dict[str, Any]:
-    """A rating on a scale from 0 to 1 is a rate, learned as `rates` learns one.
+    learned, worth = learn_ratings(counts, scores)
+    rates = learned.posterior.mean(), *learned.posterior.interval(level), learned.prior_mean
+    names = "rating", "rating_lower", "rating_upper", "prior_mean"
+    low, span = scores.min(), np.ptp(scores)
+    columns = {name: low + span * values for name, values in zip(names, rates, strict=True)}
+    return columns | {"prior_strength": learned.prior_strength / worth}
+
+
+def learn_ratings(counts: Any, scores: Any) -> tuple["Learned", Any]:
+    """A rating on a scale from 0 to 1 is a rate, learned as `rates` learns one. Also gives a vote's worth.
 
     Votes between the ends scatter less than yes and no do, and each is worth that many more cases.
     """
     from outof.inference.learning import learn
 
-    low, span = scores.min(), np.ptp(scores)
-    scale, pooled = (scores - low) / span, counts.sum(axis=1) + 2 / len(counts)
-    shares = counts + (POOLED_VOTES * pooled / pooled.sum())[:, None]
+    scale, pooled = (scores - scores.min()) / np.ptp(scores), counts.sum(axis=1) + 2 / len(counts)
+    shares = counts + (_POOLED_VOTES * pooled / pooled.sum())[:, None]
     shares /= shares.sum(axis=0)
     mean = scale @ shares
     worth = mean * ((1 - scale) @ shares) / (shares * (scale[:, None] - mean) ** 2).sum(axis=0)
     if len(np.unique(scores)) == 2:
         worth = np.ones(len(mean))
     events = worth * (scale @ counts)
-    learned = learn(events, events + worth * ((1 - scale) @ counts))
-    rates = learned.posterior.mean(), *learned.posterior.interval(level), learned.prior_mean
-    names = "rating", "rating_lower", "rating_upper", "prior_mean"
-    columns = {name: low + span * values for name, values in zip(names, rates, strict=True)}
-    return columns | {"prior_strength": learned.prior_strength / worth}
+    return learn(events, events + worth * ((1 - scale) @ counts)), worth

@@ -9,7 +9,7 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.distributions.mixture import Mixture
-from outof.inference.share_beliefs import POOLED_VOTES, rating_estimates
+from outof.inference.share_beliefs import learn_ratings, rating_estimates
 from outof.inference.share_priors import as_shapes
 from outof.plot.posteriors import agree, some_of
 from outof.plot.results import Result
@@ -49,7 +49,7 @@ class Votes:
             if not np.ptp(scores) or not _close(observed, result["observed"][rows][voted], scores):
                 continue
             if "prior_strength" in result:
-                learned = _learned(self.counts(self.known), scores)
+                learned = learn_ratings(self.counts(self.known), scores)[0].posterior
                 some = learned[(np.cumsum(self.known) - 1)[rows]]
                 for level in levels:
                     if _close(scores.min() + np.ptp(scores) * np.array(some.interval(level)), limits, scores):
@@ -94,16 +94,3 @@ def _close(ours: Any, theirs: Any, scores: Any) -> bool:
     """A score may be 0, so the two are compared on a scale that starts well above it."""
     shift = np.ptp(scores) - scores.min()
     return agree(np.add(ours, shift), np.add(theirs, shift))
-
-
-def _learned(counts: Any, scores: Any) -> Mixture:
-    """As `rating_estimates` learns, which does not hand its mixtures out."""
-    from outof.inference.learning import learn
-
-    scale, pooled = (scores - scores.min()) / np.ptp(scores), counts.sum(axis=1) + 2 / len(counts)
-    shares = counts + (POOLED_VOTES * pooled / pooled.sum())[:, None]
-    shares /= shares.sum(axis=0)
-    mean = scale @ shares
-    worth = mean * ((1 - scale) @ shares) / (shares * (scale[:, None] - mean) ** 2).sum(axis=0)
-    events, others = (worth ** (len(set(scores)) > 2) * (part @ counts) for part in (scale, 1 - scale))
-    return learn(events, events + others).posterior
