@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from outof.inference.exact_tests import binomial_test, poisson_test
+from outof.inference.roots import halved
 from outof.kernels.runner import without_compiling
 
 _HALVINGS = 18
@@ -30,13 +31,9 @@ def funnel_limits(size: Any, rate: Any, p_value: Any, *, whole: bool, share: Any
     # Bernstein's inequality bounds how far away the limit can be.
     depth = np.log(2 / p_value)
     reach = 1 + depth + np.sqrt(2 * depth * centre)
-    inner = centre
     outer = np.clip(centre + np.where(upward, reach, -reach), 0, size if whole else np.inf)
     exists = is_beyond(outer)
-    for _ in range(_HALVINGS):
-        middle = (inner + outer) / 2
-        beyond = is_beyond(middle)
-        inner, outer = np.where(beyond, inner, middle), np.where(beyond, middle, outer)
+    inner, outer = halved(is_beyond, centre, outer, _HALVINGS)
     gaps = np.where(exists, ((inner + outer) / 2 - centre) / size, np.nan).reshape(2, *shape)
     lower, upper = rate.reshape(2, *shape) + gaps * np.sqrt(1 - share)
     return lower, upper

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from outof.distributions.beta import Beta
+from outof.inference.roots import halved
 
 _NODES, _HALVINGS, _CORNERS = 400, 60, 241
 _GOLDEN = (5**0.5 - 1) / 2
@@ -51,9 +52,6 @@ def _fall(stick: Beta, logit: Any) -> Any:
 
 
 def _fallen_by(stick: Beta, depth: Any, side: Any) -> Any:
-    inner, outer = np.full(len(side), np.log(stick.alpha / stick.beta)), side * _FAR
-    for _ in range(_HALVINGS):
-        middle = (inner + outer) / 2
-        beyond = _fall(stick, middle) > depth
-        inner, outer = np.where(beyond, inner, middle), np.where(beyond, middle, outer)
+    peak = np.full(len(side), np.log(stick.alpha / stick.beta))
+    inner, _ = halved(lambda logit: _fall(stick, logit) > depth, peak, side * _FAR, _HALVINGS)
     return 1 / (1 + np.exp(-inner))

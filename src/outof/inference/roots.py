@@ -1,4 +1,4 @@
-"""Where each of many rising functions is 0: the secant method, kept inside a bracket."""
+"""Many searches side by side, each kept inside a bracket."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ MOST_ROUNDS = 200
 def rising_roots(
     gap: Callable[[Any, Any], Any], start: Any, slope: Any, reach: float, tolerance: float
 ) -> tuple[Any, Any]:
-    """The roots within `reach` of 0, or else that range's nearer end, and the slopes there.
+    """The roots within `reach` of 0, or else that range's nearer end, and the slopes there, by secants.
 
     `gap(x, rows)` gives the functions of those rows, and `slope` is a guess. One last step is taken after a
     gap falls below `tolerance`, so the error is far less than that. A jump across 0 is found to a thousandth
@@ -41,3 +41,12 @@ def rising_roots(
         slow = (abs(found) > 0.8 * abs(value)) & ((low > -reach) | (high < reach))
         x, value = ahead, found
     raise unconverged("A search for a limit")
+
+
+def halved(is_beyond: Callable[[Any], Any], inner: Any, outer: Any, times: int) -> tuple[Any, Any]:
+    """The brackets of where a test turns true, on the way from `inner` to `outer`, halved so many times."""
+    for _ in range(times):
+        middle = (inner + outer) / 2
+        beyond = is_beyond(middle)
+        inner, outer = np.where(beyond, inner, middle), np.where(beyond, middle, outer)
+    return inner, outer
