@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from outof import Beta
-from outof.cli.figures import Scale
 from outof.cli.terminal_density import draw_density
+from outof.tables.figures import Scale
 
 
 @pytest.fixture

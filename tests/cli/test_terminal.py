@@ -5,8 +5,8 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from outof.cli.figures import Scale
 from outof.cli.status import Status
+from outof.tables.figures import Scale
 
 RATES = "rates deaths.csv --by ward --count deaths --total cases"
 

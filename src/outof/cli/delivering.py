@@ -49,7 +49,7 @@ def deliver(
     """Send a result of `rates`. `unit` is the name of the input's column of exposures."""
 
     def show() -> None:
-        from outof.cli.terminal_table import show_rates
+        from outof.cli.terminal_rates import show_rates
 
         show_rates(result, estimating, has_keys=has_keys, unit=unit)
 

@@ -1,4 +1,4 @@
-"""The figures of a table of rates, as columns of text."""
+"""Figures as columns of text."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 from rich.cells import cell_len
 
-from outof.cli.figures import Scale, count_range, interval_title
-from outof.tables.estimates import Estimating
+from outof.tables.figures import Scale
 
 Values: TypeAlias = Mapping[str, Sequence[Any]]
 
@@ -26,41 +25,6 @@ class Column:
         self.width = max(map(cell_len, [self.title, *self.cells]))
 
 
-def number_columns(values: Values, estimating: Estimating, scale: Scale) -> list[Column]:
-    size, side, has_ratio = estimating.size.name, estimating.side, "ratio" in values
-    title = interval_title(estimating.level, side)
-    is_wide = not {"flag", "rank", "effective_count"}.isdisjoint(values)
-    shown = {name: list(map(scale.show, values[name])) for name in ("observed", "mean", "lower", "upper")}
-    counts = ("count", size, "missing") if any(values["missing"]) else ("count", size)
-    columns = [Column(name, amounts(values[name])) for name in counts]
-    if "effective_count" in values:
-        columns.append(Column("effective", amounts(values[f"effective_{size}"]), spare=2))
-    columns += [
-        Column("observed", shown["observed"], spare=4 * is_wide),
-        Column("mean", shown["mean"], spare=3 * has_ratio),
-        Column(title, limit_cells(shown["lower"], shown["upper"], side), spare=7 * has_ratio),
-    ]
-    if has_ratio:
-        ratio, *limits = (_fixed(values[name], 2) for name in ("ratio", "ratio_lower", "ratio_upper"))
-        columns.append(Column("expected", _fixed(values["expected"], 1), spare=2))
-        columns += [Column("ratio", ratio), Column(title, limit_cells(limits[0], limits[1], side))]
-    if "rank" in values:
-        rank, *limits = (_fixed(values[name], 0) for name in ("rank", "rank_lower", "rank_upper"))
-        columns += [
-            Column("rank", rank),
-            Column("rank range", limit_cells(limits[0], limits[1], "both"), spare=1),
-        ]
-    if "p_above" in values:
-        columns.append(Column("p_above", chances(values["p_above"]), spare=6))
-    if "flag" in values:
-        columns.append(Column("q_value", list(map(significance, values["q_value"])), spare=5))
-        columns.append(Column("flag", [flag or "" for flag in values["flag"]], is_label=True))
-    if "next_lower" in values:
-        pairs = zip(values["next_lower"], values["next_upper"], strict=True)
-        columns.append(Column("next count", [count_range(lower, upper, side) for lower, upper in pairs]))
-    return columns
-
-
 def limit_cells(lower: list[str], upper: list[str], side: str) -> list[str]:
     if side != "both":
         return lower if side == "lower" else upper
@@ -68,8 +32,14 @@ def limit_cells(lower: list[str], upper: list[str], side: str) -> list[str]:
     return [high and f"{low} to {high:>{pad}}" for low, high in zip(lower, upper, strict=True)]
 
 
-def _fixed(values: Sequence[float | None], decimals: int) -> list[str]:
+def fixed(values: Sequence[float | None], decimals: int) -> list[str]:
     return ["" if value is None else f"{value:,.{decimals}f}" for value in values]
+
+
+def widths(values: Values, prefix: str = "") -> list[float]:
+    """Those of the intervals that there are, in the columns `lower` and `upper` with this prefix."""
+    limits = zip(values[f"{prefix}lower"], values[f"{prefix}upper"], strict=True)
+    return [high - low for low, high in limits if low is not None and high is not None]
 
 
 def uncertain(chance: float | None) -> float | None:

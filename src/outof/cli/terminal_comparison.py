@@ -6,45 +6,48 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
-from rich.console import Console
 
-from outof.cli.figures import Scale, interval_title, scale_for
-from outof.cli.terminal_columns import Column, Values, amounts, chances, limit_cells
-from outof.cli.terminal_table import MOST_ROWS, fit, label_columns, print_row
+from outof.cli.terminal_columns import Column, Values, amounts, chances, limit_cells, widths
+from outof.cli.terminal_table import (
+    MOST_ROWS,
+    fit,
+    label_columns,
+    more_rows,
+    new_console,
+    no_room_for,
+    print_table,
+    print_unit,
+)
 from outof.tables.compare_columns import BETTER, CONTROL, UNDECIDED, WORSE
 from outof.tables.engines import take
 from outof.tables.estimates import Estimating
+from outof.tables.figures import Scale, interval_title, scale_for
 from outof.tables.groups import number_groups
 from outof.tables.sizes import TOTAL
-from outof.tables.wording import counted, listed, quoted
+from outof.tables.wording import counted, listed
 
 
 def show_comparison(result: pa.Table, estimating: Estimating, better: str, *, unit: str | None) -> None:
-    console, frame = Console(markup=False, emoji=False, highlight=False), nw.from_native(result)
+    console, frame = new_console(), nw.from_native(result)
     keys = result.column_names[: result.column_names.index("count")]
     verdicts = result["verdict"].to_numpy()
     shown = take(frame, _first_rows(number_groups(frame, keys[:-1]), verdicts)).to_native()
     labels, values = label_columns(shown, keys), shown.drop_columns(keys).to_pydict()
     means = [mean for mean in values["mean"] if mean is not None]
-    scale = scale_for(estimating.size, means, _widths(values, "lower", "upper"))
+    scale = scale_for(estimating.size, means, widths(values))
     numbers = _number_columns(values, estimating, scale)
     left_out = fit(labels, numbers, console.width, has_keys=True)
-    columns = labels + numbers
+    hidden = len(result) - len(shown)
 
-    print_row(console, columns, [column.title for column in columns], "bold")
-    for row in range(len(shown)):
-        print_row(console, columns, [column.cells[row] for column in columns])
-    if hidden := len(result) - len(shown):
-        console.print(f"... {counted(hidden, 'more row')} ...", style="dim")
+    print_table(console, labels + numbers, more_rows(hidden), len(shown))
     console.print()
     if len(keys) == 1 and not hidden:
         console.print(*_answers(label_columns(shown, keys)[0].cells, values), sep="\n", style="bold")
     else:
         console.print(_tally(verdicts), style="bold")
     console.print(_meaning(verdicts, estimating.level, better), style="dim")
-    if unit is not None:
-        console.print(f"Rates are events per {scale.per:,.0f} of {quoted(unit)}.", style="dim")
-    lacking = f"No room for {listed(left_out, len(left_out), most=4)}. " if left_out else ""
+    print_unit(console, scale, unit)
+    lacking = f"{no_room_for(left_out)} " if left_out else ""
     console.print(f"{lacking}For the whole table, add -o comparison.csv", style="dim")
 
 
@@ -58,13 +61,9 @@ def _first_rows(experiment: Any, verdicts: Any) -> Any:
     return order[:MOST_ROWS]
 
 
-def _widths(values: Values, lower: str, upper: str) -> list[float]:
-    return [high - low for low, high in zip(values[lower], values[upper], strict=True) if high is not None]
-
-
 def _lifts(values: Values) -> list[list[str]]:
     """The lifts and their limits, with signs."""
-    scale = scale_for(TOTAL, [], _widths(values, "lift_lower", "lift_upper"))
+    scale = scale_for(TOTAL, [], widths(values, "lift_"))
     return [
         ["" if lift is None else f"{lift:+,.{scale.decimals}%}" for lift in values[name]]
         for name in ("lift", "lift_lower", "lift_upper")

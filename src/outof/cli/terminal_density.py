@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from outof.cli.figures import Scale, can_draw
+from outof.cli.glyphs import glyphs
+from outof.tables.figures import Scale
 
 _HEIGHT = 6
 # The probability that may lie beyond each end of the picture.
@@ -52,7 +53,7 @@ def _span(belief: Any, limits: tuple[float, float]) -> tuple[float, float]:
 
 
 def _columns(masses: np.ndarray) -> list[str]:
-    blocks = " ▁▂▃▄▅▆▇█" if can_draw() else " .:#"
+    blocks = glyphs(" ▁▂▃▄▅▆▇█", " .:#")
     parts = len(blocks) - 1
     heights = np.rint(masses / masses.max() * _HEIGHT * parts).astype(int)
     # Beside a spike, a column that matters must not round to nothing.
@@ -64,7 +65,7 @@ def _columns(masses: np.ndarray) -> list[str]:
 
 
 def _axis(start: float, stop: float, scale: Scale, width: int) -> list[str]:
-    line, tick = "─┬" if can_draw() else "-+"
+    line, tick = glyphs("─┬", "-+")
     digits = min(3 + math.ceil(math.log10(stop / (stop - start))), 15)
     first, middle, last = (scale.tick(rate, digits) for rate in (start, (start + stop) / 2, stop))
     half = width // 2
@@ -80,7 +81,7 @@ def _axis(start: float, stop: float, scale: Scale, width: int) -> list[str]:
 
 def _interval(limits: tuple[float, float], title: str, start: float, stop: float, width: int) -> list[str]:
     """A bracket under the columns that the interval covers. An arrow marks an end beyond the picture."""
-    left, line, right, off_left, off_right = "├─┤←→" if can_draw() else "[-]<>"
+    left, line, right, off_left, off_right = glyphs("├─┤←→", "[-]<>")
     first, last = (int(min(max((limit - start) / (stop - start) * width, 0), width - 1)) for limit in limits)
     bracket = [line] * (last - first + 1)
     bracket[-1] = off_right if limits[1] > stop else right

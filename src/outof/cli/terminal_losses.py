@@ -8,7 +8,13 @@ import pyarrow.compute as pc
 from rich.console import Console
 
 from outof.cli.terminal_columns import Column
-from outof.cli.terminal_table import MOST_ROWS, label_columns, print_row, table_width
+from outof.cli.terminal_table import (
+    MOST_ROWS,
+    label_columns,
+    new_console,
+    print_table,
+    table_width,
+)
 from outof.inference.loss_curves import Curves
 from outof.tables.wording import counted
 
@@ -17,7 +23,7 @@ _DIGITS = 4
 
 
 def show_losses(result: pa.Table, layer: tuple[float, float] | None) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = new_console()
     keys = result.column_names[: result.column_names.index("return_period")]
     periods = pc.count_distinct(result["return_period"]).as_py()
     portfolios = len(result) // periods
@@ -54,9 +60,7 @@ def _show_portfolio(console: Console, rows: pa.Table, layer: tuple[float, float]
     for part in (
         [columns] if table_width(columns) <= console.width else [columns[:3], columns[:1] + columns[3:]]
     ):
-        print_row(console, part, [column.title for column in part], "bold")
-        for row in range(len(rows)):
-            print_row(console, part, [column.cells[row] for column in part])
+        print_table(console, part)
 
 
 def _rounder(amounts: Sequence[float], digits: int) -> Callable[[float], str]:

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from outof.cli.figures import interval_title, scale_for
 from outof.inference.planning import USUAL_POWER, Plan, changed_rate, interval_options
+from outof.tables.figures import interval_title, scale_for
 from outof.tables.sizes import TOTAL
 from outof.tables.wording import counted
 

@@ -7,20 +7,27 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rich.console import Console
 
-from outof.cli.terminal_columns import Column, amounts, limit_cells
-from outof.cli.terminal_table import MOST_ROWS, fit, interval_bars, label_columns, print_row, table_width
+from outof.cli.terminal_columns import Column, amounts, fixed, limit_cells, widths
+from outof.cli.terminal_table import (
+    MOST_ROWS,
+    bars_in_room,
+    fit,
+    label_columns,
+    more_rows,
+    new_console,
+    print_footer,
+    print_table,
+)
 from outof.tables.engines import take
 from outof.tables.figures import interval_title, scale_for
 from outof.tables.sizes import TOTAL
-from outof.tables.wording import counted, listed
 
 _BEST, _WORST = 20, 5
 
 
 def show_shares(result: pa.Table, level: float, *, has_keys: bool) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = new_console()
     names = result.column_names
     rated = "rating_lower" in names[names.index("total") :]
     rows, head = _best_and_worst(result) if rated else _first_groups(result)
@@ -30,21 +37,13 @@ def show_shares(result: pa.Table, level: float, *, has_keys: bool) -> None:
     numbers = _ratings(values, level) if rated else _shares(shown, values, level)
     left_out = fit(labels, numbers, console.width, has_keys=has_keys)
     columns = [numbers[0], *labels, *numbers[1:]] if rated else labels + numbers
-    room = min(console.width - table_width(columns) - 2, 24)
-    if not rated and room >= 8 and any(values["upper"]):
-        columns.append(interval_bars(values, scale_for(TOTAL, [], []), room))
-    print_row(console, columns, [column.title for column in columns], "bold")
+    if not rated:
+        columns += bars_in_room(values, scale_for(TOTAL, [], []), columns, console.width)
     hidden = len(result) - len(rows)
-    for row in range(len(rows)):
-        print_row(console, columns, [column.cells[row] for column in columns])
-        if hidden and row + 1 == head:
-            console.print(f"... {counted(hidden, 'more row')} ...", style="dim")
+    print_table(console, columns, more_rows(hidden), head)
     if rated:
         console.print("Ranks follow the lower limit.", style="dim")
-    if left_out:
-        console.print(f"No room for {listed(left_out, len(left_out), most=4)}.", style="dim")
-    if hidden or left_out:
-        console.print(f"{counted(len(result), 'row')}. For the whole table, add -o shares.csv", style="dim")
+    print_footer(console, len(result), hidden, left_out, "shares.csv")
 
 
 def _best_and_worst(result: pa.Table) -> tuple[Any, int]:
@@ -62,12 +61,8 @@ def _counts(values: dict[str, Any], *names: str) -> list[Column]:
     return [Column(name, amounts(values[name])) for name in (*names, *["missing"] * any(values["missing"]))]
 
 
-def _widths(lower: list[Any], upper: list[Any]) -> list[float]:
-    return [high - low for low, high in zip(lower, upper, strict=True) if low is not None]
-
-
 def _shares(shown: pa.Table, values: dict[str, Any], level: float) -> list[Column]:
-    scale = scale_for(TOTAL, [], _widths(values["lower"], values["upper"]))
+    scale = scale_for(TOTAL, [], widths(values))
     observed, mean, lower, upper = (
         list(map(scale.show, values[name])) for name in ("observed", "mean", "lower", "upper")
     )
@@ -83,14 +78,13 @@ def _shares(shown: pa.Table, values: dict[str, Any], level: float) -> list[Colum
 
 
 def _ratings(values: dict[str, Any], level: float) -> list[Column]:
-    narrowest = min(filter(None, _widths(values["rating_lower"], values["rating_upper"])), default=1)
+    narrowest = min(filter(None, widths(values, "rating_")), default=1)
     decimals = min(max(math.ceil(-math.log10(narrowest) + 0.5), 1), 6)
     observed, rating, lower, upper = (
-        ["" if value is None else f"{value:,.{decimals}f}" for value in values[name]]
-        for name in ("observed", "rating", "rating_lower", "rating_upper")
+        fixed(values[name], decimals) for name in ("observed", "rating", "rating_lower", "rating_upper")
     )
     return [
-        Column("rank", ["" if rank is None else f"{rank:,}" for rank in values["rank"]]),
+        Column("rank", fixed(values["rank"], 0)),
         *_counts(values, "total"),
         Column("observed", observed, spare=1),
         Column("rating", rating),

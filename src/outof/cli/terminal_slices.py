@@ -6,12 +6,17 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 from rich.cells import cell_len
-from rich.console import Console
 
-from outof.cli.figures import Scale, interval_title, scale_for
 from outof.cli.terminal_columns import Column, limit_cells, significance, uncertain
-from outof.cli.terminal_table import interval_bars, print_row, shown_label, table_width
+from outof.cli.terminal_table import (
+    bars_in_room,
+    new_console,
+    print_row,
+    shown_label,
+    table_width,
+)
 from outof.inference.metrics import METRICS
+from outof.tables.figures import Scale, interval_title, scale_for
 from outof.tables.sizes import TOTAL
 from outof.tables.slice_options import Slicing
 from outof.tables.slice_table import OVERALL
@@ -20,11 +25,11 @@ from outof.tables.wording import counted, printable, quoted
 Row: TypeAlias = Mapping[str, Any]
 
 _MOST_FINDINGS, _MOST_ECHOES, _NEAREST, _MOST_CLASSES = 15, 2, 3, 20
-_ROOMY_LABEL, _NARROWEST_LABEL, _NARROWEST_BAR, _WIDEST_BAR = 30, 12, 10, 24
+_ROOMY_LABEL, _NARROWEST_LABEL, _NARROWEST_BAR = 30, 12, 10
 
 
 def show_slices(result: pa.Table, slicing: Slicing, models: Sequence[str], event: str | None) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = new_console()
     is_overall = pc.equal(result["slice"], OVERALL)
     overall, searched = result.filter(is_overall).to_pylist(), result.filter(pc.invert(is_overall))
     searched = searched.filter(searched["q_value"].is_valid())
@@ -145,7 +150,6 @@ def _fitted(
     label.cells = [
         cell if cell_len(cell) <= label.width else cell.replace(" & ", "\n      & ") for cell in label.cells
     ]
-    room = min(width - table_width(columns) - 2, _WIDEST_BAR)
-    if room >= _NARROWEST_BAR and any(values["upper"]):
-        columns.append(interval_bars(values | {"mean": values["observed"]}, scale, room))
+    if any(values["upper"]):
+        columns += bars_in_room(values | {"mean": values["observed"]}, scale, columns, width, _NARROWEST_BAR)
     return columns

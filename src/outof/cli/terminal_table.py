@@ -1,31 +1,31 @@
-"""A table of rates drawn for a person: rounded rates, a bar for each interval, the ends of a long one."""
+"""Any table on a terminal: fitted to its width, with bars where there is room, and the lines below it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any
 
-import narwhals as nw
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from outof.cli.figures import Scale, can_draw, scale_for
-from outof.cli.terminal_columns import Column, number_columns
+from outof.cli.glyphs import glyphs
+from outof.cli.terminal_columns import Column, Values
 from outof.tables.arrays import as_text, contiguous
-from outof.tables.engines import take
-from outof.tables.estimates import Estimating
+from outof.tables.figures import Scale
 from outof.tables.wording import counted, listed, printable, quoted
 
-MOST_ROWS, _ROWS_AT_EACH_END = 40, 10
+MOST_ROWS = 40
 _GAP = 2
 # A key is squeezed before it is left out. Other columns, carried over from the input, are the first to go.
 _NARROWEST_KEY, _NARROWEST_OTHER = 8, 24
 _ROOMY_KEY, _LONGEST_LABEL = 18, 200
 _NARROWEST_BAR, _WIDEST_BAR = 8, 24
+
+
+def new_console() -> Console:
+    """One that leaves the user's text as it is."""
+    return Console(markup=False, emoji=False, highlight=False)
 
 
 def with_printable_text(table: pa.Table) -> pa.Table:
@@ -38,53 +38,6 @@ def _printable_cells(column: pa.ChunkedArray) -> list[str]:
     return [printable(cell or "") for cell in as_text(contiguous(column)).to_pylist()]
 
 
-def show_rates(result: pa.Table, estimating: Estimating, *, has_keys: bool, unit: str | None) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    first_number = result.column_names.index("count")
-    order, flagged = _order(result.select(range(first_number, result.num_columns)))
-    head = min(max(flagged, _ROWS_AT_EACH_END), MOST_ROWS - _ROWS_AT_EACH_END)
-    hidden = len(result) - head - _ROWS_AT_EACH_END if len(result) > MOST_ROWS else 0
-    rows = np.append(order[:head], order[-_ROWS_AT_EACH_END:]) if hidden else order
-    shown = take(nw.from_native(result), rows).to_native()
-    labels = label_columns(shown, result.column_names[:first_number])
-    values = shown.select(range(first_number, result.num_columns)).to_pydict()
-    scale = _scale(values, estimating)
-    numbers = number_columns(values, estimating, scale)
-    left_out = fit(labels, numbers, console.width, has_keys=has_keys)
-    columns = labels + numbers
-    room = console.width - table_width(columns) - _GAP
-    if room >= _NARROWEST_BAR and any(upper is not None for upper in values["upper"]):
-        columns.append(interval_bars(values, scale, min(room, _WIDEST_BAR)))
-
-    print_row(console, columns, [column.title for column in columns], "bold")
-    for row in range(len(shown)):
-        if hidden and row == head:
-            more_flags = f", {flagged - head:,} of them flagged" if flagged > head else ""
-            console.print(f"... {counted(hidden, 'more row')}{more_flags} ...", style="dim")
-        print_row(console, columns, [column.cells[row] for column in columns])
-    if unit is not None:
-        console.print(f"Rates are events per {scale.per:,.0f} of {quoted(unit)}.", style="dim")
-    if estimating.method != "equal-tailed":
-        console.print(f"Limits are by the {estimating.method} method.", style="dim")
-    if left_out:
-        console.print(f"No room for {listed(left_out, len(left_out), most=4)}.", style="dim")
-    if hidden or left_out:
-        console.print(f"{counted(len(result), 'row')}. For the whole table, add -o rates.csv", style="dim")
-
-
-def _order(numbers: pa.Table) -> tuple[Any, int]:
-    """The rows' order, and how many are flagged. Flags lead, the surest first; then any ranks."""
-    order, flagged = np.arange(len(numbers)), 0
-    if "rank" in numbers.column_names:
-        order = np.argsort(numbers["rank"].fill_null(len(order) + 1).to_numpy(), kind="stable")
-    if "flag" in numbers.column_names:
-        marked = np.flatnonzero(numbers["flag"].is_valid().to_numpy())
-        below = pc.equal(numbers["flag"].take(marked), "below").to_numpy()
-        first = marked[np.lexsort((numbers["p_value"].take(marked).to_numpy(), below))]
-        order, flagged = np.append(first, order[~np.isin(order, marked)]), len(marked)
-    return order, flagged
-
-
 def label_columns(table: pa.Table, names: Sequence[str]) -> list[Column]:
     return [
         Column(printable(name), list(map(shown_label, _printable_cells(table[name]))), is_label=True)
@@ -94,12 +47,6 @@ def label_columns(table: pa.Table, names: Sequence[str]) -> list[Column]:
 
 def shown_label(cell: str) -> str:
     return cell[:_LONGEST_LABEL] + "..." if len(cell) > _LONGEST_LABEL else cell or "(blank)"
-
-
-def _scale(values: Mapping[str, Sequence[Any]], estimating: Estimating) -> Scale:
-    # A one-sided interval, or Wald's at a count of 0, says little about the digits that matter.
-    widths = [4 * std for std in values["std"] if std is not None]
-    return scale_for(estimating.size, [mean for mean in values["mean"] if mean is not None], widths)
 
 
 def table_width(columns: Sequence[Column]) -> int:
@@ -151,7 +98,16 @@ def _squeeze(labels: list[Column], numbers: list[Column], width: int, narrowest:
     return left_out
 
 
-def interval_bars(values: Mapping[str, Sequence[Any]], scale: Scale, width: int) -> Column:
+def bars_in_room(
+    values: Values, scale: Scale, columns: Sequence[Column], width: int, narrowest: int = _NARROWEST_BAR
+) -> list[Column]:
+    """A column of bars, if there are intervals and the other columns leave room for one."""
+    room = min(width - table_width(columns) - _GAP, _WIDEST_BAR)
+    has_limits = any(upper is not None for upper in values["upper"])
+    return [_interval_bars(values, scale, room)] if has_limits and room >= narrowest else []
+
+
+def _interval_bars(values: Values, scale: Scale, width: int) -> Column:
     """Each interval as a line with a dot at the mean, on one scale that holds 0.
 
     Wald's limits may lie below 0, and need not hold the mean. An interval without end runs off in an arrow.
@@ -161,7 +117,7 @@ def interval_bars(values: Mapping[str, Sequence[Any]], scale: Scale, width: int)
     bottom, top = min(0, *finite), max(finite) or 1
     if math.inf in values["upper"]:
         top *= 1.25  # Leaves room for the arrows.
-    line, dot, arrow = "─●→" if can_draw() else "-o>"
+    line, dot, arrow = glyphs("─●→", "-o>")
     bars = []
     for row in rows:
         cells = [" "] * width
@@ -189,3 +145,34 @@ def print_row(console: Console, columns: Sequence[Column], cells: Sequence[str],
         line = Text(" " * _GAP).join(texts)
         line.rstrip()
         console.print(line, style=style, soft_wrap=True)
+
+
+def print_table(console: Console, columns: Sequence[Column], gap: str = "", gap_after: int = 0) -> None:
+    """The titles and the rows. `gap` says what is not shown after so many rows."""
+    print_row(console, columns, [column.title for column in columns], "bold")
+    for shown, cells in enumerate(zip(*(column.cells for column in columns), strict=True), 1):
+        print_row(console, columns, cells)
+        if gap and shown == gap_after:
+            console.print(f"... {gap} ...", style="dim")
+
+
+def more_rows(hidden: int) -> str:
+    return counted(hidden, "more row") if hidden else ""
+
+
+def print_unit(console: Console, scale: Scale, unit: str | None) -> None:
+    """`unit` is the name of the input's column of exposures."""
+    if unit is not None:
+        console.print(f"Rates are events per {scale.per:,.0f} of {quoted(unit)}.", style="dim")
+
+
+def no_room_for(left_out: Sequence[str]) -> str:
+    return f"No room for {listed(left_out, len(left_out), most=4)}."
+
+
+def print_footer(console: Console, rows: int, hidden: int, left_out: Sequence[str], name: str) -> None:
+    """How to get the rows and columns that were not shown, in a file of this name."""
+    if left_out:
+        console.print(no_room_for(left_out), style="dim")
+    if hidden or left_out:
+        console.print(f"{counted(rows, 'row')}. For the whole table, add -o {name}", style="dim")

@@ -51,3 +51,12 @@ def scale_for(size: Size, typical: Sequence[float], widths: Sequence[float]) -> 
 
 def interval_title(level: float, side: str = "both") -> str:
     return f"{100 * level:.12g}% {'interval' if side == 'both' else f'{side} limit'}"
+
+
+def count_range(lower: float | None, upper: float | None, side: str) -> str:
+    """The limits of a count to come."""
+    if lower is None:
+        return ""
+    if side == "both":
+        return f"{lower:,.0f} to {upper:,.0f}"
+    return f"at least {lower:,.0f}" if side == "lower" else f"at most {upper:,.0f}"
