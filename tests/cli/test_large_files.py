@@ -159,11 +159,11 @@ def test_names_that_cannot_be_streamed_are_loaded(run, folder, monkeypatch):
         "rates --by u.plan --count k.x --total n.x --keep u.plan=a",
         "rates --by u.plan --outcome k.x --date d.t --period month",
         "shares --by u.plan --columns k.x,n.x",
-        "slices --truth k.x --predicted k.x --by u.plan",
+        "slices --truth k.x --predicted n.x --by u.plan",
     ],
 )
 def test_names_may_have_dots(both, folder, line):
-    (folder / "d.csv").write_text("u.plan,k.x,n.x,d.t\n" + "a,1,7,2024-01-13\nb,0,3,2024-02-13\n" * 4)
+    (folder / "d.csv").write_text("u.plan,k.x,n.x,d.t\n" + "a,1,1,2024-01-13\nb,0,1,2024-02-13\n" * 4)
     assert both(f"{line} d.csv").exit_code == 0
 
 

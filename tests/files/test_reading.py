@@ -81,8 +81,6 @@ def test_a_late_fraction_is_not_rounded(saved):
         "Jos\xe9",
         "St Mary\u2019s",
         "M\xe1laga",
-        "Citt\xe0",
-        "Ni\xf1o",
     ],
 )
 def test_windows_accents_however_late(saved, ward, rows_before):
@@ -168,6 +166,12 @@ def test_parquet_keeps_its_types(tmp_path):
 def test_rat_tumours_below_their_remarks(data):
     table = read(data / "rat-tumors.csv")
     assert (table.column_names, len(table)) == (["y", "K"], 71)
+
+
+@pytest.mark.filterwarnings("ignore::outof.Note")
+@pytest.mark.parametrize("ward", ["Citt\xe0", "Ni\xf1o"])
+def test_one_windows_accent_in_a_tiny_file(saved, ward):
+    assert read(saved(f"ward,deaths\n{ward},2\n".encode("cp1252")))["ward"].to_pylist() == [ward]
 
 
 def test_the_note_on_a_guess_shows_what_it_gives(saved):

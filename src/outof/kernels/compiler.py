@@ -23,10 +23,11 @@ from outof.kernels.tracing import DOUBLE, WHOLE, TracedWork, repeated
 ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True}
 OPTIONS = {**ENTRY_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
 
-_LOCK = threading.Lock()
+# Callers hold this, so that threads which meet one kernel together compile it once.
+LOCK = threading.Lock()
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of another thread's compile would find the lock held for ever.
-    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 def _compiled_form(function: Callable[..., Any]) -> Callable[[lanes.Function], lanes.Function]:
@@ -126,7 +127,7 @@ class _NotCachedError(Exception):
     pass
 
 
-def from_cache(function: Callable[..., Any], takes: np.dtype[np.void] | str, matrices: int) -> Any:
+def from_cache(function: Callable[..., Any], takes: np.dtype[np.void], matrices: int) -> Any:
     """As `compile_routine`, but None where that would have to compile."""
 
     def refuse() -> None:
@@ -140,15 +141,14 @@ def from_cache(function: Callable[..., Any], takes: np.dtype[np.void] | str, mat
 
 def compile_routine(
     function: Callable[..., Any],
-    takes: np.dtype[np.void] | str,
+    takes: np.dtype[np.void],
     matrices: int,
     announce: Callable[[], object],
 ) -> Callable[..., Any]:
     """Machine code for a routine, which releases the GIL and does not check its arguments' types.
 
-    `takes` is either Numba's spelling of those types, or the layout of a workspace. A routine of
-    `(workspace, n)` is then called with an array of one such record, and so is one of `(workspace, n, tuple)`
-    with that many `matrices` in the tuple.
+    `takes` is the layout of its workspace. It is called with an array of one such record, then a number, and
+    then any `matrices` in a tuple.
     """
 
     def on_record(records: Any, n: int) -> Any:
@@ -157,14 +157,12 @@ def compile_routine(
     def on_matrices(records: Any, n: int, arrays: Any) -> Any:
         return function(records[0], n, arrays)
 
-    entry: Any = function
-    signature: Any = takes
-    if not isinstance(takes, str):
-        entry, signature = on_record, (numba.from_dtype(takes)[::1], types.int64)
-        if matrices:
-            entry, signature = on_matrices, (*signature, types.UniTuple(types.float64[:, :], matrices))
-        entry.__qualname__ = f"{function.__name__}_{_fingerprint()}"
-    with _LOCK, event.install_listener("numba:compile", _Announcer(announce)):
+    entry: Any = on_matrices if matrices else on_record
+    entry.__qualname__ = f"{function.__name__}_{_fingerprint()}"
+    signature: Any = (numba.from_dtype(takes)[::1], types.int64)
+    if matrices:
+        signature = (*signature, types.UniTuple(types.float64[:, :], matrices))
+    with event.install_listener("numba:compile", _Announcer(announce)):
         while lanes.SWEEPS:
             _teach_sweep(lanes.SWEEPS.pop())
         while lanes.ROUTINES:

@@ -3,38 +3,19 @@
 Rare events give few distinct pairs: about one in twenty among a million hospitals and surgeries.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from outof.checks import Floats
-from outof.kernels.lanes import CHUNK
-from outof.kernels.runner import MEDIUM_JOB, flatten, in_chunks, job_of, machine_code
+from outof.kernels.runner import MEDIUM_JOB, flatten, in_chunks, job_of
 
-# The table of pairs seen takes a megabyte, so that it stays in cache.
+# Each pair below these has a place in a table. Its last row and column stand for all other pairs.
 COUNTS, TOTALS = 64, 4096
 
-
-def number_pairs(count: Any, total: Any, seen: Any, pairs: Any, found: int, numbers: Any) -> int:
-    """Number each element by its pair's place in `pairs`, adding the new ones. Returns how many there are."""
-    for i in range(len(count)):
-        k, n = count[i], total[i]
-        listed = (k >= 0) & (k < COUNTS) & (n >= 0) & (n < TOTALS) & (int(k) == k) & (int(n) == n)
-        place = np.uint64(int(k) * TOTALS + int(n) if listed else COUNTS * TOTALS)
-        if seen[place] == 0:
-            pairs[found, 0], pairs[found, 1] = k, n
-            found += 1
-            seen[place] = found * listed
-            numbers[i] = found - 1
-        else:
-            numbers[i] = seen[place] - 1
-    return found
-
-
-def spread_limits(numbers: Any, answers: Any, lower: Any, upper: Any) -> None:
-    for i in range(len(numbers)):
-        lower[i], upper[i] = answers[numbers[i], 0], answers[numbers[i], 1]
+_jobs = itertools.count()
 
 
 def _repeats_likely(counts: Any, totals: Any) -> bool:
@@ -42,32 +23,46 @@ def _repeats_likely(counts: Any, totals: Any) -> bool:
     return bool(np.mean((counts[::step] < COUNTS) & (totals[::step] < TOTALS)) > 0.6)
 
 
-def _distinct(counts: Any, totals: Any, kind: str, loop: Callable[..., int]) -> tuple[Any, Any]:
-    """The pairs to work out, and each element's place among them."""
-    seen, numbers = np.zeros(COUNTS * TOTALS + 1, np.uint32), np.empty(len(counts), np.uint32)
-    pairs, found = np.empty((4 * CHUNK, 2)), 0
-    for start in range(0, len(counts), CHUNK):
-        if found + CHUNK > len(pairs):
-            pairs.resize((len(pairs) * 3 // 2, 2), refcheck=False)
-        part = slice(start, start + CHUNK)
-        count, total = np.require(counts[part], kind, "A"), np.require(totals[part], kind, "A")
-        found = loop(count, total, seen, pairs, found, numbers[part])
-    return pairs[:found], numbers
+def _capped(values: Any, cap: int) -> Any:
+    """Whole numbers from 0 as they are, up to `cap`, which also stands for anything else."""
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64, copy=False)
+    capped = np.minimum(whole.view(np.uint64), np.uint64(cap)).view(np.int64)
+    if values.dtype.kind == "f":
+        capped[whole != values] = cap
+    return capped
 
 
 def per_distinct_pair(limits: Callable[..., Sequence[Floats]], count: Floats, total: Floats) -> Any:
     """`limits(count, total)`, a lower and an upper one, sparing the repeats of a large job that has many."""
     shape, (counts, totals) = flatten((count, total))
     size = len(counts)
-    kind, loop, spread = "i8" if counts.dtype.kind in "bi" and totals.dtype.kind in "bi" else "f8", None, None
-    if MEDIUM_JOB <= size < 2**32 and _repeats_likely(counts, totals):
-        loop = machine_code(number_pairs, f"{kind}[:], {kind}[:], u4[::1], f8[:, ::1], i8, u4[::1]", size)
-        spread = machine_code(spread_limits, "u4[::1], f8[:, ::1], f8[::1], f8[::1]", size)
-    if loop is None or spread is None:
+    if size < MEDIUM_JOB or not _repeats_likely(counts, totals):
         return tuple(result.reshape(shape) for result in limits(counts, totals))
-    pairs, numbers = _distinct(counts, totals, kind, loop)
-    with job_of(size):
-        pairs[:, 0], pairs[:, 1] = limits(pairs[:, 0], pairs[:, 1])
     lower, upper = np.empty(size), np.empty(size)
-    in_chunks(lambda part: spread(numbers[part], pairs, lower[part], upper[part]), size)
+    # The places are kept where the upper limits will go.
+    places, seen, others = upper.view(np.int64), np.zeros((COUNTS + 1) * (TOTALS + 1), bool), []
+
+    def mark(part: slice) -> None:
+        k, n = _capped(counts[part], COUNTS), _capped(totals[part], TOTALS)
+        others.append(part.start + np.flatnonzero((k == COUNTS) | (n == TOTALS)))
+        k *= TOTALS + 1
+        seen[np.add(k, n, out=places[part])] = True
+
+    in_chunks(mark, size)
+    k, n = np.nonzero(seen.reshape(COUNTS + 1, TOTALS + 1)[:COUNTS, :TOTALS])
+    rest = np.concatenate(others)
+    # For one job, as a command has, so few pairs do not repay loading the compiled kernel.
+    with job_of(size if next(_jobs) else 0):
+        found = limits(np.append(k, counts[rest]), np.append(n, totals[rest]))
+    tables = np.empty((2, len(seen)))
+    for table, values in zip(tables, found, strict=True):
+        table[k * (TOTALS + 1) + n] = values[: len(k)]
+
+    def spread(part: slice) -> None:
+        tables[0].take(places[part], out=lower[part], mode="wrap")
+        tables[1].take(places[part].copy(), out=upper[part], mode="wrap")
+
+    in_chunks(spread, size)
+    lower[rest], upper[rest] = (values[len(k) :] for values in found)
     return lower.reshape(shape), upper.reshape(shape)

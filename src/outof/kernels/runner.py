@@ -22,8 +22,6 @@ LARGE_JOB, COLD_PATIENCE_SECONDS = 1_000_000, 3.0
 
 _POSITIONS = np.arange(CHUNK, dtype=float)
 
-# None marks a routine that was looked for in the cache, in vain.
-_loaded: dict[object, Any] = {}
 _job_size: ContextVar[int] = ContextVar("job_size", default=0)
 _patient: ContextVar[bool] = ContextVar("patient", default=False)
 _announce: ContextVar[Callable[[], object]] = ContextVar("announce", default=lambda: None)
@@ -151,14 +149,25 @@ class _Routine:
     def __init__(self, function: Callable[..., int], layout: np.dtype[Any]) -> None:
         self.function, self.layout = function, layout
         self._compiled: Callable[..., int] | None = None
-        self._seconds_uncompiled, self._in_medium_jobs = 0.0, 0
+        self._seconds_uncompiled, self._in_medium_jobs, self._may_be_cached = 0.0, 0, True
         # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
         self._idle: list[_Record] = []
 
     def _compile_if_repaid(self, size: int, matrices: int = 0) -> None:
         if size >= MEDIUM_JOB:
             size = self._in_medium_jobs = self._in_medium_jobs + size
-        self._compiled = machine_code(self.function, self.layout, size, self._seconds_uncompiled, matrices)
+        size, spent = max(size, _job_size.get()), self._seconds_uncompiled
+        if size < MEDIUM_JOB and spent < PATIENCE_SECONDS:
+            return
+        if _patient.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+            return
+        from outof.kernels.compiler import LOCK, compile_routine, from_cache
+
+        with LOCK:
+            if self._compiled is None and (size >= LARGE_JOB or spent >= COLD_PATIENCE_SECONDS):
+                self._compiled = compile_routine(self.function, self.layout, matrices, _announce.get())
+            elif self._compiled is None and self._may_be_cached:
+                self._compiled, self._may_be_cached = from_cache(self.function, self.layout, matrices), False
 
     def _run_uncompiled(self, work: Work, *arguments: Any) -> int:
         start = time.thread_time()
@@ -281,21 +290,3 @@ class MatrixKernel(_Routine):
 
 def _aligned(matrix: Any) -> Any:
     return matrix if matrix.dtype == float and matrix.flags.aligned else matrix.astype(float)
-
-
-def machine_code(
-    function: Callable[..., Any], takes: np.dtype[Any] | str, size: int, spent: float = 0, matrices: int = 0
-) -> Any:
-    """A routine compiled, or None if a job of this size after so many seconds without would not repay it."""
-    size, key = max(size, _job_size.get()), (function, takes)
-    if size < MEDIUM_JOB and spent < PATIENCE_SECONDS:
-        return None
-    if _patient.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
-        return None
-    from outof.kernels import compiler
-
-    if _loaded.get(key) is None and (size >= LARGE_JOB or spent >= COLD_PATIENCE_SECONDS):
-        _loaded[key] = compiler.compile_routine(function, takes, matrices, _announce.get())
-    elif key not in _loaded:
-        _loaded[key] = compiler.from_cache(function, takes, matrices)
-    return _loaded[key]
