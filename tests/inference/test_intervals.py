@@ -8,7 +8,7 @@ from statsmodels.stats.rates import confint_poisson
 
 from outof import Beta, Gamma, InputError, coverage, interval, posterior
 from outof.inference.intervals import METHODS
-from outof.kernels.runner import LARGE_JOB
+from outof.kernels.runner import MEDIUM_JOB
 
 TOTAL = np.random.default_rng(0).integers(1, 60, 200)
 COUNT = np.random.default_rng(1).integers(0, TOTAL + 1)
@@ -115,14 +115,14 @@ def test_no_cases_leave_every_rate_open(method):
 @pytest.mark.parametrize("kind", [np.int64, np.uint32, np.float64, np.float32])
 def test_sparing_repeats_changes_nothing(kind):
     rng = np.random.default_rng(3)
-    total = np.rint(rng.lognormal(4, 2.5, (LARGE_JOB, 2))).clip(0, 1e6).astype(np.int64)
+    total = np.rint(rng.lognormal(4, 2.5, (MEDIUM_JOB, 2))).clip(0, 1e6).astype(np.int64)
     count = rng.binomial(total, 0.03)
     total.flags.writeable = False
     found = np.array(interval(count.astype(kind), total.astype(kind, copy=False)))
     assert_array_equal(
         found,
         np.concatenate(
-            [interval(count[part], total[part]) for part in np.split(np.arange(LARGE_JOB), 4)], axis=1
+            [interval(count[part], total[part]) for part in np.split(np.arange(MEDIUM_JOB), 4)], axis=1
         ),
     )
 
@@ -138,7 +138,7 @@ def test_sparing_repeats_changes_nothing(kind):
     ],
 )
 def test_one_bad_count_in_a_large_job_is_found(method, bad, message):
-    count = np.full(LARGE_JOB, 2, type(bad))
+    count = np.full(MEDIUM_JOB, 2, type(bad))
     count[150_000] = bad
     with pytest.raises(InputError, match=f"At index 150000: {message}"):
         interval(count, 10, method=method)
