@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from rich.cells import cell_len
 
-from outof.tables.figures import Scale
+from outof.tables.figures import chance
 
 Values: TypeAlias = Mapping[str, Sequence[Any]]
 
@@ -42,13 +42,8 @@ def widths(values: Values, prefix: str = "") -> list[float]:
     return [high - low for low, high in limits if low is not None and high is not None]
 
 
-def uncertain(chance: float | None) -> float | None:
-    """A chance that has rounded to 0 or 1 is still no certainty."""
-    return None if chance is None else min(max(chance, 1e-9), 1 - 1e-9)
-
-
 def chances(values: Sequence[float | None]) -> list[str]:
-    return [Scale(1).show(uncertain(value)) for value in values]
+    return list(map(chance, values))
 
 
 def significance(value: float | None) -> str:

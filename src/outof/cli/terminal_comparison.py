@@ -18,7 +18,7 @@ from outof.cli.terminal_table import (
     print_table,
     print_unit,
 )
-from outof.tables.compare_columns import BETTER, CONTROL, UNDECIDED, WORSE
+from outof.tables.compare_columns import BETTER, CONTROL, UNDECIDED, WORSE, reading_order
 from outof.tables.engines import take
 from outof.tables.estimates import Estimating
 from outof.tables.figures import Scale, interval_title, scale_for
@@ -31,7 +31,9 @@ def show_comparison(result: pa.Table, estimating: Estimating, better: str, *, un
     console, frame = new_console(), nw.from_native(result)
     keys = result.column_names[: result.column_names.index("count")]
     verdicts = result["verdict"].to_numpy()
-    shown = take(frame, _first_rows(number_groups(frame, keys[:-1]), verdicts)).to_native()
+    decided = (verdicts == BETTER) | (verdicts == WORSE)
+    order = reading_order(number_groups(frame, keys[:-1]), decided, verdicts == CONTROL, MOST_ROWS)
+    shown = take(frame, order[:MOST_ROWS]).to_native()
     labels, values = label_columns(shown, keys), shown.drop_columns(keys).to_pydict()
     means = [mean for mean in values["mean"] if mean is not None]
     scale = scale_for(estimating.size, means, widths(values))
@@ -49,16 +51,6 @@ def show_comparison(result: pa.Table, estimating: Estimating, better: str, *, un
     print_unit(console, scale, unit)
     lacking = f"{no_room_for(left_out)} " if left_out else ""
     console.print(f"{lacking}For the whole table, add -o comparison.csv", style="dim")
-
-
-def _first_rows(experiment: Any, verdicts: Any) -> Any:
-    """Decided experiments lead. In each the control is first, and in a long one the decided arms follow."""
-    decided = (verdicts == BETTER) | (verdicts == WORSE)
-    is_long, is_quiet = np.bincount(experiment) > MOST_ROWS, np.bincount(experiment, decided) == 0
-    order = np.lexsort(
-        (~decided & is_long[experiment], verdicts != CONTROL, experiment, is_quiet[experiment])
-    )
-    return order[:MOST_ROWS]
 
 
 def _lifts(values: Values) -> list[list[str]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rich.cells import cell_len
 
-from outof.cli.terminal_columns import Column, limit_cells, significance, uncertain
+from outof.cli.terminal_columns import Column, limit_cells, significance
 from outof.cli.terminal_table import (
     bars_in_room,
     new_console,
@@ -16,7 +16,7 @@ from outof.cli.terminal_table import (
     table_width,
 )
 from outof.inference.metrics import METRICS
-from outof.tables.figures import Scale, interval_title, scale_for
+from outof.tables.figures import Scale, chance, interval_title, scale_for
 from outof.tables.sizes import TOTAL
 from outof.tables.slice_options import Slicing
 from outof.tables.slice_table import OVERALL
@@ -81,7 +81,7 @@ def _overall(row: Row, title: str, models: Sequence[str], scale: Scale, level: f
     return (
         f"{figures}, {scale.show(row['versus'])} for {theirs}.\n{verdict}. Row by row, {ours} wins "
         f"{row['wins']:,.0f} and loses {row['losses']:,.0f}; its chance of being the better is "
-        f"{Scale(1).show(uncertain(row['p_better']))}."
+        f"{chance(row['p_better'])}."
     )
 
 

@@ -12,9 +12,9 @@ from outof.inference.coverages import coverage as exact_coverage
 from outof.inference.intervals import Method
 from outof.inference.priors import PriorLike, as_prior, posterior
 from outof.plot import marks
-from outof.plot.marks import PERCENT, Spec, chance, layer, number, picture, records
+from outof.plot.marks import PERCENT, Spec, layer, number, picture, records
 from outof.plot.tracing import BEYOND, POINTS, Curves, area, density_axis, single
-from outof.tables.figures import scale_for
+from outof.tables.figures import chance, scale_for
 from outof.tables.sizes import TOTAL
 
 

@@ -12,7 +12,7 @@ from outof.plot.ladders import FLAG_LOOKS, MOST_LINES, UNMARKED, ladder
 from outof.plot.marks import BLUE, INK, PLAIN, RED, Spec, number
 from outof.plot.recovering import Model
 from outof.plot.results import Result, highest
-from outof.tables.compare_columns import BETTER, CONTROL, WORSE
+from outof.tables.compare_columns import BETTER, CONTROL, WORSE, reading_order
 from outof.tables.sizes import TOTAL
 
 # No triangles: the better rate may be the higher or the lower.
@@ -34,10 +34,7 @@ def leading_rows(result: Result, most: int) -> Any:
     """The rows that matter most to a reader, in that order: the surest flags, decided experiments."""
     if result.kind == "compare":
         experiment, decided = result.codes(result.keys[:-1]), result.holds("verdict", BETTER, WORSE)
-        is_quiet, is_long = np.bincount(experiment, decided) == 0, np.bincount(experiment) > MOST_LINES
-        after_control = ~result.holds("verdict", CONTROL)
-        order = np.lexsort((~decided & is_long[experiment], after_control, experiment, is_quiet[experiment]))
-        return order[:most]
+        return reading_order(experiment, decided, result.holds("verdict", CONTROL), MOST_LINES)[:most]
     if result.kind == "ratings":
         return highest(-result["rank"], most)
     if result.kind != "rates":

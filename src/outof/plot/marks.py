@@ -144,11 +144,6 @@ def tips(fields: Mapping[str, str]) -> list[Spec]:
     return [text(field) | {"title": title} for field, title in fields.items()]
 
 
-def chance(probability: float) -> str:
-    """A chance that has rounded to 0 or 1 is still no certainty."""
-    return PERCENT.show(min(max(probability, 1e-9), 1 - 1e-9)) if probability == probability else ""
-
-
 def amount(value: float) -> str:
     """A sum of money or the like: every whole digit, and four at least."""
     if not math.isfinite(value):

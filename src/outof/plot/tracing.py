@@ -9,8 +9,8 @@ import numpy as np
 from outof.checks import InputError
 from outof.distributions.beta import Beta
 from outof.plot import marks
-from outof.plot.marks import PERCENT, Spec, chance, layer, number, records, shortened
-from outof.tables.figures import Scale, scale_for
+from outof.plot.marks import PERCENT, Spec, layer, number, records, shortened
+from outof.tables.figures import Scale, chance, scale_for
 from outof.tables.sizes import EXPOSURE, TOTAL
 
 _MOST_CURVES, POINTS = 24, 121

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from outof.plot import marks
 from outof.plot.listings import metric_title, signed
-from outof.plot.marks import PLAIN, amount, chance, expectation, loss, shortened
+from outof.plot.marks import PLAIN, amount, expectation, loss, shortened
 from outof.plot.recovering import Model
-from outof.tables.figures import Scale
+from outof.tables.figures import Scale, chance
 from outof.tables.sizes import EXPOSURE
 
 # A result made without `by` keeps every column of its input.

@@ -60,3 +60,10 @@ def count_range(lower: float | None, upper: float | None, side: str) -> str:
     if side == "both":
         return f"{lower:,.0f} to {upper:,.0f}"
     return f"at least {lower:,.0f}" if side == "lower" else f"at most {upper:,.0f}"
+
+
+def chance(probability: float | None) -> str:
+    """A chance that has rounded to 0 or 1 is still no certainty."""
+    if probability is None or math.isnan(probability):
+        return ""
+    return Scale(1).show(min(max(probability, 1e-9), 1 - 1e-9))
