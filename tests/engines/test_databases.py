@@ -303,3 +303,24 @@ def test_sqlite_fractions_after_many_whole_numbers_are_refused(stored_in):
     sqlite_file(address, "INSERT INTO rows VALUES (1, 0.5, 3), (1, 0.5, 3)")
     with pytest.raises(InputError, match="not a whole number"):
         rates(outof.read(address), **COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [
+        ("rates --outcome y", "month,count"),
+        ("compare --outcome y --arm arm", "month,arm"),
+        ("shares --category arm", "month,category"),
+        ("losses --frequency 0.1 --mean y", "month,return_period"),
+        ("slices --truth y --predicted guess --by arm", "slice,count"),
+    ],
+)
+def test_every_command_groups_a_table_by_period(kind, stored_in, command, line, start):
+    columns = {"when": ["01/02/2024", "01/03/2024"] * 2, "arm": ["a", "a", "b", "b"], "y": [1, 1, 0, 1]}
+    address, name = stored_in(kind, pa.table(columns | {"guess": [1] * 4}))
+    arguments = [*line.split(), address, "--table", name, "--date", "when", "--period", "month"]
+    assert "Pass --date-order dmy for the day or --date-order mdy" in command(*arguments).stderr
+    written = command(*arguments, "--date-order", "dmy").stdout
+    assert written.startswith(start)
+    assert "2024-02-01" in written
+    assert "2024-03-01" in written

@@ -120,3 +120,12 @@ def test_a_table_without_rows(spark, assert_same):
     table = spark.createDataFrame([], "ward string, y boolean")
     for by in ("ward", None):
         assert_same(rates(table, by=by, outcome="y").toArrow(), rates(empty, by=by, outcome="y"))
+
+
+def test_ratings_and_wide_shares(spark, assert_same):
+    table = pa.table({"item": [3, 1, 2, 1], "no.": [1, 5, 0, 2], "yes": ["7", "1,200", "0", "4"]})
+    frame = spark.createDataFrame(table)
+    earlier = outof.shares(frame, by="item", columns=["no.", "yes"])
+    for options in ({}, {"by": "item", "scores": [0, 1], "prior": "learn", "previous": earlier}):
+        found, expected = (outof.shares(each, columns=["no.", "yes"], **options) for each in (frame, table))
+        assert_same(found.toArrow(), expected)

@@ -26,6 +26,7 @@ def _periods(context: click.Context, parameter: click.Parameter, values: tuple[s
 @click.option("--std", metavar="COLUMN", help="Its standard deviation.  [default: losses are fixed]")
 @click.option("--value", metavar="COLUMN", help="The most that it can destroy.  [default: no limit]")
 @options.by
+@options.period
 @click.option(
     "--return-periods",
     metavar="YEARS",
@@ -59,16 +60,18 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
     from outof.cli.running import running
     from outof.tables.filters import as_labels
     from outof.tables.loss_options import as_layer, as_periods, typed_frequency
+    from outof.tables.periods import Dating
 
     with running() as status:
         # Slips in the options are refused before a long file is read.
         as_periods(given["return_periods"])
         layer, for_all = as_layer(given["layer"], given["decimal"]), typed_frequency(frequency)
         given |= {name: as_labels(name, given[name]) for name in ("drop", "keep")}
+        dating = Dating(given["date"], given["period"], given["date_order"])
         check_output(output, file)
         numbers = [None if for_all else frequency, given["mean"], given["std"], given["value"]]
         columns = [*given["by"], *filter(None, numbers), *given["drop"], *given["keep"]]
-        source = read_input(file, columns, status)
+        source = read_input(file, dating.columns(columns), status)
         status.begin("Adding up")
         result = outof.losses(source, frequency=for_all or frequency, **given)
 

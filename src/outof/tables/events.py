@@ -50,10 +50,14 @@ def read_events(
     *,
     cap: bool,
     skip_invalid: bool,
+    is_part: bool,
 ) -> Events:
-    """`columns` are those of the mean and any of the frequency, deviation and value, by their options."""
+    """`columns` are those of the mean and any of the frequency, deviation and value, by their options.
+
+    One part of a table may hold only a portfolio whose every row is set aside.
+    """
     read = {role: read_numbers(rows, name, decimal, whole=False) for role, name in columns.items()}
-    if "frequency" in read and read["frequency"].blank.all():
+    if "frequency" in read and read["frequency"].blank.all() and not is_part:
         raise InputError(
             f"{rows.source.name}: {quoted(columns['frequency'])} is blank in every row, and a curve needs to "
             "know how often each event happens. Fill it in, or give one number for every event: "
@@ -84,7 +88,7 @@ def read_events(
         note(f"{name}: without {option('value')} nothing limits a loss, so each is a Gamma, not a Beta.")
     if used.all():
         return Events(rate, mean, std, value, used)
-    if not used.any():
+    if not used.any() and not is_part:
         raise InputError(
             f"{name} has no row that can be used. Run without {option('skip_invalid', True)} to see why."
         )
@@ -152,6 +156,8 @@ def refuse_repeats(rows: Rows, name: str, portfolios: Integers, used: Mask) -> N
 def refuse_totals(rows: Rows, events: Events, portfolios: Integers) -> None:
     """Refuse a last row, of the table or of a portfolio, that is the total of those above it."""
     used = np.flatnonzero(events.used)
+    if not len(used):
+        return
     frequency, mean = events.frequency[used], events.mean[used]
     for group in (np.zeros(len(used), np.int64), portfolios[used])[: 1 + portfolios.any()]:
         last = np.zeros(group.max() + 1, np.int64)

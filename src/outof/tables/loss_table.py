@@ -7,7 +7,6 @@ import numpy as np
 
 from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
-from outof.tables.columns import as_names
 from outof.tables.counting import Counts
 from outof.tables.engines import hand_back, in_memory, in_spark, select, take, to_arrow, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
@@ -18,6 +17,7 @@ from outof.tables.labels import note_look_alikes
 from outof.tables.loss_options import as_frequency, as_layer, as_periods
 from outof.tables.numbers import DECIMAL_MARKS
 from outof.tables.opening import Choosing, find_keys, open_table
+from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quoted
 
@@ -32,6 +32,9 @@ def losses(
     std: str | None = None,
     value: str | None = None,
     by: str | Sequence[str] | None = None,
+    date: str | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
     return_periods: float | Sequence[float] | None = None,
     layer: str | tuple[float, float] | None = None,
     cap: bool = False,
@@ -52,6 +55,8 @@ def losses(
         value: The column of the most that the event can destroy. The loss is that times a Beta. Without
             it, a loss with a deviation has no limit, and follows a Gamma.
         by: The column or columns that name a portfolio.
+        date: A column of dates, such as those of valuations. Each `period` is a portfolio of its own. These
+            and `date_order` are as in `rates`.
         return_periods: Years, above 1 and up to a million. Left out, ten from 2 to 1,000.
         layer: A cover of each event's loss, as `"50 xs 100"` or `(50, 100)`: up to 50, in excess of 100.
         cap: Lower a deviation that no Beta has to the largest possible, instead of refusing it.
@@ -77,9 +82,10 @@ def losses(
     for_all = None if isinstance(frequency, str) else as_frequency(frequency)
     named = {"frequency": frequency if for_all is None else None, "mean": mean, "std": std, "value": value}
     roles = {role: name for role, name in named.items() if name is not None or role == "mean"}
-    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep))
-    source = open_table(table, choosing, [*as_names(by), *roles.values()])
-    keys = find_keys(source, as_names(by))
+    dating = Dating(date, period, date_order)
+    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
+    source = open_table(table, choosing, [*dating.keys(by), *roles.values()])
+    keys = find_keys(source, dating.keys(by))
     columns = {role: find_keys(source, [name])[0] for role, name in roles.items()}
     if columns.get("frequency") == columns["mean"]:
         raise InputError(
@@ -90,12 +96,14 @@ def losses(
     ids = None if allow_repeats else id_column(source.frame.collect_schema().names())
     needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
 
-    def curves(source: Source) -> Any:
+    def curves(source: Source, decimal: str | None, is_part: bool) -> Any:
         rows = Rows(source, in_memory(source.frame), keys)
         if not len(rows.frame):
             raise InputError(f"{source.name} has no rows. It needs one for each event.")
 
-        events = read_events(rows, columns, for_all, decimal, cap=cap, skip_invalid=skip_invalid)
+        events = read_events(
+            rows, columns, for_all, decimal, cap=cap, skip_invalid=skip_invalid, is_part=is_part
+        )
         portfolios = number_groups(rows.frame, keys)
         if ids:
             refuse_repeats(rows, ids, portfolios, events.used)
@@ -113,9 +121,12 @@ def losses(
     source = source.narrowed(needed)
     if in_spark(source.frame):
         from outof.tables.spark.rows import key_by_key
+        from outof.tables.spark.settling import decimal_mark
 
-        return key_by_key(source, curves, keys)
-    return curves(source)
+        numbers = {name: (name, False) for name in columns.values()}
+        mark = decimal or decimal_mark(source, source.frame.to_native(), numbers)
+        return key_by_key(source, lambda part: curves(part, mark, bool(keys)), keys)
+    return curves(source, decimal, False)
 
 
 def _refuse_too_frequent(rows: Rows, events: Events, portfolios: Any) -> None:

@@ -63,6 +63,13 @@ class Tallying(Counting):
             way = {"count": names[0], "failures" if self.parts else "total": names[-1]}
         return Counting(**way, missing=self.missing, skip_invalid=self.skip_invalid, decimal=self.decimal)
 
+    def loading(self, keys: Sequence[str]) -> tuple[list[str], Counting]:
+        """The keys and the counts that an engine is to pool the rows by."""
+        return [
+            *keys,
+            *([] if self.category is None else [self.category]),
+        ], self if self.columns else self.as_rates()
+
     def resolved(self, find: Callable[[str], str]) -> "Tallying":
         category, count = (None if name is None else find(name) for name in (self.category, self.count))
         parts = list(map(find, self.parts))
@@ -123,8 +130,10 @@ def _no_counts(categories: int, groups: int) -> Any:
 
 def tally(source: Source, keys: Sequence[str], tallying: Tallying, *, allow_totals: bool) -> Tallies:
     """The groups in the order of their keys. Without keys there is one."""
-    cells = [*keys] if tallying.category is None else [*keys, tallying.category]
-    rows = load_rows(source, cells, tallying if tallying.columns else tallying.as_rates())
+    return tally_rows(load_rows(source, *tallying.loading(keys)), keys, tallying, allow_totals=allow_totals)
+
+
+def tally_rows(rows: Rows, keys: Sequence[str], tallying: Tallying, *, allow_totals: bool) -> Tallies:
     counts, left_out = _read_counts(rows, tallying)
     if tallying.category is None:
         whole = Tallies(select(rows.frame, keys), Categories.of_columns(tallying.parts), counts, left_out)

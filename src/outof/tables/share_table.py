@@ -10,7 +10,7 @@ from outof.distributions.dirichlet import Dirichlet
 from outof.inference.priors import is_learned
 from outof.inference.share_priors import SharePrior, as_shapes
 from outof.tables.columns import as_names, folded
-from outof.tables.engines import hand_back, subset, take, to_arrow, with_numbers
+from outof.tables.engines import hand_back, in_spark, subset, take, to_arrow, with_numbers
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
 from outof.tables.labels import note_look_alikes
@@ -87,34 +87,50 @@ def shares(
         raise InputError(
             f"{quoted(shared.pop())} cannot also name the groups. Take it out of {option('by')}."
         )
-    if keys or not tallying.parts:
-        refuse_clashes(source, keys, outputs)
-        tallies, kept = tally(source, keys, tallying, allow_totals=allow_totals), {key: key for key in keys}
-    elif previous is None:
-        tallies, kept = tally_by_row(source, tallying, outputs)
-    else:
+    by_row = not keys and bool(tallying.parts)
+    if by_row and previous is not None:
         raise InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
-    if not allow_totals and tallying.columns:
-        _refuse_total_category(source, tallies, tallying)
+    refuse_clashes(source, keys, outputs)
+    earlier = None
     if previous is not None:
-        earlier = open_previous(previous, choosing, keys)
-        tallies = tallies.plus(earlier_tallies(earlier, keys), earlier.name)
-    for key in keys:
-        note_look_alikes(key, to_arrow(tallies.keys.get_column(key)), all_distinct=len(keys) == 1)
-    tallies = _with_every_category(tallies, {"categories": categories, "scores": scores, "prior": prior})
-    _require_usable(source, tallies)
-    prior = _in_order(prior, tallies)
-    if scores is None:
-        found = share_columns(tallies, prior, level)
-        repeated = np.repeat(np.arange(len(tallies.missing)), len(tallies.counts))
-        by_row = bool(tallying.parts) and not keys
-        frame = (subset if by_row else take)(tallies.keys, repeated) if kept else tallies.keys.head(0)
-        if by_row and not kept:
-            found = {"row": repeated} | found
-    else:
-        frame, found = tallies.keys, rating_columns(tallies, _as_scores(scores, tallies), prior, level)
-        refuse_clashes(source, list(kept), [folded(name) for name in found if name.startswith(COUNT_PREFIX)])
-    return hand_back(with_numbers(frame, found), source.frame, kept)
+        opened = open_previous(previous, choosing, keys)
+        earlier = earlier_tallies(opened, keys), opened.name
+
+    def estimated(source: Source, tallies: Tallies, kept: Mapping[str, str]) -> Any:
+        if not allow_totals and tallying.columns:
+            _refuse_total_category(source, tallies, tallying)
+        if earlier is not None:
+            tallies = tallies.plus(*earlier)
+        for key in keys:
+            note_look_alikes(key, to_arrow(tallies.keys.get_column(key)), all_distinct=len(keys) == 1)
+        tallies = _with_every_category(tallies, {"categories": categories, "scores": scores, "prior": prior})
+        _require_usable(source, tallies)
+        shapes = _in_order(prior, tallies)
+        if scores is None:
+            found = share_columns(tallies, shapes, level)
+            repeated = np.repeat(np.arange(len(tallies.missing)), len(tallies.counts))
+            frame = (subset if by_row else take)(tallies.keys, repeated) if kept else tallies.keys.head(0)
+            if by_row and not kept:
+                found = {"row": repeated} | found
+        else:
+            frame, found = tallies.keys, rating_columns(tallies, _as_scores(scores, tallies), shapes, level)
+            counts = [folded(name) for name in found if name.startswith(COUNT_PREFIX)]
+            refuse_clashes(source, list(kept), counts)
+        return hand_back(with_numbers(frame, found), source.frame, kept)
+
+    if in_spark(source.frame):
+        from outof.tables.spark.shares import shares_by_row, shares_on_spark
+
+        # Ranks, a learned prior and an earlier result each bring every group to bear on the others.
+        whole = scores is not None or is_learned(prior) or earlier is not None
+        if by_row:
+            return shares_by_row(source, tallying, outputs, estimated, whole=whole)
+        return shares_on_spark(source, keys, tallying, estimated, whole=whole, allow_totals=allow_totals)
+    if by_row:
+        return estimated(source, *tally_by_row(source, tallying, outputs))
+    return estimated(
+        source, tally(source, keys, tallying, allow_totals=allow_totals), {key: key for key in keys}
+    )
 
 
 def _by_label(given: Any) -> Any:

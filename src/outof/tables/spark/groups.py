@@ -1,13 +1,13 @@
 """`rates` and `compare` on Spark: one round of tasks counts the rows, and the next estimates the groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 
-from outof.tables.counting import Counting, Counts, count_rows
+from outof.tables.counting import Counts, count_rows
 from outof.tables.engines import in_spark, with_numbers
 from outof.tables.gathered import Gathered, Step
 from outof.tables.gathering import Gathering, counted_groups
@@ -19,7 +19,7 @@ from outof.tables.sources import Source
 from outof.tables.spark.discoveries import tally_tests, with_discoveries
 from outof.tables.spark.frames import PLACE, brought_together, from_arrow, lazy
 from outof.tables.spark.rows import row_by_row
-from outof.tables.spark.settling import decimal_mark, label_rows, some_groups, with_events
+from outof.tables.spark.settling import label_rows, some_groups, with_decimal, with_events
 from outof.tables.spark.tasks import Parts, on_executors
 from outof.tables.total_rows import check_rows
 from outof.tables.wording import quietly
@@ -81,24 +81,12 @@ def _gathered(name: str, part: pa.Table, plan: Gathering) -> Gathered:
     return replace(plan.of_groups(Source(groups.keys, name), groups), is_part=True)
 
 
-def _with_decimal(source: Source, frame: Any, counting: Counting, given: Mapping[str, str]) -> Counting:
-    if counting.decimal is not None:
-        return counting
-    whole = {"count": True, "expected": False, "weight": False}
-    columns = {
-        name: (given.get(name, name), whole.get(role, counting.size.whole))
-        for role, name in counting.all_columns.items()
-        if role not in ("outcome", "cluster")
-    }
-    return replace(counting, decimal=decimal_mark(source, frame, columns))
-
-
 def _counted(source: Source, previous: object, plan: Gathering) -> Any:
     """A row or a few for each group, with tidy keys."""
     name, keys, counting = source.name, plan.keys, plan.counting
     lazily, pooling = pooled_rows(lazy(source.frame.to_native()), keys, counting)
     pooled = lazily.to_native().localCheckpoint(eager=False)
-    counting = _with_decimal(source, pooled, counting, pooling.as_given)
+    counting = with_decimal(source, pooled, counting, pooling.as_given)
     if counting.outcome is not None:
         labels = label_rows(source, pooled, counting.outcome, pooling.members)
         events = f"{counting.outcome}_event" if counting.outcome in keys else counting.outcome
@@ -147,7 +135,7 @@ def _by_row(
     source: Source, plan: Gathering, step: Step, meets: Sequence[str] | None, summarise: Any
 ) -> Parts:
     frame = source.frame.to_native()
-    plan = replace(plan, counting=_with_decimal(source, frame, plan.counting, {}))
+    plan = replace(plan, counting=with_decimal(source, frame, plan.counting, {}))
 
     def estimate(rows: Source) -> pa.Table:
         gathered = replace(plan.of_rows(rows), is_part=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -17,6 +17,8 @@ from outof.tables.outcomes import read_outcomes
 from outof.tables.sources import Rows, Source
 from outof.tables.spark.frames import lazy
 from outof.tables.wording import option, quoted
+
+AnyCounting = TypeVar("AnyCounting", bound=Counting)
 
 MOST_LABELS = 100_000
 # Totals are looked for among about this many groups.
@@ -42,6 +44,19 @@ def with_events(rows: Rows, pooled: Any, counting: Counting, name: str, *, conti
     )
     is_event, is_blank = (holds_one_of(outcome, rows.column(outcome).filter(some)) for some in (event, blank))
     return lazy(pooled).with_columns(nw.when(~is_blank).then(is_event).alias(name)).to_native()
+
+
+def with_decimal(source: Source, frame: Any, counting: AnyCounting, given: Mapping[str, str]) -> AnyCounting:
+    """`given` has the names in `frame` of the columns whose cells are there under another."""
+    if counting.decimal is not None:
+        return counting
+    whole = {"count": True, "expected": False, "weight": False}
+    columns = {
+        name: (given.get(name, name), whole.get(role, counting.size.whole))
+        for role, name in counting.all_columns.items()
+        if role not in ("outcome", "cluster")
+    }
+    return replace(counting, decimal=decimal_mark(source, frame, columns))
 
 
 def decimal_mark(source: Source, frame: Any, columns: Mapping[str, tuple[str, bool]]) -> str | None:
