@@ -1,7 +1,9 @@
+import os
 import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from contextlib import closing
@@ -324,3 +326,26 @@ def test_every_command_groups_a_table_by_period(kind, stored_in, command, line, 
     assert written.startswith(start)
     assert "2024-02-01" in written
     assert "2024-03-01" in written
+
+
+def test_sqlite_in_utf_16(tmp_path):
+    script = """PRAGMA encoding = 'UTF-16le'; CREATE TABLE t (ward, k, n, day);
+        INSERT INTO t VALUES ('é', '1', '12', '17 März 2024 9:00'), ('é', '', '', '')"""
+    table = outof.read(sqlite_file(tmp_path / "wide.db", script))
+    with pytest.warns(Note, match="1 row with no"):
+        found = rates(table, date="day", period="day", **COUNTS).select(["ward", "day", "total"]).to_pydict()
+    assert found == {"ward": ["é", "é"], "day": [date(2024, 3, 17), None], "total": [12, 0]}
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
+def test_ctrl_c_stops_a_long_query(kind, stored_in, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    query = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 2e9) "
+    query += "SELECT i % 2 AS y FROM r"
+    table = outof.read(stored_in(kind, WARDS)[0], query=query)
+    timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
+    request.addfinalizer(timer.cancel)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        rates(table, outcome="y")

@@ -1,7 +1,7 @@
 """On a real Spark, whose every table here is worked on in several parts."""
 
 import warnings
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -115,6 +115,17 @@ def test_an_earlier_result_is_added_from_spark_or_from_memory(spark):
     ]
 
 
+def test_a_timestamp_falls_on_the_sessions_day(spark, request):
+    request.addfinalizer(lambda: spark.conf.set("spark.sql.session.timeZone", "UTC"))
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    table = spark.sql(
+        "SELECT timestamp '2024-03-31 23:00:00Z' AS at, timestamp_ntz '2024-03-31 23:00' AS own, 1 AS y"
+    )
+    found = rates(table, by="own", outcome="y", date="at", period="week")
+    assert found.dtypes[:2] == [("own", "timestamp_ntz"), ("week", "date")]
+    assert found.first()[:2] == (datetime(2024, 3, 31, 23), date(2024, 4, 1))
+
+
 def test_a_table_without_rows(spark, assert_same):
     empty = pa.schema({"ward": pa.string(), "y": pa.bool_()}).empty_table()
     table = spark.createDataFrame([], "ward string, y boolean")
@@ -129,3 +140,8 @@ def test_ratings_and_wide_shares(spark, assert_same):
     for options in ({}, {"by": "item", "scores": [0, 1], "prior": "learn", "previous": earlier}):
         found, expected = (outof.shares(each, columns=["no.", "yes"], **options) for each in (frame, table))
         assert_same(found.toArrow(), expected)
+
+
+def test_a_stream_is_refused(spark):
+    with pytest.raises(InputError, match="is a stream"):
+        rates(spark.readStream.format("rate").load(), outcome="value")

@@ -2,7 +2,9 @@ from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -79,9 +81,19 @@ def test_periods_start_where_the_calendar_says(frame, cells, times, period, spel
     assert list(zip(days(found[period]), found["total"], strict=True)) == [*expected, (None, 1)]
 
 
-def test_a_zoned_time_falls_on_its_local_day():
-    moment = datetime(2024, 3, 31, 23, tzinfo=UTC).astimezone(ZoneInfo("Asia/Tokyo"))
-    assert rates(table(moment), **DAILY)["day"].to_pylist() == [date(2024, 4, 1)]
+def test_a_zoned_time_falls_on_its_local_day(cells):
+    given = table(datetime(2024, 3, 31, 23, tzinfo=UTC).astimezone(ZoneInfo("Asia/Tokyo")))
+    connection = duckdb.connect().execute("SET TimeZone = 'Asia/Tokyo'")
+    for each in (given, given.to_pandas(), pl.from_arrow(given).lazy(), connection.from_arrow(given)):
+        for period in ("week", "month"):
+            assert days(cells(rates(each, **DAILY | {"period": period}))[period]) == [date(2024, 4, 1)]
+
+
+def test_a_sheets_dates_may_be_mixed_with_text():
+    given = pd.DataFrame(
+        {"when": [datetime(2024, 3, 17, 9), "17/03/2024", date(2024, 3, 17), pd.NaT], "y": 1}
+    )
+    assert rates(given, **DAILY)["total"].tolist() == [3, 1]
 
 
 def test_an_ambiguous_order_is_asked_for(frame, cells):
@@ -111,6 +123,7 @@ def test_one_date_settles_the_order():
         (["13/01/2024", "14/01/2024", "01/15/2024"], {}, '"01/15/2024".*day first, as other rows have it'),
         (["13/01/2024"], {"date_order": "mdy"}, 'month first, as date_order="mdy" says'),
         (["24-01-15", "24-01-20"], {}, "year first 2024-01-15"),
+        (["24-01-15"], {}, "2015-01-24, or with the year first 2024-01-15"),
         (["2024-03"], {"period": "week"}, "a whole month, which lies in no one week"),
         (["2024-W05"], {"period": "month"}, "a whole week"),
         (["2024"], {"period": None}, "date= needs period="),

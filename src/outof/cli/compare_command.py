@@ -53,7 +53,7 @@ def compare(
     output: str | None,
     **counting: Any,
 ) -> None:
-    """Compare the arms of the experiments in FILE: CSV, TSV, Parquet, or - for standard input.
+    """Compare the arms of the experiments in FILE: files, a database, or - for standard input.
 
     The verdict stays valid however often you look, and however many arms and segments there are: the risk
     of a false one is 1 less --level. On a terminal the result is an answer to read. Piped, it is CSV.

@@ -47,13 +47,14 @@ def rates(
     output: str | None,
     **counting: Any,
 ) -> None:
-    """A rate with an interval for each group in FILE: CSV, TSV, Parquet, or - for standard input.
+    """A rate with an interval for each group in FILE: files, a database, or - for standard input.
 
     On a terminal the result is a table to read. Piped, it is CSV with every digit.
 
     \b
       outof rates deaths.csv --by hospital,surgery --count deaths --total cases
       outof rates patients.csv --by hospital --outcome status --event died
+      outof rates stays.db --table stays --outcome died --date day --period week
       outof rates falls.csv --by ward --count falls --exposure bed_days
       outof rates deaths.csv --by hospital --count deaths --total cases \\
         --prior learn --within surgery --threshold rest

@@ -65,7 +65,7 @@ def slices(
 ) -> None:
     """Find the slices of FILE on which a classifier is really worse than on the rest.
 
-    FILE has one row per prediction: CSV, TSV, Parquet, or - for standard input. On a terminal the result is
+    FILE has one row per prediction: files, a database, or - for standard input. On a terminal the result is
     the findings. Piped, it is CSV with every slice.
 
     \b

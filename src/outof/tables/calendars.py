@@ -78,7 +78,9 @@ def _refuse_year_first(readings: Sequence[Reading], days: Any, report: Report) -
     """Read day first, a month of 24-01-31 and the like would spread over thirty years."""
     other = np.array([each.ymd for each in readings], "M8[D]")
     known = ~np.isnat(days)
-    if known.any() and not np.isnat(other[known]).any() and np.ptp(other[known]) < np.ptp(days[known]):
+    if np.isnat(other[known]).any() or (other == days)[known].all():
+        return
+    if np.ptp(other[known]) <= np.ptp(days[known]):
         fault = report(known, lambda at: f"which is {days[at]}, or with the year first {other[at]}")
         raise InputError(
             f"{fault}\nIf the year comes first, write it in four digits. If it comes last, pass "

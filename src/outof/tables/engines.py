@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from outof.checks import InputError
 from outof.tables.arrays import Integers, as_text, contiguous, decoded, is_text, without_nan
 from outof.tables.failures import restoring
+from outof.tables.relations import on_connection_of, with_days
 from outof.tables.wording import in_command, printable
 
 Frame: TypeAlias = nw.DataFrame[Any]
@@ -70,6 +71,11 @@ def in_memory(frame: Frame | LazyFrame) -> Frame:
             rows = frame.collect()
     except duckdb.Error as error:
         raise InputError(f"DuckDB could not read the rows. {printable(str(error).splitlines()[0])}") from None
+    except RuntimeError as error:
+        # DuckDB swallows Ctrl-C, and raises this in its place.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
     # DuckDB sorts an enum in its declared order, but does not tell Arrow so.
     for name, dtype in frame.collect_schema().items():
         if dtype == nw.Enum:
@@ -219,30 +225,15 @@ def holds_one_of(name: str, labels: pa.Array) -> nw.Expr:
 
 
 def with_looked_up(frame: LazyFrame, name: str, texts: pa.Array, days: pa.Array) -> LazyFrame:
-    """The frame with the day of each of these texts in its place, and null for any other.
-
-    Narwhals' `replace_strict` would have DuckDB search a list for every row, and a join may reorder them.
-    """
+    """The frame with the day of each of these texts in its place, and null for any other."""
     if not len(texts):
         return frame.with_columns(nw.lit(None, nw.Date).alias(name))
     if frame.implementation.is_duckdb():
-        column, listing = identifier(name), ", ".join(f"DATE '{day}'" for day in days.to_pylist())
-        place = f"enum_code(TRY_CAST({column} AS {_enum(texts)}))::INTEGER + 1"
-        found = frame.to_native().project(f"* REPLACE ([{listing}][{place}] AS {column})")
-        return cast(LazyFrame, nw.from_native(found))
+        return cast(LazyFrame, nw.from_native(with_days(frame.to_native(), name, texts, days)))
     found = nw.col(name).replace_strict(
         texts.to_pylist(), days.to_pylist(), default=None, return_dtype=nw.Date
     )
     return frame.with_columns(found)
-
-
-def identifier(name: str) -> str:
-    """A name as SQL quotes it."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _enum(labels: pa.Array) -> str:
-    return "ENUM('" + "', '".join(label.replace("'", "''") for label in labels.to_pylist()) + "')"
 
 
 def with_numbers(frame: Frame, columns: Mapping[str, NDArray[Any] | pa.Array]) -> Frame:
@@ -289,19 +280,4 @@ def hand_back(result: Frame, original: Frame | LazyFrame, kept: Mapping[str, str
         return result.to_native()
     if not original.implementation.is_duckdb():
         return result.lazy(backend=original.implementation).to_native()
-    return _on_connection_of(original.to_native(), result.to_arrow(), kept)
-
-
-def _on_connection_of(relation: Any, outof_result: pa.Table, kept: Mapping[str, str]) -> Any:
-    """An Arrow table as a relation that can be joined with `relation`, its kept columns typed as before."""
-    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    selected = []
-    for name, column in zip(outof_result.column_names, outof_result.columns, strict=True):
-        spelled = identifier(name)
-        kind = types[kept[name]] if name in kept else None
-        if kind and pa.types.is_dictionary(column.type):
-            # An enum may have gained labels.
-            kind = _enum(contiguous(column).dictionary) if len(column) else kind
-        selected.append(f"CAST({spelled} AS {kind}) AS {spelled}" if kind else spelled)
-    # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
-    return relation.query("outof_input", f"SELECT {', '.join(selected)} FROM outof_result").set_alias("rates")
+    return on_connection_of(original.to_native(), result.to_arrow(), kept)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import narwhals as nw
 import pyarrow as pa
@@ -19,6 +19,7 @@ from outof.tables.engines import (
     LazyFrame,
     from_arrow,
     grouped,
+    in_database,
     in_memory,
     in_spark,
     to_arrow,
@@ -32,7 +33,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 # Seconds from 1973 on, or milliseconds from 2001 to 2033.
 _UNIX_TIME = r"^([1-9][0-9]{8,9}|1[0-9]{12})(\.[0-9]+)?$"
 _FIRST_ROWS = 100
-_TRUNCATIONS = {"day": "1d", "month": "1mo", "quarter": "1q", "year": "1y"}
+_TRUNCATIONS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,19 +108,17 @@ def _in_memory(rows: Rows, name: str, made: str, dating: Dating) -> Frame:
 
 
 def _in_engine(source: Source, frame: LazyFrame, name: str, made: str, dating: Dating) -> LazyFrame:
-    """The engine finds the distinct days, which are read here, and then looks each row's up."""
+    """Of spelled dates, the engine finds the distinct days, which are read here, and looks them up."""
     kind, column = frame.collect_schema()[name], nw.col(name)
     if kind in (nw.Date, nw.Datetime):
-        column = column.cast(nw.Date)
-        if dating.period in _TRUNCATIONS:
-            starts = column.dt.truncate(_TRUNCATIONS[dating.period])
-            return frame.with_columns(starts.cast(nw.Date).alias(made))
-    elif kind.is_float():
+        # A cast in Polars would give the day in UTC.
+        days = column.dt.date() if kind == nw.Datetime else column
+        return _truncated(frame.with_columns(days.alias(made)), made, str(dating.period))
+    if kind.is_float():
         column = column.fill_nan(None).floor().cast(nw.Int64)
     frame = frame.with_columns(column.cast(nw.String).alias(made))
-    if kind not in (nw.Date, nw.Datetime):
-        first = in_memory(frame.select(made).drop_nulls(made).head(_FIRST_ROWS)).get_column(made)
-        frame = frame.with_columns(_without_time(nw.col(made), as_text(to_arrow(first))).alias(made))
+    first = in_memory(frame.select(made).drop_nulls(made).head(_FIRST_ROWS)).get_column(made)
+    frame = frame.with_columns(_without_time(nw.col(made), as_text(to_arrow(first))).alias(made))
     seen = in_memory(grouped(frame, [made], nw.len().alias("rows")).sort(made))
     tallies = to_arrow(seen.get_column("rows")).to_numpy()
     rows = Rows(source, seen.select(nw.col(made).alias(name)), [], tallies)
@@ -130,6 +129,22 @@ def _in_engine(source: Source, frame: LazyFrame, name: str, made: str, dating: D
 
         return with_days(frame, made, texts, days)
     return with_looked_up(frame, made, texts, days)
+
+
+def _truncated(frame: LazyFrame, name: str, period: str) -> LazyFrame:
+    """`name` is a plain word. Narwhals has no weeks, though every engine does, and starts them on Monday."""
+    if period != "week" or in_database(frame):
+        return frame.with_columns(nw.col(name).dt.truncate(_TRUNCATIONS[period]).cast(nw.Date))
+    rows, monday = frame.to_native(), f"CAST(date_trunc('week', {name}) AS DATE)"
+    if in_spark(frame):
+        rows = rows.selectExpr(
+            *(f"{monday} AS {name}" if each == name else f"`{each}`" for each in rows.columns)
+        )
+    elif frame.implementation.is_duckdb():
+        rows = rows.project(f"* REPLACE ({monday} AS {name})")
+    else:
+        rows = rows.with_columns(frame.implementation.to_native_namespace().col(name).dt.truncate("1w"))
+    return cast(LazyFrame, nw.from_native(rows))
 
 
 def _row_starts(rows: Rows, name: str, dating: Dating) -> pa.Array:

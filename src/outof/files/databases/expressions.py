@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeAlias
 import narwhals as nw
 import pyarrow as pa
 
-from outof.tables.engines import identifier
+from outof.tables.relations import identifier
 
 Schema: TypeAlias = Mapping[str, Any]
 # For the class whose attribute `str` hides the type.
@@ -118,9 +118,12 @@ class Expression:
     def replace_all(self, value: "Expression", pattern: Text, literal: bool) -> "Expression":
         return self.then(self.database.replaced(self.sql, pattern, value.value))
 
+    def date(self) -> "Expression":
+        return self.cast(nw.Date)
+
     def truncate(self, every: Text) -> "Expression":
         """SQLite has no type for dates, so this is asked of PostgreSQL alone."""
-        unit = {"1d": "day", "1mo": "month", "1q": "quarter", "1y": "year"}[every]
+        unit = {"1d": "day", "1w": "week", "1mo": "month", "1q": "quarter", "1y": "year"}[every]
         return self.then(f"date_trunc('{unit}', CAST({self.sql} AS timestamp))", nw.Datetime())
 
     @property

@@ -17,7 +17,7 @@ import pyarrow.csv
 from outof.checks import InputError
 from outof.extras import require
 from outof.files.databases.expressions import Schema, by_name
-from outof.tables.engines import identifier
+from outof.tables.relations import identifier
 from outof.tables.wording import printable
 
 # A server that falls silent is given up after a minute, unless the URL says otherwise.

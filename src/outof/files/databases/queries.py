@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from outof.checks import InputError
 from outof.files.databases.expressions import Database, Expression, Namespace, Schema
-from outof.tables.engines import identifier
+from outof.tables.relations import identifier
 from outof.tables.wording import quoted
 
 

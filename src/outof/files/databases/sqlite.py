@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from outof.checks import InputError
 from outof.files.databases.expressions import Schema, by_name
-from outof.tables.engines import identifier
+from outof.tables.relations import identifier
 from outof.tables.wording import printable
 
 # A column's kind is a guess from its first rows. It chooses how to ask, and no answer depends on it.
@@ -39,6 +39,7 @@ class Sqlite:
             # Python heeds Ctrl-C only when it runs.
             connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_LOOKS)
             connection.execute("BEGIN")
+            self._encoding = connection.execute("PRAGMA encoding").fetchone()[0]
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -103,10 +104,14 @@ class Sqlite:
     def _call(self, function: Any, sql: str) -> str:
         self._functions += 1
         name = f"outof_{self._functions}"
-        self._connection.create_function(
-            name, 1, lambda text: None if text is None else function(text), deterministic=True
-        )
-        return f"{name}(CAST({sql} AS TEXT))"
+        encoding = self._encoding
+
+        def call(content: bytes | None) -> Any:
+            return None if content is None else function(content.decode(encoding, "replace"))
+
+        self._connection.create_function(name, 1, call, deterministic=True)
+        # As text, a cell with a stray byte would fail before it reached the function.
+        return f"{name}(CAST(CAST({sql} AS TEXT) AS BLOB))"
 
     def matches(self, sql: str, pattern: str) -> str:
         search = re.compile(pattern, re.ASCII).search
