@@ -37,7 +37,9 @@ def with_notes(function, table, **options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = function(table, **options)
-    return result, sorted(str(each.message) for each in caught if each.category is outof.Note)
+    return result, sorted(
+        str(each.message).partition("\nSee ")[0] for each in caught if each.category is outof.Note
+    )
 
 
 @pytest.mark.parametrize(
