@@ -12,7 +12,16 @@ import pyarrow as pa
 from outof.checks import InputError
 from outof.tables.arrays import Mask, as_text, distinct
 from outof.tables.columns import find_column, matching_labels, nearest, without_point
-from outof.tables.engines import Frame, LazyFrame, grouped, holds_one_of, in_memory, subset, to_arrow
+from outof.tables.engines import (
+    Frame,
+    LazyFrame,
+    column_names,
+    grouped,
+    holds_one_of,
+    in_memory,
+    subset,
+    to_arrow,
+)
 from outof.tables.labels import tidy
 from outof.tables.sources import Source
 from outof.tables.wording import counted, note, option, quoted, selection
@@ -65,7 +74,7 @@ def filtered(
     """
     for name, labels in (("keep", keep), ("drop", drop)):
         for wanted, values in labels.items():
-            names = source.frame.collect_schema().names()
+            names = column_names(source.frame)
             source = _by_column(source, name, find_column(wanted, names, source.name), values, may_lack)
     return source
 

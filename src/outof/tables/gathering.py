@@ -176,15 +176,14 @@ def _groups(source: Source, previous: object, plan: Gathering) -> Groups:
 
 
 def _check_totals(rows: Rows, as_given: Counts, groups: int, plan: Gathering) -> None:
-    source_rows = len(as_given.count) if rows.members is None else rows.members.sum()
     # A total and the rows that it sums are at least three rows in one group.
-    may_hide, compared = source_rows >= groups + 2, plan.choosing.compared
+    may_hide, compared = rows.source_rows >= groups + 2, plan.choosing.compared
     if may_hide or compared:
         from outof.tables.total_rows import check_rows
 
         if may_hide:
             check_rows(rows, as_given, plan.counting)
-        if compared and source_rows >= 3:
+        if compared and rows.source_rows >= 3:
             check_rows(rows, as_given, plan.counting, plan.within)
 
 

@@ -9,7 +9,7 @@ from outof.checks import InputError, is_count
 from outof.tables.arrays import Mask, as_text, holds_any
 from outof.tables.columns import find_column, folded, matches
 from outof.tables.counting import Counting, Counts
-from outof.tables.engines import in_memory, select, with_index_as_columns
+from outof.tables.engines import column_names, in_memory, select, with_index_as_columns
 from outof.tables.groups import Groups, pool
 from outof.tables.numbers import read_numbers
 from outof.tables.sizes import EXPOSURE, TOTAL, Size
@@ -20,7 +20,7 @@ from outof.tables.wording import option, quoted
 def earlier_groups(source: Source, keys: Sequence[str], counting: Counting) -> Groups:
     """The keys, the counts and any expected counts of an earlier result, without its estimates."""
     frame, size = with_index_as_columns(source.frame), counting.size
-    names = frame.collect_schema().names()
+    names = column_names(frame)
     _require_kind(source, names, size)
     found = [find_column(key, names, source.name) for key in keys]
     wanted = ["count", size.name, "missing"] if matches("missing", names) else ["count", size.name]

@@ -8,7 +8,16 @@ import numpy as np
 from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
 from outof.tables.counting import Counts
-from outof.tables.engines import hand_back, in_memory, in_spark, select, take, to_arrow, with_numbers
+from outof.tables.engines import (
+    column_names,
+    hand_back,
+    in_memory,
+    in_spark,
+    select,
+    take,
+    to_arrow,
+    with_numbers,
+)
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
@@ -93,7 +102,7 @@ def losses(
             "Give each its own."
         )
     refuse_clashes(source, keys, OUTPUTS)
-    ids = None if allow_repeats else id_column(source.frame.collect_schema().names())
+    ids = None if allow_repeats else id_column(column_names(source.frame))
     needed = list(dict.fromkeys([*keys, *columns.values(), *([ids] if ids else [])]))
 
     def curves(source: Source, decimal: str | None, is_part: bool) -> Any:

@@ -17,6 +17,7 @@ from outof.tables.dates import CLOCK, UNIX_DAY
 from outof.tables.engines import (
     Frame,
     LazyFrame,
+    column_names,
     from_arrow,
     grouped,
     in_database,
@@ -86,7 +87,7 @@ def with_periods(source: Source, dating: Dating) -> Source:
     frame, period = source.frame, dating.period
     if period is None:
         return source
-    names = frame.collect_schema().names()
+    names = column_names(frame)
     name = find_column(dating.date, names, source.name)
     # Some engines take names that differ in case for the same.
     namesakes = [other for other in names if folded(other) == period]

@@ -20,7 +20,7 @@ def _estimated(prior: object, *, rated: bool) -> list[str]:
     return (_RATINGS if rated else _SHARES) + ["prior_mean", "prior_strength"] * is_learned(prior)
 
 
-def column_names(prior: object, *, rated: bool) -> list[str]:
+def output_names(prior: object, *, rated: bool) -> list[str]:
     """With scores, a count for each category follows these."""
     names = ["total", "missing", "observed", *_estimated(prior, rated=rated)]
     return [*names, "rank"] if rated else ["category", "count", *names]

@@ -140,9 +140,8 @@ def tally_rows(rows: Rows, keys: Sequence[str], tallying: Tallying, *, allow_tot
         found = _from_groups(pool(_as_groups(whole)), whole.categories)
     else:
         found = _from_cells(rows, tallying.category, counts[0], left_out)
-    source_rows = len(left_out) if rows.members is None else rows.members.sum()
     filled = np.count_nonzero(found.counts) if tallying.category else len(found.missing)
-    if tallying.columns and not allow_totals and source_rows >= filled + 2:
+    if tallying.columns and not allow_totals and rows.source_rows >= filled + 2:
         from outof.tables.total_rows import check_rows
 
         sizes = counts[0] + counts[-1] if tallying.parts else counts[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.tables.columns import find_column, folded, matches
-from outof.tables.engines import in_memory
+from outof.tables.engines import column_names, in_memory
 from outof.tables.share_categories import Categories
 from outof.tables.share_counts import Tallies, Tallying, tally
 from outof.tables.sources import Source
@@ -19,7 +19,7 @@ COUNT_PREFIX = "count_"
 def earlier_tallies(source: Source, keys: Sequence[str]) -> Tallies:
     """The keys and counts of a result, with or without scores."""
     source = replace(source, frame=in_memory(source.frame))
-    names = source.frame.collect_schema().names()
+    names = column_names(source.frame)
     found = [find_column(key, names, source.name) for key in keys]
     missing = find_column("missing", names, source.name)
     if matches("rating", names) and matches("rank", names):

@@ -16,7 +16,7 @@ from outof.tables.gathering import refuse_clashes
 from outof.tables.labels import note_look_alikes
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.share_columns import column_names, rating_columns, share_columns
+from outof.tables.share_columns import output_names, rating_columns, share_columns
 from outof.tables.share_counts import Tallies, Tallying, tally, tally_by_row
 from outof.tables.share_history import COUNT_PREFIX, earlier_tallies
 from outof.tables.sizes import TOTAL
@@ -81,7 +81,7 @@ def shares(
     choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
     named = [*dating.keys(by), *as_names(category), *tallying.columns.values()]
     source = open_table(table, choosing, named)
-    keys, outputs = find_keys(source, dating.keys(by)), column_names(prior, rated=scores is not None)
+    keys, outputs = find_keys(source, dating.keys(by)), output_names(prior, rated=scores is not None)
     tallying = tallying.resolved(lambda name: find_keys(source, [name])[0])
     if shared := set(keys) & {tallying.category, *tallying.columns.values()}:
         raise InputError(

@@ -8,7 +8,17 @@ import narwhals as nw
 import numpy as np
 
 from outof.checks import InputError
-from outof.tables.engines import Frame, LazyFrame, grouped, in_database, in_memory, select, take, to_arrow
+from outof.tables.engines import (
+    Frame,
+    LazyFrame,
+    column_names,
+    grouped,
+    in_database,
+    in_memory,
+    select,
+    take,
+    to_arrow,
+)
 from outof.tables.feature_choice import searchable
 from outof.tables.features import FEW_VALUES, Feature, read_feature
 from outof.tables.predictions import Predictions, read_predictions
@@ -88,7 +98,7 @@ def case_rows(source: Source) -> Rows:
 
 def tallied(frame: Any) -> LazyFrame:
     """The distinct rows, with how many there are of each in a last column."""
-    names = frame.collect_schema().names()
+    names = column_names(frame)
     found: LazyFrame = grouped(frame, names, nw.len().alias(nw.generate_temporary_column_name(8, names)))
     return found
 

@@ -14,7 +14,7 @@ from outof.inference.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
-from outof.tables.engines import hand_back, in_spark
+from outof.tables.engines import column_names, hand_back, in_spark
 from outof.tables.features import Feature
 from outof.tables.filters import Selection, as_labels
 from outof.tables.opening import Choosing, open_table
@@ -88,7 +88,7 @@ def slices(
     wanted = answers, dating.keys(by) if as_names(by) else [], dating.keys(categorical)
     choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
     source = open_table(table, choosing, [name for some in wanted for name in some])
-    names = source.frame.collect_schema().names()
+    names = column_names(source.frame)
     answers, named, as_codes = ([find_column(name, names, source.name) for name in some] for some in wanted)
     if len(set(answers)) < len(answers):
         raise InputError(

@@ -58,6 +58,11 @@ class Rows:
     def column(self, name: str) -> pa.Array:
         return to_arrow(self.frame.get_column(name))
 
+    @property
+    def source_rows(self) -> int:
+        """How many rows there were before any were pooled."""
+        return len(self.frame) if self.members is None else int(self.members.sum())
+
     def how_many(self, chosen: Mask) -> int:
         """How many of the source's rows the chosen ones stand for."""
         return int(np.count_nonzero(chosen) if self.repeats is None else self.repeats[chosen].sum())

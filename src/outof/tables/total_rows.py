@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from outof.checks import InputError
 from outof.tables.arrays import Integers, Mask, as_mask, as_text, decoded, is_text, without_nan
 from outof.tables.counting import Counting, Counts, count_rows
-from outof.tables.engines import Frame, LazyFrame, holds_one_of, in_memory, subset, to_arrow
+from outof.tables.engines import Frame, LazyFrame, column_names, holds_one_of, in_memory, subset, to_arrow
 from outof.tables.groups import number_groups
 from outof.tables.loading import load_rows
 from outof.tables.sources import Rows
@@ -137,7 +137,7 @@ def _marked(
     rows: Rows, frame: LazyFrame, suspects: Mapping[str, pa.Array], counting: Counting
 ) -> tuple[Rows, Counts, dict[str, Mask]]:
     """A lazy table pooled again, with each suspect's rows kept apart."""
-    stem = nw.generate_temporary_column_name(8, frame.collect_schema().names())
+    stem = nw.generate_temporary_column_name(8, column_names(frame))
     marks = {name: f"{stem}_{at}" for at, name in enumerate(suspects)}
     frame = frame.with_columns(holds_one_of(name, suspects[name]).alias(marks[name]) for name in marks)
     apart = load_rows(replace(rows.source, frame=frame), [*rows.keys, *marks.values()], counting)

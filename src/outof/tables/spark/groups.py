@@ -126,8 +126,7 @@ def _check_totals(source: Source, plan: Gathering, groups: Any, number: int) -> 
         rows = load_rows(some_groups(source, keys, groups, number, _COUNTS[1]), keys, bare)
         with quietly():
             counts = count_rows(rows, bare)
-        source_rows = len(rows.frame) if rows.members is None else rows.members.sum()
-        if source_rows > number_groups(rows.frame, keys).max(initial=0) + 2:
+        if rows.source_rows > number_groups(rows.frame, keys).max(initial=0) + 2:
             check_rows(replace(rows, keys=plan.keys), counts, bare, within)
 
 
