@@ -84,7 +84,7 @@ def test_a_result_is_updated_in_place(run, folder, state):
         ("a,1,5\n", "--prior 0,-1", ["positive"]),
         ("a,1,5\n", "--outcome deaths", ["--count and --total"]),
         ("a,1,5\n", "--previous absent.csv", ["Cannot read absent.csv"]),
-        ("a,1,5\n", "-o bad.csv", ["is the input file"]),
+        ("a,1,5\n", "-o bad.csv", ["one of the input files"]),
         ("a,1,5\n", "-o rates.doc", [".parquet"]),
     ],
 )

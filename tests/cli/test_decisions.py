@@ -71,7 +71,7 @@ def test_a_piped_plan_is_csv(run):
         (f"{COMPARE} --control blue", '--control names "blue"'),
         (f"{COMPARE} --split 50,50", "--split has 2 shares"),
         (f"{COMPARE} --split old=1,new=1", "no share to the arm"),
-        (f"{COMPARE} -o test.csv", "is the input file"),
+        (f"{COMPARE} -o test.csv", "one of the input files"),
         ("compare test.csv --arm page", "--count and --total"),
         ("plan", "Give one of"),
         ("plan --below few", "not a number"),

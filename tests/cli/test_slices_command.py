@@ -37,7 +37,7 @@ def test_rows_can_be_chosen_and_the_result_saved(run):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--event maybe", "--event"), ("-o test.csv", "is the input file"), ("--depth -1", "depth is -1")],
+    [("--event maybe", "--event"), ("-o test.csv", "one of the input files"), ("--depth -1", "depth is -1")],
 )
 def test_a_slip_ends_in_a_message(run, options, message):
     result = run(f"{LINE} {options}")

@@ -82,7 +82,7 @@ def compare(
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
         dating = Dating(**dates)
-        check_output(output, file)
+        check_output(output)
         others = [*chosen["drop"], *chosen["keep"]]
         source, earlier = read_inputs(
             file, previous, [*dating.undated(by), arm], dating.columns(others), given, status

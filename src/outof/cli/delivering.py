@@ -2,11 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import pyarrow as pa
 
-from outof.checks import InputError
 from outof.cli.provenance import provenance
 from outof.cli.status import Status
 from outof.files.text_writer import write_text
@@ -17,20 +15,10 @@ from outof.tables.wording import counted
 STANDARD_OUTPUT = "-"
 
 
-def check_output(output: str | None, file: str | None = None) -> None:
-    """Refuse, before the work, an output that cannot be written or that would replace the input."""
-    if output is None or output == STANDARD_OUTPUT:
-        return
-    destination = check_destination(output)
-    if (
-        file
-        and destination.exists()
-        and (source := Path(file).expanduser()).exists()
-        and destination.samefile(source)
-    ):
-        raise InputError(
-            f"--output {output} is the input file, whose rows would be lost. Choose another name."
-        )
+def check_output(output: str | None) -> None:
+    """Refuse, before the work, an output that cannot be written."""
+    if output is not None and output != STANDARD_OUTPUT:
+        check_destination(output)
 
 
 def is_report(output: str | None) -> bool:

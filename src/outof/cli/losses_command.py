@@ -68,7 +68,7 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
         layer, for_all = as_layer(given["layer"], given["decimal"]), typed_frequency(frequency)
         given |= {name: as_labels(name, given[name]) for name in ("drop", "keep")}
         dating = Dating(given["date"], given["period"], given["date_order"])
-        check_output(output, file)
+        check_output(output)
         numbers = [None if for_all else frequency, given["mean"], given["std"], given["value"]]
         columns = [*given["by"], *filter(None, numbers), *given["drop"], *given["keep"]]
         source = read_input(file, dating.columns(columns), status)

@@ -6,9 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from outof.cli.option_values import as_prior, as_probability, as_threshold, as_threshold_or_rest
-from outof.cli.option_values import as_share as as_share
-from outof.cli.option_values import column_names as column_names
+from outof.cli.option_values import as_prior, as_probability, as_threshold, as_threshold_or_rest, column_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from outof.cli import options
+from outof.cli.option_values import as_share
 
 
 def _share(name: str, help: str) -> Callable[[options.Command], options.Command]:
-    return click.option(name, metavar="NUMBER", callback=options.as_share, help=help)
+    return click.option(name, metavar="NUMBER", callback=as_share, help=help)
 
 
 @click.command(short_help="How many cases a width, a limit or a lift needs.")

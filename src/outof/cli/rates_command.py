@@ -91,7 +91,7 @@ def rates(
             columns.append(forecast)
         dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
         dating = Dating(**dates)
-        check_output(output, file)
+        check_output(output)
         source, earlier = read_inputs(
             file, previous, dating.undated(by), dating.columns(columns), given, status
         )

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from outof.cli import options
+from outof.cli.option_values import column_names
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, value: str | None) -> object:
     """Numbers in order, or by label as in `low=1,high=3`. A prior may also be a name or one number."""
     if value is None or (parameter.name == "prior" and value.strip().replace("-", "").isalpha()):
         return value
-    parts = [part.rpartition("=") for part in options.column_names(context, parameter, (value,))]
+    parts = [part.rpartition("=") for part in column_names(context, parameter, (value,))]
     try:
         numbers = [float(number) for _, _, number in parts]
     except ValueError:
@@ -26,7 +27,7 @@ def _numbers(context: click.Context, parameter: click.Parameter, value: str | No
 
 
 def _list(name: str, metavar: str, text: str) -> Callable[[options.Command], options.Command]:
-    return click.option(name, metavar=metavar, multiple=True, callback=options.column_names, help=text)
+    return click.option(name, metavar=metavar, multiple=True, callback=column_names, help=text)
 
 
 @click.command(short_help="Shares of several categories, or ratings with ranks.")
@@ -83,7 +84,7 @@ def shares(file: str | None, previous: str | None, output: str | None, **given: 
         level, dating = as_level(given["level"]), Dating(given["date"], given["period"], given["date_order"])
         given |= {name: as_labels(name, given[name]) for name in ("drop", "keep")}
         given["categories"] = given["categories"] or None
-        check_output(output, file)
+        check_output(output)
         others = dating.columns([*filter(None, [given["category"]]), *given["drop"], *given["keep"]])
         keys = dating.undated(given["by"])
         source, earlier = read_inputs(file, previous, keys, others, tallying, status)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from outof.cli import options
+from outof.cli.option_values import column_names
 
 
 @click.command(short_help="Where a classifier fails, from one row per prediction.")
@@ -15,7 +16,7 @@ from outof.cli import options
     "--by",
     metavar="COLUMNS",
     multiple=True,
-    callback=options.column_names,
+    callback=column_names,
     help="The features to search, with commas between them.  [default: all but ids and scores]",
 )
 @options.period
@@ -41,7 +42,7 @@ from outof.cli import options
     "--categorical",
     metavar="COLUMNS",
     multiple=True,
-    callback=options.column_names,
+    callback=column_names,
     help="Features whose numbers are labels, not to be cut into ranges.",
 )
 @options.drop_and_keep
@@ -89,7 +90,7 @@ def slices(
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
         dating = Dating(**dates)
-        check_output(output, file)
+        check_output(output)
         answers = [truth, predicted] if versus is None else [truth, predicted, versus]
         columns = [*answers, *by, *categorical, *chosen["drop"], *chosen["keep"]]
         source = read_input(file, dating.columns(columns), status)
