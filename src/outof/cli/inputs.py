@@ -19,8 +19,9 @@ from outof.files.reading import read_source
 from outof.tables.arrays import is_text
 from outof.tables.columns import matches
 from outof.tables.counting import Counting
-from outof.tables.engines import in_memory, to_arrow
+from outof.tables.engines import in_memory
 from outof.tables.ordering import WHOLE_NUMBER
+from outof.tables.series import to_arrow
 from outof.tables.sources import Source
 from outof.tables.wording import printable, quietly
 

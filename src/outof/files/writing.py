@@ -15,7 +15,8 @@ from outof.files.json_writer import write_json, write_json_lines
 from outof.files.replacing import check_replaceable, replacing
 from outof.files.text_writer import write_text
 from outof.tables.arrays import as_text, contiguous
-from outof.tables.engines import as_frame, in_memory, to_arrow, with_index_as_columns
+from outof.tables.engines import as_frame, in_memory, with_index_as_columns
+from outof.tables.series import to_arrow
 from outof.tables.wording import printable
 
 Progress: TypeAlias = Callable[[float], None]

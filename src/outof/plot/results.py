@@ -13,8 +13,9 @@ from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.plot.marks import shortened
 from outof.tables.arrays import Integers, Mask, as_mask, as_text, contiguous, decoded, distinct, is_text
-from outof.tables.engines import as_frame, in_memory, to_arrow, with_index_as_columns
+from outof.tables.engines import as_frame, in_memory, with_index_as_columns
 from outof.tables.figures import Scale, scale_for
+from outof.tables.series import to_arrow
 from outof.tables.sizes import EXPOSURE, TOTAL, Size
 from outof.tables.wording import quoted
 

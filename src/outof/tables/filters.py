@@ -12,17 +12,9 @@ import pyarrow as pa
 from outof.checks import InputError
 from outof.tables.arrays import Mask, as_text, distinct
 from outof.tables.columns import find_column, matching_labels, nearest, without_point
-from outof.tables.engines import (
-    Frame,
-    LazyFrame,
-    column_names,
-    grouped,
-    holds_one_of,
-    in_memory,
-    subset,
-    to_arrow,
-)
+from outof.tables.engines import Frame, LazyFrame, column_names, grouped, holds_one_of, in_memory, subset
 from outof.tables.labels import tidy
+from outof.tables.series import to_arrow
 from outof.tables.sources import Source
 from outof.tables.wording import counted, note, option, quoted, selection
 

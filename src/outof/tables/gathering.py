@@ -7,13 +7,7 @@ from typing import Any
 from outof.checks import InputError
 from outof.tables.columns import folded
 from outof.tables.counting import Counting, Counts, count_rows
-from outof.tables.engines import (
-    Frame,
-    in_memory,
-    in_spark,
-    select,
-    to_arrow,
-)
+from outof.tables.engines import Frame, in_memory, in_spark, select
 from outof.tables.forecasts import forecast_rows
 from outof.tables.gathered import Gathered, Step
 from outof.tables.groups import Groups, add, pool
@@ -21,6 +15,7 @@ from outof.tables.history import earlier_groups
 from outof.tables.labels import note_look_alikes
 from outof.tables.loading import load_rows
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
+from outof.tables.series import to_arrow
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quoted

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from outof.checks import InputError
 from outof.tables.arrays import Integers, as_text, decoded, without_nan
 from outof.tables.counting import Counts
-from outof.tables.engines import Frame, Series, same_kind, take, to_arrow
+from outof.tables.engines import Frame, take
 from outof.tables.labels import tidy_any
 from outof.tables.ordering import group_rows
+from outof.tables.series import Series, same_kind, to_arrow
 from outof.tables.wording import quoted
 
 Sums: TypeAlias = Mapping[str, NDArray[Any]]

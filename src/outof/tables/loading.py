@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from outof.tables.arrays import as_text, decoded, is_text
 from outof.tables.counting import Counting
-from outof.tables.engines import Frame, LazyFrame, from_arrow, grouped, in_memory, to_arrow
+from outof.tables.engines import Frame, LazyFrame, grouped, in_memory
+from outof.tables.series import from_arrow, to_arrow
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
 

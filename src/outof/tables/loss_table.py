@@ -8,16 +8,7 @@ import numpy as np
 from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
 from outof.tables.counting import Counts
-from outof.tables.engines import (
-    column_names,
-    hand_back,
-    in_memory,
-    in_spark,
-    select,
-    take,
-    to_arrow,
-    with_numbers,
-)
+from outof.tables.engines import column_names, hand_back, in_memory, in_spark, select, take, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
@@ -27,6 +18,7 @@ from outof.tables.loss_options import as_frequency, as_layer, as_periods
 from outof.tables.numbers import DECIMAL_MARKS
 from outof.tables.opening import Choosing, find_keys, open_table
 from outof.tables.periods import DateOrder, Dating, Period
+from outof.tables.series import to_arrow
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quoted
 

@@ -18,14 +18,13 @@ from outof.tables.engines import (
     Frame,
     LazyFrame,
     column_names,
-    from_arrow,
     grouped,
     in_database,
     in_memory,
     in_spark,
-    to_arrow,
     with_looked_up,
 )
+from outof.tables.series import from_arrow, to_arrow
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import note, option, quoted
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from outof.checks import InputError, is_count
 from outof.tables.counting import Counting, Counts
-from outof.tables.engines import Frame, in_memory, select, take, to_arrow, with_numbers
+from outof.tables.engines import Frame, in_memory, select, take, with_numbers
 from outof.tables.gathering import other_columns
 from outof.tables.groups import Groups, add, pool
 from outof.tables.loading import load_rows
 from outof.tables.numbers import read_numbers
 from outof.tables.ordering import group_rows
+from outof.tables.series import to_arrow
 from outof.tables.share_categories import Categories, categories_in
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source

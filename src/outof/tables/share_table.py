@@ -10,12 +10,13 @@ from outof.distributions.dirichlet import Dirichlet
 from outof.inference.priors import is_learned
 from outof.inference.share_priors import SharePrior, as_shapes
 from outof.tables.columns import as_names, folded
-from outof.tables.engines import hand_back, in_spark, subset, take, to_arrow, with_numbers
+from outof.tables.engines import hand_back, in_spark, subset, take, with_numbers
 from outof.tables.filters import Selection, as_labels
 from outof.tables.gathering import refuse_clashes
 from outof.tables.labels import note_look_alikes
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
 from outof.tables.periods import DateOrder, Dating, Period
+from outof.tables.series import to_arrow
 from outof.tables.share_columns import output_names, rating_columns, share_columns
 from outof.tables.share_counts import Tallies, Tallying, tally, tally_by_row
 from outof.tables.share_history import COUNT_PREFIX, earlier_tallies

@@ -10,7 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from outof.tables.arrays import Integers, Mask, as_text
-from outof.tables.engines import Frame, LazyFrame, as_frame, select, to_arrow
+from outof.tables.engines import Frame, LazyFrame, as_frame, select
+from outof.tables.series import to_arrow
 from outof.tables.wording import counted, quoted
 
 _ROWS_SHOWN = 3

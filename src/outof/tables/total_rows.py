@@ -18,9 +18,10 @@ import pyarrow.compute as pc
 from outof.checks import InputError
 from outof.tables.arrays import Integers, Mask, as_mask, as_text, decoded, is_text, without_nan
 from outof.tables.counting import Counting, Counts, count_rows
-from outof.tables.engines import Frame, LazyFrame, column_names, holds_one_of, in_memory, subset, to_arrow
+from outof.tables.engines import Frame, LazyFrame, column_names, holds_one_of, in_memory, subset
 from outof.tables.groups import number_groups
 from outof.tables.loading import load_rows
+from outof.tables.series import to_arrow
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quietly, quoted, selection
 

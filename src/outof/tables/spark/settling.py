@@ -11,9 +11,10 @@ from pyspark.sql import functions as sql
 
 from outof.checks import InputError
 from outof.tables.counting import Counting
-from outof.tables.engines import holds_one_of, in_memory, to_arrow
+from outof.tables.engines import holds_one_of, in_memory
 from outof.tables.numbers import DECIMAL_MARKS, read_numbers
 from outof.tables.outcomes import read_outcomes
+from outof.tables.series import to_arrow
 from outof.tables.sources import Rows, Source
 from outof.tables.spark.frames import lazy
 from outof.tables.wording import option, quoted
