@@ -91,3 +91,8 @@ def holds_any(text: pa.Array, characters: str, *, at_start: bool = False) -> boo
     data, offsets = text_bytes(text)
     searched = (data.take(offsets[:-1], mode="clip") if at_start and len(data) else data).tobytes()
     return any(character in searched for character in characters.encode())
+
+
+def whole_numbers(values: Any) -> pa.Array:
+    """A whole number cannot be infinite, so the lack of a limit is no value too."""
+    return pa.array(values, mask=~np.isfinite(values)).cast(pa.int64())

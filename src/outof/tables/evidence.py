@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from outof.tables.arrays import Mask
 from outof.tables.counting import Counting
@@ -46,8 +45,3 @@ def spread(values: Any, chosen: Mask) -> Any:
     result = np.full(len(chosen), np.nan)
     result[chosen] = values
     return result
-
-
-def whole_numbers(values: Any) -> pa.Array:
-    """A whole number cannot be infinite, so the lack of a limit is no value too."""
-    return pa.array(values, mask=~np.isfinite(values)).cast(pa.int64())

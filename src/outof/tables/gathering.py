@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from outof.checks import InputError
-from outof.tables.columns import folded
+from outof.tables.clashes import other_columns, refuse_clashes
 from outof.tables.counting import Counting, Counts, count_rows
-from outof.tables.engines import Frame, in_memory, in_spark, select
+from outof.tables.engines import in_memory, in_spark, select
 from outof.tables.forecasts import forecast_rows
 from outof.tables.gathered import Gathered, Step
 from outof.tables.groups import Groups, add, pool
@@ -128,16 +128,6 @@ def _check_keys(source: Source, plan: Gathering) -> None:
         )
 
 
-def refuse_clashes(source: Source, keys: Sequence[str], outputs: Sequence[str]) -> None:
-    for key in keys:
-        # DuckDB, and any reader of the result as `previous`, would take "Total" for "total".
-        if folded(key) in outputs:
-            raise InputError(
-                f"{source.name}: the key {quoted(key)} is named like a column of the result "
-                f"({', '.join(outputs)}). Rename it."
-            )
-
-
 def _row_amounts(rows: Rows, counting: Counting, counts: Counts) -> tuple[Counts, dict[str, Any]]:
     """The counts of the rows that can be used, and what else each adds to its group."""
     sums = dict(forecast_rows(rows, counting))
@@ -180,18 +170,3 @@ def _check_totals(rows: Rows, as_given: Counts, groups: int, plan: Gathering) ->
             check_rows(rows, as_given, plan.counting)
         if compared and rows.source_rows >= 3:
             check_rows(rows, as_given, plan.counting, plan.within)
-
-
-def other_columns(frame: Frame, counting: Counting, outputs: Sequence[str]) -> tuple[Frame, dict[str, str]]:
-    """The columns without counts, renamed where they clash with `outputs`, and each new name's old one."""
-    others = [name for name in frame.columns if name not in counting.columns.values()]
-    taken = {*outputs, *map(folded, others)}
-    kept = {}
-    for name in others:
-        new_name = name
-        if folded(name) in outputs:
-            while folded(new_name) in taken:
-                new_name += "_input"
-            taken.add(folded(new_name))
-        kept[new_name] = name
-    return select(frame, others).rename({old: new for new, old in kept.items() if new != old}), kept

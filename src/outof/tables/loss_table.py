@@ -7,11 +7,11 @@ import numpy as np
 
 from outof.checks import InputError, as_choice
 from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
+from outof.tables.clashes import refuse_clashes
 from outof.tables.counting import Counts
 from outof.tables.engines import column_names, hand_back, in_memory, in_spark, select, take, with_numbers
 from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathering import refuse_clashes
 from outof.tables.groups import Groups, number_groups, pool
 from outof.tables.labels import note_look_alikes
 from outof.tables.loss_options import as_frequency, as_layer, as_periods

@@ -7,10 +7,10 @@ import numpy as np
 from outof.checks import InputError
 from outof.inference.intervals import effective_interval
 from outof.inference.priors import NAMED, NO_POSTERIOR_ADVICE, is_learned
-from outof.tables.arrays import Mask
+from outof.tables.arrays import Mask, whole_numbers
 from outof.tables.comparing import Comparing
 from outof.tables.estimates import Estimating
-from outof.tables.evidence import Evidence, evidence_of, spread, whole_numbers
+from outof.tables.evidence import Evidence, evidence_of, spread
 from outof.tables.forecasts import forecast_sizes
 from outof.tables.gathered import Gathered
 from outof.tables.wording import counted, note, option, quoted
@@ -22,7 +22,7 @@ _RANKS = ("rank", "rank_lower", "rank_upper")
 _FORECASTS = ("next_lower", "next_upper")
 
 
-def column_names(comparing: Comparing, *, has_forecast: bool) -> list[str]:
+def output_names(comparing: Comparing, *, has_forecast: bool) -> list[str]:
     counting, size = comparing.counting, comparing.counting.size.name
     parts = [
         (("count", size, "missing"), True),
@@ -41,7 +41,7 @@ def column_names(comparing: Comparing, *, has_forecast: bool) -> list[str]:
 def rate_columns(
     gathered: Gathered, estimating: Estimating, comparing: Comparing, forecast: float | str | None
 ) -> dict[str, Any]:
-    """At least the columns that `column_names` lists."""
+    """At least the columns that `output_names` lists."""
     size, (count, amount, missing) = estimating.size, gathered.groups.counts
     evidence = evidence_of(gathered, comparing.counting, estimating.level)
     with np.errstate(invalid="ignore"):

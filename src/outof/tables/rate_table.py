@@ -15,7 +15,7 @@ from outof.tables.gathered import Gathered
 from outof.tables.gathering import estimate
 from outof.tables.opening import Choosing
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.rate_columns import column_names, rate_columns
+from outof.tables.rate_columns import output_names, rate_columns
 from outof.tables.wording import option
 
 
@@ -152,7 +152,7 @@ def rates(
         allow_totals=allow_totals,
         dating=Dating(date, period, date_order),
     )
-    outputs = column_names(comparing, has_forecast=forecast is not None)
+    outputs = output_names(comparing, has_forecast=forecast is not None)
 
     def columns(gathered: Gathered) -> dict[str, Any]:
         found = rate_columns(gathered, estimating, comparing, forecast)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from outof.inference.priors import is_learned
 from outof.inference.share_beliefs import rating_estimates, share_estimates
-from outof.tables.evidence import whole_numbers
+from outof.tables.arrays import whole_numbers
 from outof.tables.share_counts import Tallies
 from outof.tables.share_history import COUNT_PREFIX
 from outof.tables.wording import counted, note

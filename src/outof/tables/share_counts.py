@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outof.checks import InputError, is_count
+from outof.tables.clashes import other_columns
 from outof.tables.counting import Counting, Counts
 from outof.tables.engines import Frame, in_memory, select, take, with_numbers
-from outof.tables.gathering import other_columns
 from outof.tables.groups import Groups, add, pool
 from outof.tables.loading import load_rows
 from outof.tables.numbers import read_numbers

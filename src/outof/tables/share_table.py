@@ -9,10 +9,10 @@ from outof.checks import InputError, as_floats, as_level
 from outof.distributions.dirichlet import Dirichlet
 from outof.inference.priors import is_learned
 from outof.inference.share_priors import SharePrior, as_shapes
+from outof.tables.clashes import refuse_clashes
 from outof.tables.columns import as_names, folded
 from outof.tables.engines import hand_back, in_spark, subset, take, with_numbers
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathering import refuse_clashes
 from outof.tables.labels import note_look_alikes
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
 from outof.tables.periods import DateOrder, Dating, Period
