@@ -1,0 +1,83 @@
+"""Write the small synthetic files in docs/examples, which the manual's examples run on."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "docs" / "examples"
+
+
+def operations(rng: Generator) -> pd.DataFrame:
+    """Hospital C takes the sickest patients and treats them as well as any. F's bypasses truly go wrong."""
+    table = pd.DataFrame(
+        {
+            "hospital": np.repeat(list("ABCDEFGH"), 2),
+            "surgery": ["bypass", "valve"] * 8,
+            "cases": [620, 310, 480, 150, 700, 420, 40, 6, 910, 380, 450, 190, 260, 25, 530, 240],
+        }
+    )
+    risk = table.surgery.map({"bypass": 0.02, "valve": 0.04}) * rng.uniform(0.9, 1.1, len(table))
+    risk[table.hospital == "C"] *= 2.5
+    excess = np.where((table.hospital == "F") & (table.surgery == "bypass"), 3, 1)
+    table["deaths"] = rng.binomial(table.cases, risk * excess)
+    table["expected"] = (table.cases * risk).round(1)
+    return table
+
+
+def orders(rng: Generator) -> pd.DataFrame:
+    """Of 7,000 visitors a week to each page, 5% order from the old one and 6% from the new."""
+    table = pd.DataFrame({"week": np.repeat([1, 2, 3, 4], 2), "page": ["old", "new"] * 4, "visitors": 7_000})
+    table["orders"] = rng.binomial(table.visitors, table.page.map({"old": 0.05, "new": 0.06}))
+    return table
+
+
+def predictions(rng: Generator, rows: int = 2_000) -> pd.DataFrame:
+    """The model errs on 5% of the rows, but on 35% of those from tablets in the north."""
+    table = pd.DataFrame(
+        {
+            "region": rng.choice(["north", "south", "east", "west"], rows),
+            "device": rng.choice(["phone", "tablet", "laptop"], rows),
+            "age": rng.integers(18, 80, rows),
+            "label": rng.integers(2, size=rows),
+        }
+    )
+    risk = np.where((table.region == "north") & (table.device == "tablet"), 0.35, 0.05)
+    table["guess"] = np.where(rng.random(rows) < risk, 1 - table.label, table.label)
+    return table
+
+
+def books(rng: Generator) -> pd.DataFrame:
+    votes = [
+        ["Two votes", 0, 0, 0, 0, 2],
+        ["A newcomer", 0, 0, 1, 2, 11],
+        ["A classic", 20, 30, 100, 350, 1500],
+        ["Well liked", 5, 10, 40, 160, 185],
+        ["Divisive", 400, 20, 10, 70, 500],
+    ]
+    return pd.DataFrame(votes, columns=["title", "one", "two", "three", "four", "five"])
+
+
+def reviews(rng: Generator) -> pd.DataFrame:
+    stars = {"kettle": (60, 0.85), "lamp": (4, 0.95), "radio": (25, 0.5), "toaster": (40, 0.7)}
+    rows = [(name, 1 + star) for name, (votes, p) in stars.items() for star in rng.binomial(4, p, votes)]
+    return pd.DataFrame(rows, columns=["product", "stars"])
+
+
+def events(rng: Generator) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "region": ["north", "north", "south", "south", "south"],
+            "rate": [0.1, 0.05, 0.02, 0.01, 0.002],
+            "mean": [2, 5, 15, 40, 120],
+            "sd": [3, 6, 15, 30, 70],
+            "value": [50, 100, 200, 300, 500],
+        }
+    )
+
+
+if __name__ == "__main__":
+    for make in (operations, orders, predictions, books, reviews, events):
+        table = make(np.random.default_rng(1))
+        table.to_csv(EXAMPLES / f"{make.__name__}.csv", index=False, lineterminator="\n")
