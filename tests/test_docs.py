@@ -23,7 +23,7 @@ DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
 BLOCK = re.compile(r"^```(pycon|console|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 LENIENCE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-# A dumb terminal gets no colour and no progress bar, and without Numba no run announces a compile.
+# A dumb terminal gets no progress bar, and without Numba no run announces a compile.
 TERMINAL = {"TERM": "dumb", "COLUMNS": "100", "LINES": "50", "PYTHONUTF8": "1", "NUMBA_DISABLE_JIT": "1"}
 
 
@@ -32,7 +32,7 @@ def name_of(page):
 
 
 def on_terminal(command):
-    """A shell command's exit code, and all that it drew."""
+    """A shell command's exit code, and all that it drew, less the styles."""
     ours, theirs = pytest.importorskip("pty").openpty()
     settings = os.environ | TERMINAL | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     drawn = b""
@@ -44,7 +44,7 @@ def on_terminal(command):
             while part := os.read(ours, 65536):
                 drawn += part
     os.close(ours)
-    return process.returncode, drawn.decode().replace("\r\n", "\n")
+    return process.returncode, re.sub(r"\x1b\[\d*m|\r", "", drawn.decode())
 
 
 def check_console(block):

@@ -1,7 +1,10 @@
 """On a real Spark, whose every table here is worked on in several parts."""
 
+import re
+import sys
 import warnings
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -147,3 +150,17 @@ def test_ratings_and_wide_shares(spark, assert_same):
 def test_a_stream_is_refused(spark):
     with pytest.raises(InputError, match="is a stream"):
         rates(spark.readStream.format("rate").load(), outcome="value")
+
+
+def test_the_manuals_script(spark, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text("utf-8")
+    clicks = {
+        "ad": ["a", "a", "b"],
+        "clicked": [1, 0, 0],
+        "shown": [date(2025, 1, day) for day in (7, 8, 14)],
+    }
+    outof.write(pa.table(clicks), tmp_path / "clicks.parquet")
+    monkeypatch.setattr(sys, "argv", ["job.py", str(tmp_path / "clicks.parquet"), str(tmp_path / "rates")])
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    written = outof.read(tmp_path / "rates").sort_by("ad").select(["week", "count", "total"]).to_pydict()
+    assert written == {"week": [date(2025, 1, 6), date(2025, 1, 13)], "count": [1, 0], "total": [2, 1]}
