@@ -21,7 +21,7 @@ def least(is_enough: Callable[[Any], Any], start: Any) -> Any:
     """A whole number from `start` on that is enough where one less is not, by doubling and then halving."""
     low, high = start - 1.0, start + 0.0
     while not np.all(enough := is_enough(high)):
-        if np.any(~enough & (high >= _MOST_CASES)):
+        if np.any(np.logical_not(enough) & (high >= _MOST_CASES)):
             raise InputError("That would take more than 1e15 cases. Ask for less.")
         low, high = np.where(enough, low, high), np.where(enough, high, np.minimum(2 * high + 1, _MOST_CASES))
     while np.any(high - low > 1):
