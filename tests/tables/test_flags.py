@@ -165,3 +165,10 @@ def test_new_york_agrees_with_the_state(data):
     assert len(result) == 2757
     assert ((result["p_value"] < 0.05) == differs).sum() >= 2750
     assert not ((result["count"] == 0) & (result["flag"] == "above")).any()
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_percentages_in_any_pandas_type_and_under_any_index(dtype):
+    risks = pd.Series(["50%", "25%", "10%"], index=[7, 3, 3], dtype=dtype)
+    table = pd.DataFrame({"g": ["a", "a", "b"], "died": [1, 0, 0], "risk": risks})
+    assert rates(table, by="g", outcome="died", expected="risk")["expected"].tolist() == [0.75, 0.1]

@@ -10,8 +10,8 @@ from outof.checks import InputError
 from outof.tables.arrays import decoded, holds_any, is_text
 from outof.tables.companions import only_amounts, without_impossible
 from outof.tables.counting import Counting, Counts
-from outof.tables.engines import with_numbers
 from outof.tables.numbers import read_numbers
+from outof.tables.series import from_arrow
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 
@@ -51,7 +51,7 @@ def _read(rows: Rows, name: str, counting: Counting) -> tuple[Any, bool]:
     has_signs = is_text(column) and holds_any(column, "%")
     if has_signs:
         bare = pc.replace_substring_regex(column, r"\s*%\s*$", "")
-        rows = replace(rows, frame=with_numbers(rows.frame, {name: bare}))
+        rows = replace(rows, frame=rows.frame.with_columns(from_arrow(name, bare, rows.frame)))
     return read_numbers(rows, name, counting.decimal, whole=False).values, has_signs
 
 
