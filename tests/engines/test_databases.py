@@ -337,12 +337,13 @@ def test_sqlite_in_utf_16(tmp_path):
     assert found == {"ward": ["é", "é"], "day": [date(2024, 3, 17), None], "total": [12, 0]}
 
 
-def test_ctrl_c_stops_a_long_query_in_sqlite(stored_in, request):
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
+def test_ctrl_c_stops_a_long_query(stored_in, request, kind):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     query = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 2e9) "
     query += "SELECT i % 2 AS y FROM r"
-    table = outof.read(stored_in("sqlite", WARDS)[0], query=query)
+    table = outof.read(stored_in(kind, WARDS)[0], query=query)
     timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
     request.addfinalizer(timer.cancel)
     timer.start()

@@ -23,7 +23,7 @@ from outof.checks import InputError
 from outof.files.ahead import reader_count
 from outof.files.joining import Joined
 from outof.files.searching import first_matches
-from outof.tables.failures import carried
+from outof.tables.failures import CONNECTIONS, carried
 from outof.tables.sources import Source
 
 # What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
@@ -70,6 +70,7 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
             "disabled_optimizers": "filter_pushdown,join_filter_pushdown",
         }
     )
+    CONNECTIONS.add(connection)
     connection.execute("SET enable_progress_bar = false")
     zone = _with_zone(connection, joined.schema)
     joined.schema = pa.schema({field.name: _held_as(field.type, zone) for field in joined.schema})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from outof.checks import InputError
 from outof.tables.arrays import Integers, contiguous, decoded, is_text, without_nan
-from outof.tables.failures import restoring
+from outof.tables.failures import interruptibly, restoring
 from outof.tables.relations import on_connection_of, with_days
 from outof.tables.series import as_ordered, from_arrow, to_arrow
 from outof.tables.wording import in_command, printable
@@ -67,7 +67,7 @@ def in_memory(frame: Frame | LazyFrame) -> Frame:
 
     try:
         with restoring():
-            rows = frame.collect()
+            rows: Frame = interruptibly(frame.collect)
     except duckdb.Error as error:
         raise InputError(f"DuckDB could not read the rows. {printable(str(error).splitlines()[0])}") from None
     except RuntimeError as error:

@@ -1,10 +1,35 @@
-"""Carrying an exception through an engine, which turns whatever its input raises into an error of its own."""
+"""Getting exceptions and Ctrl-C through DuckDB, which replaces the first and may not notice the second."""
 
 import os
-from collections.abc import Iterator
+import threading
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _CARRIED: dict[str, BaseException] = {}
+# The connections that were opened here. A relation does not tell which is its own.
+CONNECTIONS: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def interruptibly(query: Callable[[], Any]) -> Any:
+    """DuckDB looks for Ctrl-C only between its tasks, so the query runs aside and this thread waits."""
+    if not CONNECTIONS or threading.current_thread() is not threading.main_thread():
+        return query()
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(query)
+        try:
+            # A wait without an end would miss a signal that another thread received.
+            while not wait([running], 0.1).done:
+                pass
+        finally:
+            while not running.done():
+                for connection in list(CONNECTIONS):
+                    connection.interrupt()
+                wait([running], 0.1)
+        return running.result()
 
 
 @contextmanager

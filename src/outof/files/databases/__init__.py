@@ -13,6 +13,7 @@ from outof.files.addresses import is_url, without_secrets
 from outof.files.databases.expressions import Database, by_name
 from outof.files.databases.queries import DatabaseTable
 from outof.tables.columns import matches, nearest
+from outof.tables.failures import CONNECTIONS
 from outof.tables.sources import Source
 from outof.tables.wording import listed, option, printable, quoted
 
@@ -68,6 +69,7 @@ def _duckdb(file: Path, name: str, table: str | None, query: str | None) -> Sour
 
     try:
         connection = duckdb.connect(file, read_only=True)
+        CONNECTIONS.add(connection)
         connection.execute("SET enable_progress_bar = false")
         sql, title = _chosen(tables, name, table, query)
         return Source(nw.from_native(connection.sql(f"SELECT * FROM {sql}")), title)

@@ -24,6 +24,8 @@ class Database(Protocol):
 
     # A sum that is never null.
     sum: str
+    # Ends a subquery whose tests should be worked out once, and not again at each use.
+    fence: str
 
     def tables(self) -> dict[str, str]: ...
     def columns(self, source: str) -> list[tuple[str, Any, str]]:

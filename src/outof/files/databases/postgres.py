@@ -47,6 +47,8 @@ class Postgres:
     """`address` is a URL from after its two slashes."""
 
     sum = "COALESCE(SUM({}), 0)"
+    # A fence would keep the server from grouping in parallel.
+    fence = ""
 
     def __init__(self, address: str) -> None:
         self._driver = driver = require("psycopg", "databases", "Reading from PostgreSQL")

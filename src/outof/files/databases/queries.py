@@ -97,7 +97,8 @@ class Query:
 
     def with_columns(self, *columns: Expression) -> "Query":
         every = {each.name: each for each in (*self._named(self.schema), *columns)}
-        return self._step(list(every.values()))
+        is_test = any(column.kind == nw.Boolean for column in columns)
+        return self._step(list(every.values()), self.database.fence * is_test)
 
     def drop(self, names: Sequence[str], strict: bool) -> "Query":
         return self.simple_select(*(name for name in self.schema if name not in names))

@@ -29,6 +29,7 @@ _TABLES = """
 class Sqlite:
     # SUM fails when whole numbers overflow.
     sum = "TOTAL({})"
+    fence = " LIMIT -1 OFFSET 0"
 
     def __init__(self, file: Path, name: str) -> None:
         self._name, self._functions = name, 0
