@@ -245,3 +245,22 @@ def test_odd_shares_give_a_whole_report_with_densities(rows, prior, scores):
     assert not re.search(r"\b(nan|inf)\b", words_of(page))
     totals = result["total"].to_pylist()
     assert all(row[3] for row in rows_of(page) if totals[row[0]])
+
+
+@pytest.mark.parametrize(("visitors", "is_warned"), [(10_000, False), (12_000, True)])
+def test_an_uneven_split_is_named_beside_the_verdict(run, tmp_path, visitors, is_warned):
+    (tmp_path / "ab.csv").write_text(f"page,k,n\nold,500,10000\nnew,900,{visitors}\n")
+    run(
+        "compare",
+        tmp_path / "ab.csv",
+        "--arm",
+        "page",
+        "--count",
+        "k",
+        "--total",
+        "n",
+        "-o",
+        tmp_path / "r.html",
+    )
+    opening = (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
+    assert ("planned shares" in opening) == is_warned

@@ -154,6 +154,7 @@ def test_pandas_index_categories_and_odd_columns_are_features():
     ("options", "columns", "message"),
     [
         ({}, {"truth": [0, 1], "predicted": [0.0, 0.83]}, r'row 1 .*"0.83"(.|\n)*look like scores'),
+        ({}, {"truth": [0, 1, 0, 1], "predicted": [1, 9, 3, 7]}, r'row 1 .*"9"(.|\n)*look like scores'),
         ({}, {"truth": ["died", "lived"], "predicted": [1, 0]}, "no label in common"),
         ({}, {"truth": [1, None], "predicted": [None, 0]}, "no row has both"),
         ({}, {"x": []}, "has no rows"),

@@ -26,6 +26,7 @@ from outof.kernels.arithmetic import where
 from outof.kernels.draws import draws
 from outof.kernels.limits import find_limits, find_quantile
 from outof.kernels.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
+from outof.kernels.runner import elementwise
 from outof.kernels.shortest import shortest_limits
 
 if TYPE_CHECKING:
@@ -172,11 +173,14 @@ class Beta(Batch):
 
     def entropy(self) -> Floats:
         """The differential entropy, in nats."""
-        a, b, total = self.alpha, self.beta, self.alpha + self.beta
-        gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
-        return plain(
-            gaussian + rests.entropy_rest(a, 1) + rests.entropy_rest(b, 1) - rests.entropy_rest(total, 2)
-        )
+
+        def of(a: Floats, b: Floats) -> tuple[Floats]:
+            total, rest = a + b, rests.entropy_rest
+            gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
+            return (gaussian + rest(a, 1) + rest(b, 1) - rest(total, 2),)
+
+        shapes = self.alpha, self.beta
+        return plain((elementwise(of, *shapes, outputs=1) if self.shape else of(*shapes))[0])
 
     def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
         """The mean of a smooth function of the rate. It is called once, on an array with a new first axis."""

@@ -1,6 +1,5 @@
 """Shapes from observed proportions: a Beta's, for every column at once, or a Dirichlet's."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -144,13 +143,18 @@ def _sum_of_logs(block: Any) -> Any:
     return np.log(block).sum(axis=0)
 
 
-def _mean_logs(x: Any, of: Callable[[Any], Any] = lambda rows: rows) -> Any:
+def _mean_logs(x: Any, *, and_rest: bool = False) -> Any:
+    """Each column's, and if asked those of 1 - x, along a new last axis."""
+
+    def sums(rows: Any) -> Any:
+        return np.stack([_sum_of_logs(rows), _sum_of_logs(1 - rows)], -1) if and_rest else _sum_of_logs(rows)
+
     with np.errstate(under="ignore"):
-        return np.sum([_sum_of_logs(of(rows)) for rows in _blocks(x)], 0) / len(x)
+        return sum(map(sums, _blocks(x))) / len(x)
 
 
 def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
-    logs = np.stack([_mean_logs(x), _mean_logs(x, lambda rows: 1 - rows)], -1)
+    logs = _mean_logs(x, and_rest=True)
     # Values all near an end lose their digits in a product, or in 1 - x.
     if logs.max() > -1e-4:
         logs = np.stack([np.log(x).mean(axis=0), np.log1p(-x).mean(axis=0)], -1)

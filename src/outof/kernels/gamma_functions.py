@@ -41,7 +41,8 @@ def digamma_rest(a: Floats) -> Floats:
     u = 1 / (a + SHIFT * (a < SHIFT))
     rest = u * (0.5 + u * polynomial(_FIRST, u * u))
     if anywhere(a < SHIFT):
-        steps = sum([1 / (a + k) for k in range(SHIFT)]) - _log_for(a)(1 + SHIFT / a)
+        terms: Any = [1 / (a + k) for k in range(SHIFT)] if type(a) is float else 1 / np.add.outer(_STEPS, a)
+        steps = (sum(terms) if type(terms) is list else terms.sum(axis=0)) - _log_for(a)(1 + SHIFT / a)
         rest = rest + steps * (a < SHIFT)
     return rest
 

@@ -17,6 +17,7 @@ from outof.report.cells import columns_of
 from outof.report.findings import finding_of
 from outof.report.gallery import figures_of
 from outof.report.markup import Html, bullets, tag, whole_page
+from outof.tables.splits import UNEVEN
 from outof.tables.wording import counted
 
 # Small enough for any mail server. The rows of the table get the bytes that the rest leaves.
@@ -53,6 +54,7 @@ def assemble(table: pa.Table, options: Mapping[str, object], notes: Sequence[str
         tag("h1", finding.headline),
         tag("p", finding.meaning, class_="lead"),
         bullets(finding.examples),
+        *[_BIASED] * any(UNEVEN in str(note) for note in notes),
     )
     closing = [
         accounts.set_aside(result, notes),
@@ -96,6 +98,11 @@ def _table(result: Result, rows: Any) -> Html:
     )
 
 
+_BIASED = tag(
+    "p",
+    tag("strong", "Treat this with care."),
+    " The arms did not get their planned shares of the cases, which can bias the result. See the notes.",
+)
 _NO_SCRIPTS = tag("noscript", tag("p", "To see the pictures and the table, open this file in a web browser."))
 _DIALOG = tag(
     "dialog",

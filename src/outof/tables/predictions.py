@@ -155,7 +155,8 @@ def _check_foreign(
     true_labels = [classes[at] for at in true_classes]
     first = f"{rows.place(row)}: {model} is {rows.cell(names[1], row)}"
     first += f", but {truth} holds {_some(true_labels)}"
-    if any(map(_is_fraction, foreign)) and not any(map(_is_fraction, true_labels)):
+    are_grades = len(true_labels) <= 2 < len(foreign) and all(isinstance(_meaning(f), float) for f in foreign)
+    if are_grades or (any(map(_is_fraction, foreign)) and not any(map(_is_fraction, true_labels))):
         raise InputError(f"{first}.\nThese look like scores. Turn them into labels with a threshold.")
     if rows.how_many(faulty) == rows.how_many(predicted >= 0):
         raise InputError(f"{first}, and the two have no label in common.\nGive both the same labels.")

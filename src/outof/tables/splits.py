@@ -16,6 +16,8 @@ Split: TypeAlias = str | Sequence[float] | Mapping[Any, float]
 EQUAL, ANY = "equal", "any"
 # The chance of a note on a table whose traffic was split as planned.
 FALSE_ALARMS = 0.01
+# The words by which a report knows the note.
+UNEVEN = "the split is uneven"
 
 
 def as_split(given: object) -> Split:
@@ -104,7 +106,7 @@ def _message(labels: Sequence[str], cases: Any, shares: Any, p_value: float) -> 
         for label, number, share in zip(labels, cases, shares, strict=True)
     )
     return (
-        f"the split is uneven ({'p < 1e-10' if p_value < 1e-10 else f'p = {p_value:.2g}'}): "
+        f"{UNEVEN} ({'p < 1e-10' if p_value < 1e-10 else f'p = {p_value:.2g}'}): "
         f"{listed(arms, len(labels), most=5)}. A fault in assigning or logging cases can bias the result. "
         f"If other shares were planned, give them in {option('split')}; if none, pass {option('split', ANY)}."
     )
