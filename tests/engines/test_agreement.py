@@ -15,10 +15,7 @@ import pytest
 
 import outof
 
-pytestmark = [
-    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
-    pytest.mark.filterwarnings("ignore::outof.Note"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 WARD = 'the "ward" a.b'
 # Each label, and that of the group which it belongs to.
 LABELS = {

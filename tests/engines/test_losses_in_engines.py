@@ -5,7 +5,6 @@ import pytest
 
 import outof
 
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 EVENTS = pa.table(
     {
         "the.book": ["a", "b", "a ", None, "b"],

@@ -13,10 +13,7 @@ import pytest
 import outof
 from outof import InputError, rates
 
-pytestmark = [
-    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
-    pytest.mark.filterwarnings("ignore::outof.Note"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 COUNTS = {"by": "ward", "count": "k", "total": "n"}
 
 
