@@ -37,11 +37,11 @@ if TYPE_CHECKING:
     from outof.inference.priors import posterior as posterior
     from outof.inference.share_learning import learn_shares as learn_shares
     from outof.inference.smoothing import smooth as smooth
-    from outof.tables.compare_table import compare as compare
-    from outof.tables.loss_table import losses as losses
-    from outof.tables.rate_table import rates as rates
-    from outof.tables.share_table import shares as shares
-    from outof.tables.slice_table import slices as slices
+    from outof.tables.compare.table import compare as compare
+    from outof.tables.losses.table import losses as losses
+    from outof.tables.rates.table import rates as rates
+    from outof.tables.shares.table import shares as shares
+    from outof.tables.slices.table import slices as slices
 
 # Each name is loaded on first use, so that `import outof` and `outof --help` cost nothing.
 _HOMES = {
@@ -61,7 +61,7 @@ _HOMES = {
     "Note": "checks",
     "Plan": "inference.planning",
     "RangedBeta": "distributions.ranged_beta",
-    "compare": "tables.compare_table",
+    "compare": "tables.compare.table",
     "coverage": "inference.coverages",
     "difference": "inference.differences",
     "expected_loss": "inference.comparisons",
@@ -69,16 +69,16 @@ _HOMES = {
     "learn_prior": "inference.learning",
     "learn_shares": "inference.share_learning",
     "lift": "inference.differences",
-    "losses": "tables.loss_table",
+    "losses": "tables.losses.table",
     "next_arm": "inference.comparisons",
     "p_best": "inference.comparisons",
     "p_greater": "inference.comparisons",
     "plan": "inference.planning",
     "posterior": "inference.priors",
-    "rates": "tables.rate_table",
+    "rates": "tables.rates.table",
     "read": "files.reading",
-    "shares": "tables.share_table",
-    "slices": "tables.slice_table",
+    "shares": "tables.shares.table",
+    "slices": "tables.slices.table",
     "sum_losses": "inference.loss_sums",
     "smooth": "inference.smoothing",
     "traffic_shares": "inference.comparisons",

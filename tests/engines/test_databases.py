@@ -72,7 +72,7 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
     )
     fetch, sizes = Query.fetch, []
     monkeypatch.setattr(Query, "fetch", lambda query: sizes.append(len(found := fetch(query))) or found)
-    for module in ("slice_reading", "periods"):
+    for module in ("slices.reading", "periods"):
         monkeypatch.setattr(f"outof.tables.{module}._FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])
     for column in ("n", "typed"):

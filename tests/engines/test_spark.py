@@ -63,7 +63,7 @@ def test_rates_and_notes_are_those_of_one_table(spark, wards, assert_same, optio
 
 
 def test_no_row_reaches_the_driver_and_no_kernel_runs_there(spark, monkeypatch):
-    from outof.tables import rate_columns
+    from outof.tables.rates import columns as rate_columns
 
     table = spark.range(300_000).selectExpr("id % 3000 AS ward", "hash(id) % 7 = 0 AS y")
     sizes = []

@@ -69,7 +69,7 @@ def compare(
     from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
-    from outof.tables.compare_table import check_options
+    from outof.tables.compare.table import check_options
     from outof.tables.counting import Counting
     from outof.tables.filters import as_labels
     from outof.tables.periods import Dating

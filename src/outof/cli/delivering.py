@@ -9,7 +9,7 @@ from outof.cli.provenance import provenance
 from outof.cli.status import Status
 from outof.files.text_writer import write_text
 from outof.files.writing import check_destination, write
-from outof.tables.estimates import Estimating
+from outof.tables.rates.estimates import Estimating
 from outof.tables.wording import counted
 
 STANDARD_OUTPUT = "-"

@@ -42,7 +42,7 @@ def demo(output: str | None, **belief: Any) -> None:
     from outof.cli.provenance import provenance
     from outof.cli.running import running
     from outof.kernels.runner import without_compiling
-    from outof.tables.estimates import Estimating
+    from outof.tables.rates.estimates import Estimating
     from outof.tables.sizes import TOTAL
 
     with running() as status:

@@ -59,7 +59,7 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
     from outof.cli.inputs import read_input
     from outof.cli.running import running
     from outof.tables.filters import as_labels
-    from outof.tables.loss_options import as_layer, as_periods, typed_frequency
+    from outof.tables.losses.options import as_layer, as_periods, typed_frequency
     from outof.tables.periods import Dating
 
     with running() as status:

@@ -55,7 +55,7 @@ def posterior(
     from outof.cli.delivering import print_csv
     from outof.cli.posterior_summary import Questions, summarise
     from outof.cli.running import running
-    from outof.tables.estimates import Estimating
+    from outof.tables.rates.estimates import Estimating
     from outof.tables.sizes import EXPOSURE, TOTAL
 
     with running() as status:

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from outof.checks import as_counts, as_events, as_probability
 from outof.distributions.beta import Beta
-from outof.tables.estimates import Estimating
-from outof.tables.forecasts import as_forecast_size
+from outof.tables.rates.estimates import Estimating
+from outof.tables.rates.forecasts import as_forecast_size
 
 Summary: TypeAlias = dict[str, Any]
 

@@ -65,12 +65,12 @@ def rates(
     from outof.cli.delivering import check_output, deliver
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
-    from outof.tables.comparing import Comparing
     from outof.tables.counting import Counting
-    from outof.tables.estimates import Estimating
     from outof.tables.filters import as_labels
-    from outof.tables.forecasts import as_forecast_size
     from outof.tables.periods import Dating
+    from outof.tables.rates.comparing import Comparing
+    from outof.tables.rates.estimates import Estimating
+    from outof.tables.rates.forecasts import as_forecast_size
     from outof.tables.wording import note
 
     with running() as status:

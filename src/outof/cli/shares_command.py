@@ -76,7 +76,7 @@ def shares(file: str | None, previous: str | None, output: str | None, **given: 
     from outof.cli.running import running
     from outof.tables.filters import as_labels
     from outof.tables.periods import Dating
-    from outof.tables.share_counts import Tallying
+    from outof.tables.shares.counts import Tallying
 
     with running() as status:
         # Slips in the options are refused before a long file is read.

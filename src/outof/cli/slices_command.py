@@ -82,7 +82,7 @@ def slices(
     from outof.cli.running import running
     from outof.tables.filters import as_labels
     from outof.tables.periods import Dating
-    from outof.tables.slice_options import Slicing
+    from outof.tables.slices.options import Slicing
 
     with running() as status:
         # Slips in the options are refused before a long file is read.

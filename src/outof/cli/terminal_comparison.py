@@ -18,11 +18,11 @@ from outof.cli.terminal_table import (
     print_table,
     print_unit,
 )
-from outof.tables.compare_columns import BETTER, CONTROL, UNDECIDED, WORSE, reading_order
+from outof.tables.compare.columns import BETTER, CONTROL, UNDECIDED, WORSE, reading_order
 from outof.tables.engines import take
-from outof.tables.estimates import Estimating
 from outof.tables.figures import Scale, interval_title, scale_for
 from outof.tables.groups import number_groups
+from outof.tables.rates.estimates import Estimating
 from outof.tables.sizes import TOTAL
 from outof.tables.wording import counted, listed
 

@@ -20,8 +20,8 @@ from outof.cli.terminal_table import (
     print_unit,
 )
 from outof.tables.engines import take
-from outof.tables.estimates import Estimating
 from outof.tables.figures import Scale, count_range, interval_title, scale_for
+from outof.tables.rates.estimates import Estimating
 
 _ROWS_AT_EACH_END = 10
 

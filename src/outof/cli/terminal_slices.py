@@ -18,8 +18,8 @@ from outof.cli.terminal_table import (
 from outof.inference.metrics import METRICS
 from outof.tables.figures import Scale, chance, interval_title, scale_for
 from outof.tables.sizes import TOTAL
-from outof.tables.slice_options import Slicing
-from outof.tables.slice_table import OVERALL
+from outof.tables.slices.options import Slicing
+from outof.tables.slices.table import OVERALL
 from outof.tables.wording import counted, printable, quoted
 
 Row: TypeAlias = Mapping[str, Any]

@@ -12,7 +12,7 @@ from outof.plot.ladders import FLAG_LOOKS, MOST_LINES, UNMARKED, ladder
 from outof.plot.marks import BLUE, INK, PLAIN, RED, Spec, number
 from outof.plot.recovering import Model
 from outof.plot.results import Result, highest
-from outof.tables.compare_columns import BETTER, CONTROL, WORSE, reading_order
+from outof.tables.compare.columns import BETTER, CONTROL, WORSE, reading_order
 from outof.tables.sizes import TOTAL
 
 # No triangles: the better rate may be the higher or the lower.

@@ -13,7 +13,7 @@ from outof.inference.share_beliefs import learn_ratings, rating_estimates
 from outof.inference.share_priors import as_shapes
 from outof.plot.posteriors import agree, some_of
 from outof.plot.results import Result
-from outof.tables.share_history import COUNT_PREFIX
+from outof.tables.shares.history import COUNT_PREFIX
 
 _USUAL_LEVELS = (0.95, 0.9, 0.99, 0.8)
 

@@ -17,7 +17,7 @@ from outof.report.cells import columns_of
 from outof.report.findings import finding_of
 from outof.report.gallery import figures_of
 from outof.report.markup import Html, bullets, tag, whole_page
-from outof.tables.splits import UNEVEN
+from outof.tables.compare.splits import UNEVEN
 from outof.tables.wording import counted
 
 # Small enough for any mail server. The rows of the table get the bytes that the rest leaves.

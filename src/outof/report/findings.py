@@ -8,7 +8,7 @@ from outof.plot.listings import control_rows, echoes, estimate_of, leading_rows,
 from outof.plot.marks import PLAIN, amount, expectation, loss, span
 from outof.plot.recovering import Model
 from outof.plot.results import Result, first_rows, highest
-from outof.tables.compare_columns import BETTER, UNDECIDED, WORSE
+from outof.tables.compare.columns import BETTER, UNDECIDED, WORSE
 from outof.tables.sizes import EXPOSURE
 from outof.tables.wording import counted
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outof.inference.discoveries import q_values
-from outof.tables.flags import note_flags
+from outof.tables.rates.flags import note_flags
 from outof.tables.spark.tasks import Parts, Work
 
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from outof.tables.counting import Counts, count_rows
 from outof.tables.engines import in_spark, with_numbers
-from outof.tables.gathered import Gathered, Step
-from outof.tables.gathering import Gathering, counted_groups
 from outof.tables.groups import Groups, add, number_groups, pool
-from outof.tables.history import earlier_groups
 from outof.tables.loading import load_rows, pooled_rows
 from outof.tables.opening import Choosing, open_previous
+from outof.tables.rates.gathered import Gathered, Step
+from outof.tables.rates.gathering import Gathering, counted_groups
+from outof.tables.rates.history import earlier_groups
 from outof.tables.sources import Source
 from outof.tables.spark.discoveries import tally_tests, with_discoveries
 from outof.tables.spark.frames import PLACE, brought_together, from_arrow, lazy

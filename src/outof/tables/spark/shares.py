@@ -7,8 +7,8 @@ import narwhals as nw
 import pyarrow as pa
 
 from outof.tables.loading import pooled_rows
-from outof.tables.share_categories import Categories, categories_in
-from outof.tables.share_counts import Tallies, Tallying, tally, tally_by_row, tally_rows
+from outof.tables.shares.categories import Categories, categories_in
+from outof.tables.shares.counts import Tallies, Tallying, tally, tally_by_row, tally_rows
 from outof.tables.sources import Source
 from outof.tables.spark.frames import brought_together, lazy, own_name
 from outof.tables.spark.rows import row_by_row

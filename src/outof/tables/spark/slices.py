@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import pyarrow as pa
 
-from outof.tables.slice_reading import Searching, tallied, untallied
+from outof.tables.slices.reading import Searching, tallied, untallied
 from outof.tables.sources import Rows, Source
 from outof.tables.spark.frames import brought_together, own_name
 from outof.tables.spark.tasks import on_executors

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, slices
-from outof.tables import slice_reading
+from outof.tables.slices import reading as slice_reading
 from outof.tables.sources import Source
 
 ANSWERS = {"truth": "truth", "predicted": "guess"}

@@ -9,8 +9,8 @@ import pyarrow as pa
 from outof.inference.priors import is_learned
 from outof.inference.share_beliefs import rating_estimates, share_estimates
 from outof.tables.arrays import whole_numbers
-from outof.tables.share_counts import Tallies
-from outof.tables.share_history import COUNT_PREFIX
+from outof.tables.shares.counts import Tallies
+from outof.tables.shares.history import COUNT_PREFIX
 from outof.tables.wording import counted, note
 
 _SHARES, _RATINGS = ["mean", "lower", "upper"], ["rating", "rating_lower", "rating_upper"]

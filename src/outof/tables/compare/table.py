@@ -8,19 +8,19 @@ import numpy as np
 from outof.checks import InputError, as_choice
 from outof.inference.comparisons import Better
 from outof.inference.priors import PriorLike, is_learned
-from outof.tables import compare_columns
 from outof.tables.columns import as_names, matches
-from outof.tables.comparing import Comparing
+from outof.tables.compare import columns as compare_columns
+from outof.tables.compare.experiments import find_experiments
+from outof.tables.compare.splits import Split, as_split, check_split
 from outof.tables.counting import Counting
-from outof.tables.estimates import Estimating
-from outof.tables.experiments import find_experiments
 from outof.tables.filters import Selection, as_labels
-from outof.tables.gathered import Gathered
-from outof.tables.gathering import estimate
 from outof.tables.opening import Choosing
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.rate_columns import rate_columns
-from outof.tables.splits import Split, as_split, check_split
+from outof.tables.rates.columns import rate_columns
+from outof.tables.rates.comparing import Comparing
+from outof.tables.rates.estimates import Estimating
+from outof.tables.rates.gathered import Gathered
+from outof.tables.rates.gathering import estimate
 from outof.tables.wording import option, quoted
 
 

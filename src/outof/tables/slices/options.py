@@ -7,9 +7,9 @@ from numbers import Integral
 from outof.checks import InputError, as_choice, as_level
 from outof.inference.crossings import count_cells
 from outof.inference.metrics import METRICS
-from outof.tables.comparing import check_fdr
-from outof.tables.features import Feature
 from outof.tables.numbers import DECIMAL_MARKS
+from outof.tables.rates.comparing import check_fdr
+from outof.tables.slices.features import Feature
 from outof.tables.wording import listed, option, quoted
 
 # The first bounds the memory and the second the passes over the rows.

@@ -10,10 +10,10 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.tables.arrays import Mask, as_text
-from outof.tables.features import values_of
 from outof.tables.labels import tidy
 from outof.tables.numbers import BLANKS, parse_number, plain
 from outof.tables.outcomes import meaning_of
+from outof.tables.slices.features import values_of
 from outof.tables.sources import Rows
 from outof.tables.untidy import COUNTED_AS_MISSING, note_set_aside
 from outof.tables.wording import counted, listed, note, option, quoted

@@ -15,13 +15,13 @@ from outof.inference.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slice_search import Found, search
 from outof.tables.columns import as_names, find_column, matches
 from outof.tables.engines import column_names, hand_back, in_spark
-from outof.tables.features import Feature
 from outof.tables.filters import Selection, as_labels
 from outof.tables.opening import Choosing, open_table
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.predictions import Predictions
-from outof.tables.slice_options import Slicing
-from outof.tables.slice_reading import Searching, case_rows
+from outof.tables.slices.features import Feature
+from outof.tables.slices.options import Slicing
+from outof.tables.slices.predictions import Predictions
+from outof.tables.slices.reading import Searching, case_rows
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 

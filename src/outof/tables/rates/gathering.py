@@ -8,13 +8,13 @@ from outof.checks import InputError
 from outof.tables.clashes import other_columns, refuse_clashes
 from outof.tables.counting import Counting, Counts, count_rows
 from outof.tables.engines import in_memory, in_spark, select
-from outof.tables.forecasts import forecast_rows
-from outof.tables.gathered import Gathered, Step
 from outof.tables.groups import Groups, add, pool
-from outof.tables.history import earlier_groups
 from outof.tables.labels import note_look_alikes
 from outof.tables.loading import load_rows
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
+from outof.tables.rates.forecasts import forecast_rows
+from outof.tables.rates.gathered import Gathered, Step
+from outof.tables.rates.history import earlier_groups
 from outof.tables.series import to_arrow
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
@@ -39,7 +39,7 @@ class Gathering:
     def of_groups(self, source: Source, groups: Groups) -> Gathered:
         keys = self.keys
         if self.counting.is_sampled and self.counting.expected is not None:
-            from outof.tables.sampling import with_expected_counts
+            from outof.tables.rates.sampling import with_expected_counts
 
             groups = with_expected_counts(groups)
         for key in groups.keys.iter_columns():
@@ -132,7 +132,7 @@ def _row_amounts(rows: Rows, counting: Counting, counts: Counts) -> tuple[Counts
     """The counts of the rows that can be used, and what else each adds to its group."""
     sums = dict(forecast_rows(rows, counting))
     if counting.expected is not None:
-        from outof.tables.expectations import expected_rows
+        from outof.tables.rates.expectations import expected_rows
 
         counts, sums["expected"] = expected_rows(rows, counting, counting.expected, counts)
     return counts, sums
@@ -142,7 +142,7 @@ def counted_groups(rows: Rows, counting: Counting, as_given: Counts, *, is_part:
     counts, sums = _row_amounts(rows, counting, as_given)
     if not counting.is_sampled:
         return pool(Groups(select(rows.frame, rows.keys), counts, sums))
-    from outof.tables.sampling import pool_sample
+    from outof.tables.rates.sampling import pool_sample
 
     return pool_sample(rows, counting, counts, sums.get("expected"), is_part=is_part)
 

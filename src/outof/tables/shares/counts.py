@@ -15,7 +15,7 @@ from outof.tables.loading import load_rows
 from outof.tables.numbers import read_numbers
 from outof.tables.ordering import group_rows
 from outof.tables.series import to_arrow
-from outof.tables.share_categories import Categories, categories_in
+from outof.tables.shares.categories import Categories, categories_in
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Rows, Source
 from outof.tables.untidy import (

@@ -10,11 +10,11 @@ from outof.inference.loss_curves import LARGEST_FREQUENCY, Curves, loss_curves
 from outof.tables.clashes import refuse_clashes
 from outof.tables.counting import Counts
 from outof.tables.engines import column_names, hand_back, in_memory, in_spark, select, take, with_numbers
-from outof.tables.events import Events, id_column, read_events, refuse_repeats, refuse_totals
 from outof.tables.filters import Selection, as_labels
 from outof.tables.groups import Groups, number_groups, pool
 from outof.tables.labels import note_look_alikes
-from outof.tables.loss_options import as_frequency, as_layer, as_periods
+from outof.tables.losses.events import Events, id_column, read_events, refuse_repeats, refuse_totals
+from outof.tables.losses.options import as_frequency, as_layer, as_periods
 from outof.tables.numbers import DECIMAL_MARKS
 from outof.tables.opening import Choosing, find_keys, open_table
 from outof.tables.periods import DateOrder, Dating, Period

@@ -17,9 +17,9 @@ from outof.tables.labels import note_look_alikes
 from outof.tables.opening import Choosing, find_keys, open_previous, open_table
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.series import to_arrow
-from outof.tables.share_columns import output_names, rating_columns, share_columns
-from outof.tables.share_counts import Tallies, Tallying, tally, tally_by_row
-from outof.tables.share_history import COUNT_PREFIX, earlier_tallies
+from outof.tables.shares.columns import output_names, rating_columns, share_columns
+from outof.tables.shares.counts import Tallies, Tallying, tally, tally_by_row
+from outof.tables.shares.history import COUNT_PREFIX, earlier_tallies
 from outof.tables.sizes import TOTAL
 from outof.tables.sources import Source
 from outof.tables.total_rows import HINTS_AT_TOTAL

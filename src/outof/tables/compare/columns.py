@@ -11,9 +11,9 @@ from outof.inference.comparisons import Better, best_and_loss, p_greater
 from outof.inference.differences import difference, lift
 from outof.inference.verdicts import direction
 from outof.tables.arrays import Integers, Mask
-from outof.tables.evidence import spread
-from outof.tables.experiments import Experiments, find_experiments
-from outof.tables.gathered import Gathered
+from outof.tables.compare.experiments import Experiments, find_experiments
+from outof.tables.rates.evidence import spread
+from outof.tables.rates.gathered import Gathered
 from outof.tables.wording import option, quietly
 
 AGAINST_CONTROL = (

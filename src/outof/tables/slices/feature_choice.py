@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from outof.tables.features import Feature
-from outof.tables.predictions import Predictions
+from outof.tables.slices.features import Feature
+from outof.tables.slices.predictions import Predictions
 from outof.tables.wording import listed, note, option, quoted
 
 # A column with more labels is searched only if it is named: crossed, it would swamp the others.

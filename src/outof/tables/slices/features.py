@@ -18,10 +18,10 @@ from outof.tables.arrays import (
     is_text,
     text_bytes,
 )
-from outof.tables.binning import bin_codes, bin_edges, bin_labels
 from outof.tables.labels import note_look_alikes, tidy_any
 from outof.tables.numbers import BLANKS, read_numbers
 from outof.tables.ordering import group_rows
+from outof.tables.slices.binning import bin_codes, bin_edges, bin_labels
 from outof.tables.sources import Rows
 
 # Up to this many numbers are each a value of their own, as ratings and months are.

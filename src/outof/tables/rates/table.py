@@ -6,16 +6,16 @@ from typing import Any, Literal
 from outof.checks import InputError, Side
 from outof.inference.intervals import Method
 from outof.inference.priors import PriorLike
-from outof.tables.comparing import Comparing
 from outof.tables.counting import Counting
-from outof.tables.estimates import Estimating
 from outof.tables.filters import Selection, as_labels
-from outof.tables.forecasts import as_forecast_size
-from outof.tables.gathered import Gathered
-from outof.tables.gathering import estimate
 from outof.tables.opening import Choosing
 from outof.tables.periods import DateOrder, Dating, Period
-from outof.tables.rate_columns import output_names, rate_columns
+from outof.tables.rates.columns import output_names, rate_columns
+from outof.tables.rates.comparing import Comparing
+from outof.tables.rates.estimates import Estimating
+from outof.tables.rates.forecasts import as_forecast_size
+from outof.tables.rates.gathered import Gathered
+from outof.tables.rates.gathering import estimate
 from outof.tables.wording import option
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from outof.inference.learning import Learned, Summary, learn
-from outof.tables.comparing import Comparing
-from outof.tables.evidence import Evidence
+from outof.tables.rates.comparing import Comparing
+from outof.tables.rates.evidence import Evidence
 from outof.tables.wording import counted, note, option
 
 _LEVELS_DESCRIBED = 4

@@ -8,8 +8,8 @@ import numpy as np
 from outof.checks import InputError
 from outof.tables.columns import find_column, folded, matches
 from outof.tables.engines import column_names, in_memory
-from outof.tables.share_categories import Categories
-from outof.tables.share_counts import Tallies, Tallying, tally
+from outof.tables.shares.categories import Categories
+from outof.tables.shares.counts import Tallies, Tallying, tally
 from outof.tables.sources import Source
 from outof.tables.wording import option, quietly, quoted
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.tables.engines import Frame, LazyFrame, column_names, grouped, in_database, in_memory, select, take
-from outof.tables.feature_choice import searchable
-from outof.tables.features import FEW_VALUES, Feature, read_feature
-from outof.tables.predictions import Predictions, read_predictions
 from outof.tables.series import to_arrow
-from outof.tables.slice_options import MOST_CROSSINGS, Slicing, TooManySlicesError
+from outof.tables.slices.feature_choice import searchable
+from outof.tables.slices.features import FEW_VALUES, Feature, read_feature
+from outof.tables.slices.options import MOST_CROSSINGS, Slicing, TooManySlicesError
+from outof.tables.slices.predictions import Predictions, read_predictions
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quietly
 

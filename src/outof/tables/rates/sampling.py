@@ -7,12 +7,12 @@ import numpy as np
 
 from outof.inference.effective import ClusterMoments, Moments, effective_counts
 from outof.tables.arrays import as_mask
-from outof.tables.companions import only_amounts, without_unknown
 from outof.tables.counting import Counting, Counts
 from outof.tables.engines import select
 from outof.tables.groups import Groups, pool
 from outof.tables.labels import tidy_any
 from outof.tables.numbers import read_numbers
+from outof.tables.rates.companions import only_amounts, without_unknown
 from outof.tables.sources import Rows
 from outof.tables.wording import counted, note, quoted
 

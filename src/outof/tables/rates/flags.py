@@ -15,8 +15,8 @@ from outof.inference.exact_tests import (
     sum_of_rest,
 )
 from outof.tables.arrays import Mask
-from outof.tables.comparing import REST, Comparing
-from outof.tables.evidence import Evidence, spread
+from outof.tables.rates.comparing import REST, Comparing
+from outof.tables.rates.evidence import Evidence, spread
 from outof.tables.wording import counted, note
 
 _PLAIN_TEST = 0.05

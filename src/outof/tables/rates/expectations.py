@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from outof.checks import InputError
 from outof.tables.arrays import decoded, holds_any, is_text
-from outof.tables.companions import only_amounts, without_impossible
 from outof.tables.counting import Counting, Counts
 from outof.tables.numbers import read_numbers
+from outof.tables.rates.companions import only_amounts, without_impossible
 from outof.tables.series import from_arrow
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted

@@ -6,7 +6,7 @@ import numpy as np
 
 from outof.tables.arrays import Mask
 from outof.tables.counting import Counting
-from outof.tables.gathered import Gathered
+from outof.tables.rates.gathered import Gathered
 
 
 class Evidence(NamedTuple):
@@ -32,7 +32,7 @@ def evidence_of(gathered: Gathered, counting: Counting, level: float) -> Evidenc
     if counting.expected is not None:
         expected_rate = groups.sums["expected"] / np.where(size > 0, size, np.nan)
     if counting.is_sampled:
-        from outof.tables.sampling import effective_sample
+        from outof.tables.rates.sampling import effective_sample
 
         count, size, weight = effective_sample(groups, counting, level)
     return Evidence(count, size, gathered.levels, expected_rate, weight)

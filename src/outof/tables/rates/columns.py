@@ -8,11 +8,11 @@ from outof.checks import InputError
 from outof.inference.intervals import effective_interval
 from outof.inference.priors import NAMED, NO_POSTERIOR_ADVICE, is_learned
 from outof.tables.arrays import Mask, whole_numbers
-from outof.tables.comparing import Comparing
-from outof.tables.estimates import Estimating
-from outof.tables.evidence import Evidence, evidence_of, spread
-from outof.tables.forecasts import forecast_sizes
-from outof.tables.gathered import Gathered
+from outof.tables.rates.comparing import Comparing
+from outof.tables.rates.estimates import Estimating
+from outof.tables.rates.evidence import Evidence, evidence_of, spread
+from outof.tables.rates.forecasts import forecast_sizes
+from outof.tables.rates.gathered import Gathered
 from outof.tables.wording import counted, note, option, quoted
 
 _BELIEFS = ("mean", "std", "lower", "upper", "alpha", "beta")
@@ -66,7 +66,7 @@ def rate_columns(
         ratios = _ratios(evidence, comparable, estimating, columns)
         columns |= {name: spread(values, comparable) for name, values in zip(_RATIOS, ratios, strict=True)}
     if comparing.tests:
-        from outof.tables.flags import flag_columns
+        from outof.tables.rates.flags import flag_columns
 
         flags, standard = flag_columns(evidence, comparing, is_part=gathered.is_part)
         columns |= flags
@@ -138,7 +138,7 @@ def _beliefs(
         limits = estimating.limits(count, size, effective=comparing.counting.is_sampled)
         priors = {}
     elif len(count):
-        from outof.tables.learned import learned_beliefs
+        from outof.tables.rates.learned import learned_beliefs
 
         belief, *shapes, _ = learned_beliefs(groups, comparing, gathered.name_level)
         matched, limits = belief.matched(), belief.interval(estimating.level, side=estimating.side)

@@ -10,7 +10,7 @@ from outof.checks import InputError
 from outof.tables.arrays import Integers, Mask, distinct
 from outof.tables.columns import folded, matching_labels
 from outof.tables.filters import label_texts, spelled
-from outof.tables.gathered import Gathered
+from outof.tables.rates.gathered import Gathered
 from outof.tables.series import to_arrow
 from outof.tables.wording import counted, listed, note, option, quoted
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from outof.checks import InputError
 from outof.inference.exact_tests import binomial_test
-from outof.tables.experiments import Experiments
+from outof.tables.compare.experiments import Experiments
 from outof.tables.wording import listed, note, option, quoted
 
 Split: TypeAlias = str | Sequence[float] | Mapping[Any, float]

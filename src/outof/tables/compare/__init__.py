@@ -1,0 +1,1 @@
+"""`compare`: from experiments' rows to lifts and verdicts."""

@@ -1,0 +1,1 @@
+"""`losses`: from events to losses at return periods."""

@@ -1,0 +1,1 @@
+"""`rates`, and the steps from rows to estimates that `compare` takes too."""

@@ -1,0 +1,1 @@
+"""`shares`: from a long or wide table to shares or ratings."""

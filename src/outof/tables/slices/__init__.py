@@ -1,0 +1,1 @@
+"""`slices`: from predictions and features to the slices that fail."""
