@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from outof.checks import LARGEST_COUNT, Floats, Side, as_probability, require
 from outof.distributions.batch import Batch, equal_tailed, plain
 from outof.kernels.arithmetic import anywhere, clip, larger, smaller, where
+from outof.kernels.lanes import CHUNK
 from outof.kernels.runner import elementwise
 
 
@@ -63,6 +64,8 @@ class CountDistribution(Batch):
         """Arrays are worked on in pieces that stay in cache, and that threads can share."""
         if type(values) is float and not self.shape:
             return float(method(self, values, *options))
+        if len(self.shape) == 1 and self.shape == np.shape(values) and len(values) <= CHUNK:
+            return method(self, values, *options)
 
         def piece(values: Any, *parameters: Any) -> tuple[Any]:
             return (method(self._of(*parameters), values, *options),)

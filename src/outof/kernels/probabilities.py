@@ -161,5 +161,6 @@ def either_tail(alpha: Floats, beta: Floats, x: Floats, upper: Any, log: bool) -
     result = np.empty(upper.shape)
     with job_of(upper.size):
         for side, chosen in ((False, ~upper), (True, upper)):
-            result[chosen] = either_tail(alpha[chosen], beta[chosen], x[chosen], side, log)
+            if chosen.any():
+                result[chosen] = either_tail(alpha[chosen], beta[chosen], x[chosen], side, log)
     return result
