@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from outof.kernels.runner import LARGE_JOB, job_of
+
 
 class Case(NamedTuple):
     name: str
@@ -26,7 +28,9 @@ def best_seconds(*calls: Callable[[], object]) -> list[float]:
         for position, call in enumerate(calls):
             if turn < 3 or spent[position] < 2:
                 start = time.perf_counter()
-                call()
+                # The first turn compiles the kernels, or loads them, however small the job.
+                with job_of(0 if turn else LARGE_JOB):
+                    call()
                 seconds = time.perf_counter() - start
                 best[position], spent[position] = (
                     min(best[position], seconds),

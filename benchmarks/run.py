@@ -8,8 +8,7 @@ import warnings
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-
-from harness import Case, best_seconds
+from typing import Any
 
 SECTIONS = {
     "arrays": "array_cases",
@@ -70,7 +69,9 @@ def main() -> None:
                 print(f"| {name} | {value:.2f} | {target}{'' if met else ', missed'} |", flush=True)
 
 
-def print_cases(section: str, cases: Iterable[Case], only: str) -> None:
+def print_cases(section: str, cases: Iterable[Any], only: str) -> None:
+    from harness import best_seconds
+
     print(f"\n| {section} | peer | ours, ms | peer, ms | ratio | target |")
     print("| --- | --- | ---: | ---: | ---: | --- |")
     for case in cases:

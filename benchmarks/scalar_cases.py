@@ -1,6 +1,5 @@
 """One call at a time in a loop, beside `scipy.stats`. Times are for a thousand calls, once compiled."""
 
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -40,10 +39,6 @@ def cases(groups: int, seed: int) -> Iterator[Case]:
 
 
 def _case(name: str, ours: Callable[[], object], peer: Callable[[], object], target: float) -> Case:
-    # A loop runs uncompiled until it has taken long enough to repay the compiler.
-    start = time.perf_counter()
-    while time.perf_counter() - start < 1.5:
-        ours()
     return Case(
         name, "scipy.stats", partial(_repeat, ours, CALLS), partial(_repeat, peer, CALLS // 10), target, 10
     )
