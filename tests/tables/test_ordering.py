@@ -71,3 +71,11 @@ def test_many_rows(distinct, form):
 def test_a_slice_of_an_array_sorts_by_its_own_cells():
     labels = pa.array(["zz", "b", "a", "zzz"], pa.large_string())[1:3]
     assert group_rows([labels]).row_of_group.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("length", [6, 12, 40])
+def test_labels_that_stay_tied_for_several_sorts(length):
+    rng = np.random.default_rng(2)
+    stems = ["".join(letters) for letters in rng.choice([*map(chr, range(33, 127))], (200, length))]
+    labels = [f"{stems[stem]}{end}" for stem, end in rng.integers(0, [200, 20], (3000, 2))]
+    assert_groups_as_python_sorts(labels, kinds=[pa.large_string()])

@@ -76,7 +76,7 @@ def _without_slips(labels: pa.Array) -> pa.Array | None:
     zeros, points = (data[offsets[:-1]] == ord("0")).any(), (data[offsets[1:] - 1] == ord(".")).any()
     if not is_ascii(labels):
         plain = pc.utf8_lower(_normalised(labels, "NFKC"))
-    elif _has_letter_in_both_cases(data.tobytes()):
+    elif _has_letter_in_both_cases(data):
         plain = pc.ascii_lower(labels)
     elif points or (zeros and np.ptp(np.diff(offsets))):
         plain = labels
@@ -85,5 +85,13 @@ def _without_slips(labels: pa.Array) -> pa.Array | None:
     return pc.ascii_rtrim(pc.ascii_ltrim(plain, "0"), ".") if zeros or points else plain
 
 
-def _has_letter_in_both_cases(data: bytes) -> bool:
-    return any(upper in data and upper + 32 in data for upper in range(ord("A"), ord("Z") + 1))
+def _has_letter_in_both_cases(data: Any) -> bool:
+    def present(wanted: set[int]) -> set[int]:
+        found: set[int] = set()
+        # Each piece is searched many times, so it must fit the cache.
+        for start in range(0, len(data) if wanted else 0, 2**18):
+            piece = data[start : start + 2**18].tobytes()
+            found.update([byte for byte in wanted - found if byte in piece])
+        return found
+
+    return bool(present({upper + 32 for upper in present(set(range(ord("A"), ord("Z") + 1)))}))

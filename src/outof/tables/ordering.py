@@ -25,7 +25,7 @@ from outof.tables.arrays import (
 
 # Labels that agree for longer than this are left to Arrow's sort.
 _LONGEST_PREFIX = 64
-_SAMPLE = 4096
+_SAMPLE, _MOST_SORTS = 4096, 3
 # So few labels are sorted sooner than their bytes are packed.
 _FEW = 1000
 # For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
@@ -167,12 +167,15 @@ def _label_codes(text: pa.Array) -> Codes:
     longest = int(np.diff(offsets).max())
     # Short labels are padded with zeros, so a label's own zero bytes can hide a difference.
     settled = longest <= _LONGEST_PREFIX and bool(data.all())
-    values, span = np.zeros(len(text), np.int64), 1
+    values, span, sorts = np.zeros(len(text), np.int64), 1, 0
     for byte in _byte_columns(data, offsets, min(longest, _LONGEST_PREFIX)):
         digits = _narrowed(byte)
         if span * digits.span > _room(len(text)):
-            settled = False
-            break
+            # Numbering the prefixes so far makes room for more bytes, which pays while many are tied.
+            prefixes, sorts = _grouped(Codes(values, span)).codes, sorts + 1
+            if prefixes.span > 0.97 * len(text) or sorts == _MOST_SORTS:
+                return _break_ties(prefixes, text)
+            values, span = prefixes
         if digits.span > 1:
             values *= digits.span
             values += digits.values
@@ -193,13 +196,18 @@ def _byte_columns(data: NDArray[np.uint8], offsets: Integers, width: int) -> Ite
 
 
 def _narrowed(byte: NDArray[np.uint8]) -> Codes:
-    """Bytes as codes of the narrowest span that is cheap to find: ten or eleven for decimal digits."""
+    """Bytes as codes of a narrow span: ten or eleven for decimal digits."""
     low, high = int(byte.min()), int(byte.max())
     if low == 0 < high:
         # Zero wraps round to 255 here, which leaves the lowest real byte, less one.
         low = int((byte - np.uint8(1)).min())
         byte = np.maximum(byte, np.uint8(low))
-    return Codes(byte - np.uint8(low), high - low + 1)
+    if high - low < 16:
+        return Codes(byte - np.uint8(low), high - low + 1)
+    # Digits and letters lie far apart, with few of the bytes between them in use.
+    used = np.zeros(256, bool)
+    used[byte] = True
+    return Codes((np.cumsum(used) - 1).astype(np.uint8).take(byte), int(used.sum()))
 
 
 def _break_ties(prefixes: Codes, text: pa.Array) -> Codes:
