@@ -18,7 +18,7 @@ from scipy import special, stats
 
 import outof
 from outof.inference.loss_sums import MOST_LOSSES
-from outof.kernels.runner import LARGE_JOB, job_of
+from outof.kernels.jobs import LARGE_JOB, job_of
 from outof.tables.losses.options import RETURN_PERIODS
 
 PERIODS = np.array(RETURN_PERIODS, float)

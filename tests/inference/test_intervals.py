@@ -8,7 +8,7 @@ from statsmodels.stats.rates import confint_poisson
 
 from outof import Beta, Gamma, InputError, coverage, interval, posterior
 from outof.inference.intervals import METHODS
-from outof.kernels.runner import MEDIUM_JOB
+from outof.kernels.jobs import MEDIUM_JOB
 
 TOTAL = np.random.default_rng(0).integers(1, 60, 200)
 COUNT = np.random.default_rng(1).integers(0, TOTAL + 1)

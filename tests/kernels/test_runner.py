@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import outof
 from outof import Beta, BetaBinomial, InputError
-from outof.kernels import beta_binomial, draws, limits, probabilities, quantiles, runner, scores
+from outof.kernels import beta_binomial, draws, jobs, limits, probabilities, quantiles, scores
 from outof.kernels.lanes import CHUNK
 
 KERNELS = (
@@ -44,7 +44,7 @@ def everything(size, seed=0):
 
 @pytest.mark.parametrize("size", [1, 7, 9, 5000])
 def test_compiled_and_uncompiled_agree_to_the_last_bit(size, monkeypatch):
-    with runner.job_of(runner.LARGE_JOB):
+    with jobs.job_of(jobs.LARGE_JOB):
         compiled = everything(size)
     assert all(kernel._compiled for kernel in KERNELS)
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
@@ -55,9 +55,9 @@ def test_compiled_and_uncompiled_agree_to_the_last_bit(size, monkeypatch):
 
 
 def test_results_do_not_depend_on_the_thread_count(monkeypatch):
-    several = everything(runner.MEDIUM_JOB)
+    several = everything(jobs.MEDIUM_JOB)
     monkeypatch.setenv("OUTOF_THREADS", "1")
-    assert_array_equal(everything(runner.MEDIUM_JOB), several)
+    assert_array_equal(everything(jobs.MEDIUM_JOB), several)
 
 
 def test_results_do_not_depend_on_neighbours():
@@ -73,7 +73,7 @@ def test_results_do_not_depend_on_neighbours():
 def test_the_cap_on_threads_holds(monkeypatch):
     seen = set()
     monkeypatch.setenv("OUTOF_THREADS", "1")
-    runner.in_chunks(lambda part: seen.add(threading.get_ident()), 50 * CHUNK)
+    jobs.in_chunks(lambda part: seen.add(threading.get_ident()), 50 * CHUNK)
     assert seen == {threading.get_ident()}
 
 
@@ -81,23 +81,23 @@ def test_the_cap_on_threads_holds(monkeypatch):
 def test_a_senseless_cap_is_refused(cap, monkeypatch):
     monkeypatch.setenv("OUTOF_THREADS", cap)
     with pytest.raises(InputError, match="OUTOF_THREADS"):
-        runner.thread_count()
+        jobs.thread_count()
 
 
 @pytest.mark.parametrize("size", [0, 1, CHUNK, CHUNK + 1, 7 * CHUNK - 1])
 def test_chunks_cover_each_element_once(size):
     visits = np.zeros(size)
-    runner.in_chunks(lambda part: np.add(visits[part], 1, out=visits[part]), size)
+    jobs.in_chunks(lambda part: np.add(visits[part], 1, out=visits[part]), size)
     assert_array_equal(visits, np.ones(size))
 
 
 def test_an_error_in_any_chunk_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        runner.in_chunks(lambda part: 1 / (part.start - 5 * CHUNK), 9 * CHUNK)
+        jobs.in_chunks(lambda part: 1 / (part.start - 5 * CHUNK), 9 * CHUNK)
 
 
 def test_callers_threads_do_not_share_a_workspace():
-    with runner.job_of(runner.LARGE_JOB):
+    with jobs.job_of(jobs.LARGE_JOB):
         expected = [everything(2000, seed) for seed in range(8)]
     with ThreadPoolExecutor(4) as pool:
         assert_array_equal(list(pool.map(everything, [2000] * 8, range(8))), expected)
@@ -110,7 +110,7 @@ def _compare_in_child(count, expected):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning", "ignore:.*fork.*:RuntimeWarning")
 def test_threads_work_after_a_fork():
-    count = np.arange(runner.LARGE_JOB)
+    count = np.arange(jobs.LARGE_JOB)
     child = multiprocessing.get_context("fork").Process(
         target=_compare_in_child, args=(count, outof.interval(count, 10**6))
     )
@@ -121,7 +121,7 @@ def test_threads_work_after_a_fork():
 
 def test_only_a_real_compile_is_announced(tmp_path):
     script = (
-        "import outof; from outof.kernels.runner import announcing_compiles\n"
+        "import outof; from outof.kernels.jobs import announcing_compiles\n"
         "with announcing_compiles(lambda: print('wait')): outof.interval(range(10**6), 10**6, method='wald')"
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
@@ -134,12 +134,12 @@ def test_only_a_real_compile_is_announced(tmp_path):
 
 def test_a_loop_of_small_jobs_takes_a_kernel_from_the_cache_but_does_not_wait_for_a_compile(tmp_path):
     script = (
-        "import outof; from outof.kernels import runner, scores\n"
+        "import outof; from outof.kernels import scores\n"
         "scores.score_limits._seconds_uncompiled = {}\n"
         "outof.interval(3, 10, method='wald'); print(scores.score_limits._compiled is not None)"
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-    spent = [runner.PATIENCE_SECONDS * 2, runner.COLD_PATIENCE_SECONDS * 2, runner.PATIENCE_SECONDS * 2]
+    spent = [jobs.PATIENCE_SECONDS * 2, jobs.COLD_PATIENCE_SECONDS * 2, jobs.PATIENCE_SECONDS * 2]
     runs = [subprocess.check_output([sys.executable, "-c", script.format(s)], env=environment) for s in spent]
     assert [run.strip() for run in runs] == [b"False", b"True", b"True"]
 

@@ -41,7 +41,7 @@ def demo(output: str | None, **belief: Any) -> None:
     from outof.cli.delivering import check_output, deliver, is_report
     from outof.cli.provenance import provenance
     from outof.cli.running import running
-    from outof.kernels.runner import without_compiling
+    from outof.kernels.jobs import without_compiling
     from outof.tables.rates.estimates import Estimating
     from outof.tables.sizes import TOTAL
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from outof.checks import InputError, Note
 from outof.cli.status import Status
-from outof.kernels.runner import announcing_compiles, thread_count
+from outof.kernels.jobs import announcing_compiles, thread_count
 from outof.tables.failures import restoring
 from outof.tables.wording import command_spelling
 

@@ -24,9 +24,9 @@ from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation
 from outof.kernels import gamma_functions as rests
 from outof.kernels.arithmetic import where
 from outof.kernels.draws import draws
+from outof.kernels.jobs import elementwise
 from outof.kernels.limits import find_limits, find_quantile
 from outof.kernels.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
-from outof.kernels.runner import elementwise
 from outof.kernels.shortest import shortest_limits
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from outof.kernels import contests
 from outof.kernels.dirichlet_density import edge_logs, inner_logs, log_peaks
 from outof.kernels.gamma_draws import dirichlet_draws
 from outof.kernels.gamma_functions import entropy_rest
-from outof.kernels.runner import elementwise
+from outof.kernels.jobs import elementwise
 
 if TYPE_CHECKING:
     from outof.distributions.dirichlet_multinomial import DirichletMultinomial

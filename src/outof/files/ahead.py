@@ -6,7 +6,7 @@ from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
-from outof.kernels.runner import thread_count
+from outof.kernels.jobs import thread_count
 
 Result = TypeVar("Result")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from outof.distributions.lattice import runs
 from outof.distributions.loss import Loss, beta_excess
-from outof.kernels.runner import elementwise
+from outof.kernels.jobs import elementwise
 
 # Outside its range, an event has a probability under exp(-30) = 1e-13 on each side.
 _LOG_OUTSIDE = 30

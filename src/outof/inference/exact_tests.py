@@ -12,7 +12,7 @@ import numpy as np
 
 from outof.distributions.beta import Beta
 from outof.kernels import gamma
-from outof.kernels.runner import elementwise
+from outof.kernels.jobs import elementwise
 
 
 class Tested(NamedTuple):

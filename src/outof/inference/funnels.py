@@ -6,7 +6,7 @@ import numpy as np
 
 from outof.inference.exact_tests import binomial_test, poisson_test
 from outof.inference.roots import halved
-from outof.kernels.runner import without_compiling
+from outof.kernels.jobs import without_compiling
 
 _HALVINGS = 18
 

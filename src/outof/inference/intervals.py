@@ -25,9 +25,9 @@ from outof.inference.priors import NAMED, Prior, PriorLike, as_prior, is_learned
 from outof.kernels import gamma
 from outof.kernels.arithmetic import where
 from outof.kernels.distinct import per_distinct_pair
+from outof.kernels.jobs import elementwise
 from outof.kernels.limits import find_limits, leaving, limits
 from outof.kernels.normal import normal_quantile
-from outof.kernels.runner import elementwise
 from outof.kernels.scores import expected_counts, rate_limits, reaching_ends, score_limits, scoring
 
 Method: TypeAlias = Literal["equal-tailed", "shortest", "wilson", "clopper-pearson", "wald"]

@@ -14,7 +14,7 @@ from outof.inference.beliefs import Blends, blends
 from outof.inference.centring import Centring, Kinds, distinct
 from outof.inference.population import Population, expit
 from outof.inference.quadrature import Nodes, integrate
-from outof.kernels.runner import in_chunks, job_of
+from outof.kernels.jobs import in_chunks, job_of
 
 
 class Summary(NamedTuple):

@@ -10,7 +10,7 @@ from outof.distributions.lattice import common_step, first_at_most
 from outof.distributions.loss import Loss
 from outof.inference.event_curve import EventCurve
 from outof.inference.event_rates import FixedEvents, SpreadEvents
-from outof.kernels.runner import job_of
+from outof.kernels.jobs import job_of
 
 # Past these the grid cannot resolve single events, or rounding reaches the tail.
 LARGEST_FREQUENCY, LONGEST_PERIOD = 1e6, 1e6

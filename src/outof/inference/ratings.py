@@ -13,9 +13,9 @@ import numpy as np
 
 from outof.distributions.beta import Beta
 from outof.inference.roots import rising_roots
+from outof.kernels.jobs import in_chunks
 from outof.kernels.lanes import CHUNK
 from outof.kernels.normal import normal_quantile
-from outof.kernels.runner import in_chunks
 
 # The tilted sum's excess kurtosis up to which r* was measured to be within 0.01 of the true normal score.
 MILD = 0.6

@@ -14,7 +14,7 @@ from outof.checks import InputError, tell, unconverged
 from outof.distributions.dirichlet import Dirichlet
 from outof.inference.count_matrices import Entries, as_matrix, entries
 from outof.kernels.gamma_functions import digamma_rest, trigamma_rest
-from outof.kernels.runner import elementwise
+from outof.kernels.jobs import elementwise
 
 MOST_ROUNDS = 300
 # Newton's method doubles the digits, so a step this small leaves about 1e-12.

@@ -10,8 +10,8 @@ from outof.inference.count_matrices import as_matrix, entries, is_sparse
 from outof.inference.priors import is_learned
 from outof.inference.share_learning import learn_shares
 from outof.inference.share_priors import SharePrior, as_shapes
+from outof.kernels.jobs import in_chunks
 from outof.kernels.lanes import CHUNK
-from outof.kernels.runner import in_chunks
 
 # Eight gigabytes.
 MOST_CELLS = 10**9

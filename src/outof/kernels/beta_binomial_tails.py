@@ -8,7 +8,7 @@ from outof.checks import Floats
 from outof.kernels.arithmetic import anywhere, swapped, where
 from outof.kernels.beta_binomial import LONGEST_SUM, LOWER_TAIL, logs
 from outof.kernels.comparison import log_exceeds
-from outof.kernels.runner import elementwise
+from outof.kernels.jobs import elementwise
 
 # Above this a tail is too near 1 to give the other to full precision.
 LOG_LARGEST = -0.1

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from outof.checks import require
+from outof.kernels.jobs import in_chunks, job_of
 from outof.kernels.logit_tails import logit_tails
 from outof.kernels.panels import NODES, integrate, logit_range
-from outof.kernels.runner import in_chunks, job_of
 
 # Past this a bell is so narrow that the rounding of the integral's nodes shows in the sixth digit.
 LARGEST_SHAPE = 1e18

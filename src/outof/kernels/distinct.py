@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from outof.checks import Floats
-from outof.kernels.runner import MEDIUM_JOB, flatten, in_chunks, job_of
+from outof.kernels.jobs import MEDIUM_JOB, flatten, in_chunks, job_of
 
 # Each pair below these has a place in a table. Its last row and column stand for all other pairs.
 COUNTS, TOTALS = 64, 4096

@@ -7,9 +7,10 @@ import numpy as np
 from outof.checks import Floats
 from outof.kernels.arithmetic import clip, swapped, where
 from outof.kernels.elementary import log, log1p, log_scaled, reduced, split, times_exp
+from outof.kernels.jobs import job_of
 from outof.kernels.lanes import CHUNK, Lane, Work, copy, layout, routine, settings, sweep
 from outof.kernels.points import POINTS, find_peaks, find_prefactors
-from outof.kernels.runner import Kernel, job_of
+from outof.kernels.runner import Kernel
 from outof.kernels.tails import find_tails
 
 SETTINGS = np.dtype([("upper", float), ("log", float), ("gamma", float)])

@@ -1,125 +1,28 @@
-"""Runs a kernel over arrays: in chunks, on threads, and compiled once compiling pays."""
+"""Runs a routine as a function of arrays: through NumPy, or compiled once compiling pays."""
 
 import os
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar, copy_context
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from outof.checks import Floats, InputError, unconverged
+from outof.checks import Floats, unconverged
+from outof.kernels.jobs import (
+    ANNOUNCE,
+    COLD_PATIENCE_SECONDS,
+    JOB_SIZE,
+    LARGE_JOB,
+    MEDIUM_JOB,
+    PATIENCE_SECONDS,
+    PATIENT,
+    flatten,
+    in_chunks,
+)
 from outof.kernels.lanes import BLOCK, CHUNK, Work
 
-# Importing Numba and loading a kernel from its cache is repaid by a job of this size, or once the kernel has
-# spent this long uncompiled.
-MEDIUM_JOB, PATIENCE_SECONDS = 200_000, 0.6
-# A kernel that is not in the cache takes several seconds to compile, and so waits for more.
-LARGE_JOB, COLD_PATIENCE_SECONDS = 1_000_000, 3.0
-
 _POSITIONS = np.arange(CHUNK, dtype=float)
-
-_job_size: ContextVar[int] = ContextVar("job_size", default=0)
-_patient: ContextVar[bool] = ContextVar("patient", default=False)
-_announce: ContextVar[Callable[[], object]] = ContextVar("announce", default=lambda: None)
-
-
-def thread_count() -> int:
-    """The processors that this process may use, capped by `OUTOF_THREADS`."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cap = os.environ.get("OUTOF_THREADS", "").strip()
-    if cap and not (cap.isdecimal() and int(cap) > 0):
-        raise InputError(f"OUTOF_THREADS is {cap!r}. Set it to a whole number from 1 up, or unset it.")
-    return min(available, int(cap)) if cap else available
-
-
-@contextmanager
-def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
-def announcing_compiles(callback: Callable[[], object]) -> AbstractContextManager[None]:
-    """Within this block, call `callback` before each compile that the cache cannot spare."""
-    return _setting(_announce, callback)
-
-
-def without_compiling() -> AbstractContextManager[None]:
-    """Within this block, no kernel waits for the compiler, however long it takes without."""
-    return _setting(_patient, True)
-
-
-def job_of(size: int) -> AbstractContextManager[None]:
-    """Tell the kernels called within that they serve a job of this size, however small their share."""
-    return _setting(_job_size, max(size, _job_size.get()))
-
-
-def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) -> None:
-    """Call `task` on slices that cover `size` elements, on several threads if there are many."""
-    if 0 < size <= min(chunk, MEDIUM_JOB - 1):
-        task(slice(0, size))
-        return
-    workers = min(thread_count(), size // chunk) if size >= 2 * chunk else 1
-    # Threads take turns from parts far apart. Side by side, they would wait on the same fresh memory pages.
-    stretch = -(-size // (workers * chunk)) * chunk
-    starts = sorted(range(0, size, chunk), key=lambda start: start % stretch)
-    parts = iter([slice(start, min(start + chunk, size)) for start in starts])
-    errors: list[BaseException] = []
-
-    def drain() -> None:
-        try:
-            for part in parts:
-                if not errors:
-                    task(part)
-        except BaseException as error:
-            errors.append(error)
-
-    with job_of(size):
-        # Threads of our own, started per job, leave nothing behind for a fork to inherit.
-        threads = [threading.Thread(target=copy_context().run, args=(drain,)) for _ in range(workers - 1)]
-        for thread in threads:
-            thread.start()
-        drain()
-        for thread in threads:
-            thread.join()
-    if errors:
-        raise errors[0]
-
-
-def flatten(arrays: tuple[Floats, ...]) -> tuple[tuple[int, ...], list[Any]]:
-    """The shape that the arrays broadcast to, and each as one dimension of that size, a view if possible."""
-    together = np.broadcast(*arrays)
-    shape, full = together.shape, list(map(np.asarray, arrays))
-    for at, array in enumerate(full):
-        if array.shape != shape:
-            full[at] = _repeated(array, together.size) if array.size == 1 else np.broadcast_to(array, shape)
-    return shape, [array if array.ndim == 1 else array.reshape(-1) for array in full]
-
-
-def _repeated(one: Any, size: int) -> Any:
-    """As `np.broadcast_to`, in a fifth of its time."""
-    return np.ndarray(size, one.dtype, one.tobytes(), strides=(0,))
-
-
-def elementwise(
-    function: Callable[..., tuple[Floats, ...]], *arrays: Floats, outputs: int
-) -> tuple[Floats, ...]:
-    """Apply a function of arrays chunk by chunk, so that its temporaries stay small and threads share it."""
-    shape, inputs = flatten(arrays)
-    results = [np.empty(len(inputs[0])) for _ in range(outputs)]
-
-    def task(part: slice) -> None:
-        for result, values in zip(results, function(*(array[part] for array in inputs)), strict=True):
-            result[part] = values
-
-    in_chunks(task, len(inputs[0]))
-    return tuple(result.reshape(shape) for result in results)
 
 
 def _namespace(layout: np.dtype[Any], length: int) -> Work:
@@ -156,16 +59,16 @@ class _Routine:
     def _compile_if_repaid(self, size: int, matrices: int = 0) -> None:
         if size >= MEDIUM_JOB:
             size = self._in_medium_jobs = self._in_medium_jobs + size
-        size, spent = max(size, _job_size.get()), self._seconds_uncompiled
+        size, spent = max(size, JOB_SIZE.get()), self._seconds_uncompiled
         if size < MEDIUM_JOB and spent < PATIENCE_SECONDS:
             return
-        if _patient.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        if PATIENT.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
             return
         from outof.kernels.compiler import LOCK, compile_routine, from_cache
 
         with LOCK:
             if self._compiled is None and (size >= LARGE_JOB or spent >= COLD_PATIENCE_SECONDS):
-                self._compiled = compile_routine(self.function, self.layout, matrices, _announce.get())
+                self._compiled = compile_routine(self.function, self.layout, matrices, ANNOUNCE.get())
             elif self._compiled is None and self._may_be_cached:
                 self._compiled, self._may_be_cached = from_cache(self.function, self.layout, matrices), False
 

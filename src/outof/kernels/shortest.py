@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from outof.checks import Floats, unconverged
+from outof.kernels.jobs import elementwise
 from outof.kernels.limits import find_quantile
 from outof.kernels.probabilities import PLAIN, densities
-from outof.kernels.runner import elementwise
 
 MOST_ROUNDS = 100
 # exp(-650) of the outside probability is as good as none.
