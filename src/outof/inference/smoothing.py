@@ -1,5 +1,6 @@
 """Additive smoothing: counts to shares, none of which is 0."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,25 +35,34 @@ def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
             f"{rows * categories * 8e-9:,.0f} GB. Smooth some rows at a time, with one prior for all."
         )
     shapes = as_shapes(learn_shares(matrix) if is_learned(prior) else prior, categories)
-    shares, strength = np.empty(matrix.shape), shapes.sum()
-    if is_sparse(matrix):
-        found = entries(matrix)
-        scale, row = 1 / (found.row_totals()[:, None] + strength), found.rows()
-        own = (found.counts + shapes[found.columns]) * scale[row, 0]
-        background = (np.add, np.log(scale), np.log(shapes)) if log else (np.multiply, scale, shapes)
-        combine, of_row, of_column = background
+    return (_of_sparse if is_sparse(matrix) else _of_dense)(matrix, shapes, log)
 
-        def fill(part: slice) -> None:
-            combine(of_row[part], of_column, out=shares[part])
-    else:
 
-        def fill(part: slice) -> None:
-            block = np.add(matrix[part], shapes, out=shares[part])
-            block *= 1 / total_of(block)
-            if log:
-                np.log(block, out=block)
+def _by_rows(fill: Callable[[slice], object], shares: Any) -> None:
+    in_chunks(fill, len(shares), max(4 * CHUNK // shares.shape[1], 1))
 
-    in_chunks(fill, rows, max(4 * CHUNK // categories, 1))
-    if is_sparse(matrix):
-        shares[row, found.columns] = np.log(own) if log else own
+
+def _of_dense(matrix: Any, shapes: Any, log: bool) -> Any:
+    shares = np.empty(matrix.shape)
+
+    def fill(part: slice) -> None:
+        block = np.add(matrix[part], shapes, out=shares[part])
+        block *= 1 / total_of(block)
+        if log:
+            np.log(block, out=block)
+
+    _by_rows(fill, shares)
+    return shares
+
+
+def _of_sparse(matrix: Any, shapes: Any, log: bool) -> Any:
+    """Every cell gets the share of a count of 0, and then those with counts get their own."""
+    shares, found = np.empty(matrix.shape), entries(matrix)
+    scale, row = 1 / (found.row_totals()[:, None] + shapes.sum()), found.rows()
+    combine, of_row, of_column = (
+        (np.add, np.log(scale), np.log(shapes)) if log else (np.multiply, scale, shapes)
+    )
+    _by_rows(lambda part: combine(of_row[part], of_column, out=shares[part]), shares)
+    own = (found.counts + shapes[found.columns]) * scale[row, 0]
+    shares[row, found.columns] = np.log(own) if log else own
     return shares
