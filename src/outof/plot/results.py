@@ -12,7 +12,17 @@ from outof.checks import InputError
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.plot.marks import shortened
-from outof.tables.arrays import Integers, Mask, as_mask, as_text, contiguous, decoded, distinct, is_text
+from outof.tables.arrays import (
+    Integers,
+    Mask,
+    as_doubles,
+    as_mask,
+    as_text,
+    contiguous,
+    decoded,
+    distinct,
+    is_text,
+)
 from outof.tables.engines import as_frame, in_memory, with_index_as_columns
 from outof.tables.figures import Scale, scale_for
 from outof.tables.series import to_arrow
@@ -61,7 +71,7 @@ class Result:
             if is_text(column):
                 column = pc.if_else(pc.equal(column, ""), None, column)
             try:
-                self._numbers[name] = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+                self._numbers[name] = as_doubles(column)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 raise InputError(f"The result's column {quoted(name)} must hold numbers.") from None
         return self._numbers[name]

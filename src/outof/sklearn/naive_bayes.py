@@ -164,13 +164,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best = self.predict_joint_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def _sharpened(self, X: Any) -> Any:
+        """The calibrated scores, with the classes along the first axis."""
+        return np.multiply(self.predict_joint_log_proba(X).T, self.sharpness_, order="C")
+
     def predict_proba(self, X: Any) -> Any:
         """Each class's probability for each row."""
-        return softmax(np.multiply(self.predict_joint_log_proba(X).T, self.sharpness_, order="C")).T
+        return softmax(self._sharpened(X)).T
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of those probabilities, which keep their digits where those would round to 0."""
-        return softmax(np.multiply(self.predict_joint_log_proba(X).T, self.sharpness_, order="C"), log=True).T
+        return softmax(self._sharpened(X), log=True).T
 
 
 def _require_counts(X: Any) -> None:

@@ -60,6 +60,11 @@ def without_nan(column: pa.Array) -> pa.Array:
     return column
 
 
+def as_doubles(column: pa.Array) -> Any:
+    """Arrow's numbers as NumPy's doubles, with null as NaN."""
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
 def as_mask(truths: pa.Array) -> Mask:
     """Arrow's booleans as NumPy's, with null as false."""
     mask: Mask = truths.fill_null(False).to_numpy(zero_copy_only=False)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
 
 from outof.checks import InputError
-from outof.tables.wording import listed, quoted
+from outof.tables.wording import did_you_mean, listed, quoted
 
 Name = TypeVar("Name", bound=Hashable)
 # Three zeros are left alone, since 2.000 may be two thousand.
@@ -73,6 +73,6 @@ def find_column(wanted: object, names: Sequence[str], table_name: str) -> str:
             f"{', '.join(map(quoted, found))}. Give one name exactly, or rename them so that they differ."
         )
     close = nearest(wanted, names)
-    hint = f" Did you mean {' or '.join(map(quoted, close))}?" if close else ""
+    hint = did_you_mean(close)
     columns = listed(map(quoted, names), len(names), most=20) or "none"
     raise InputError(f"{table_name} has no column {quoted(wanted)}.{hint} Its columns are {columns}.")

@@ -16,7 +16,7 @@ from outof.tables.engines import Frame, LazyFrame, column_names, grouped, holds_
 from outof.tables.labels import tidy
 from outof.tables.series import to_arrow
 from outof.tables.sources import Source
-from outof.tables.wording import counted, note, option, quoted, selection
+from outof.tables.wording import counted, did_you_mean, note, option, quoted, selection
 
 Selection: TypeAlias = Mapping[str, Any] | str | Sequence[str] | None
 Labels: TypeAlias = dict[str, list[str]]
@@ -105,7 +105,7 @@ def _named(
         found.update(same)
         if not same and not may_lack:
             close = nearest(value, texts[:10_000])
-            hint = f" Did you mean {' or '.join(map(quoted, close))}?" if close else ""
+            hint = did_you_mean(close)
             absent = f"{source.name}: no row has {quoted(value)} in {quoted(column)}, for {option(name)}."
             if name == "keep":
                 raise InputError(absent + (hint or " Check the label."))

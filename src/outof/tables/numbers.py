@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from outof.checks import InputError
-from outof.tables.arrays import Mask, as_mask, as_text, decoded, distinct, holds_any
+from outof.tables.arrays import Mask, as_doubles, as_mask, as_text, decoded, distinct, holds_any
 from outof.tables.sources import Rows
 from outof.tables.wording import note, option, quoted
 
@@ -61,7 +61,7 @@ def read_numbers(rows: Rows, name: str, decimal: str | None, *, whole: bool = Tr
             "number of days, years or whichever unit you mean."
         )
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        values = as_doubles(column)
         return Numbers(values, np.isnan(values), np.zeros(len(values), bool))
     return _read_text(rows, name, as_text(column), "." if pa.types.is_decimal(kind) else decimal, whole)
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from outof.checks import InputError
 from outof.tables.columns import find_column, matches
 from outof.tables.engines import column_names, in_spark, with_index_as_columns
 from outof.tables.filters import filtered
 from outof.tables.periods import Dating, with_periods
 from outof.tables.sources import Source, as_source
+from outof.tables.wording import option
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,6 +64,18 @@ def open_previous(previous: object, choosing: Choosing, keys: Sequence[str]) -> 
         replace(source, frame=with_index_as_columns(source.frame)), chosen.dating.of_result()
     )
     return filtered(source, chosen.drop, chosen.keep, may_lack=True)
+
+
+def previous_needs_keys() -> InputError:
+    return InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
+
+
+def not_a_result(faults: str) -> InputError:
+    """For an earlier result with rows that no result holds."""
+    return InputError(
+        f"{faults}\nThese are not the counts of a result. "
+        f"Pass an earlier result, unchanged, as {option('previous')}."
+    )
 
 
 def find_keys(source: Source, wanted: Sequence[Any]) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -79,6 +79,11 @@ def listed(items: Iterable[str], size: int, most: int = 8) -> str:
     """The first few of `size` items, and how many more there are."""
     shown = ", ".join(islice(items, most))
     return f"{shown} and {size - most:,} more" if size > most else shown
+
+
+def did_you_mean(close: Sequence[object]) -> str:
+    """A question to follow a sentence, or nothing if no name is close."""
+    return f" Did you mean {' or '.join(map(quoted, close))}?" if close else ""
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:

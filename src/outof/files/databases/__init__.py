@@ -15,7 +15,7 @@ from outof.files.databases.queries import DatabaseTable
 from outof.tables.columns import matches, nearest
 from outof.tables.failures import CONNECTIONS
 from outof.tables.sources import Source
-from outof.tables.wording import listed, option, printable, quoted
+from outof.tables.wording import did_you_mean, listed, option, printable, quoted
 
 _SQLITE_MARK, _DUCKDB_MARK = b"SQLite format 3\0", b"DUCK"
 
@@ -95,5 +95,5 @@ def _chosen(
     if table is None:
         raise InputError(f"{name} needs {option('table')} or {option('query')}, to say what to read. {known}")
     close = found or nearest(table, names)
-    hint = f" Did you mean {' or '.join(map(quoted, close))}?" if close else ""
+    hint = did_you_mean(close)
     raise InputError(f"{name} has no table {quoted(table)}.{hint} {known}")

@@ -11,7 +11,7 @@ from outof.tables.engines import in_memory, in_spark, select
 from outof.tables.groups import Groups, add, pool
 from outof.tables.labels import note_look_alikes
 from outof.tables.loading import load_rows
-from outof.tables.opening import Choosing, find_keys, open_previous, open_table
+from outof.tables.opening import Choosing, find_keys, open_previous, open_table, previous_needs_keys
 from outof.tables.rates.forecasts import forecast_rows
 from outof.tables.rates.gathered import Gathered, Step
 from outof.tables.rates.history import earlier_groups
@@ -103,7 +103,7 @@ def estimate(
         plan = replace(plan, keys=[*keys, *(name for name in within if name not in keys)])
         _check_keys(source, plan)
     elif previous is not None:
-        raise InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
+        raise previous_needs_keys()
     if in_spark(source.frame):
         from outof.tables.spark.groups import estimate_on_spark
 

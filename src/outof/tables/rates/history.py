@@ -12,6 +12,7 @@ from outof.tables.counting import Counting, Counts
 from outof.tables.engines import column_names, in_memory, select, with_index_as_columns
 from outof.tables.groups import Groups, pool
 from outof.tables.numbers import read_numbers
+from outof.tables.opening import not_a_result
 from outof.tables.sizes import EXPOSURE, TOTAL, Size
 from outof.tables.sources import Rows, Source
 from outof.tables.wording import option, quoted
@@ -95,7 +96,4 @@ def _require_sound(rows: Rows, columns: Sequence[str], sound: Mask) -> None:
         return ", ".join(f"{quoted(name)} is {rows.cell(name, row, number=True)}" for name in columns)
 
     if not sound.all():
-        raise InputError(
-            f"{rows.report(~sound, fault)}\nThese are not the counts of a result. "
-            f"Pass an earlier result, unchanged, as {option('previous')}."
-        )
+        raise not_a_result(rows.report(~sound, fault))

@@ -49,7 +49,7 @@ class Tallying(Counting):
             )
         if len(self.parts) == 1:
             raise InputError(f"{option('columns')} needs two or more columns, one for each category.")
-        self.as_rates()
+        self.as_rates()  # Checks the options that the two share.
 
     @property
     def columns(self) -> dict[str, str]:
@@ -66,10 +66,8 @@ class Tallying(Counting):
 
     def loading(self, keys: Sequence[str]) -> tuple[list[str], Counting]:
         """The keys and the counts that an engine is to pool the rows by."""
-        return [
-            *keys,
-            *([] if self.category is None else [self.category]),
-        ], self if self.columns else self.as_rates()
+        cells = list(keys) if self.category is None else [*keys, self.category]
+        return cells, (self if self.columns else self.as_rates())
 
     def resolved(self, find: Callable[[str], str]) -> "Tallying":
         category, count = (None if name is None else find(name) for name in (self.category, self.count))

@@ -8,6 +8,7 @@ import numpy as np
 from outof.checks import InputError
 from outof.tables.columns import find_column, folded, matches
 from outof.tables.engines import column_names, in_memory
+from outof.tables.opening import not_a_result
 from outof.tables.shares.categories import Categories
 from outof.tables.shares.counts import Tallies, Tallying, tally
 from outof.tables.sources import Source
@@ -50,8 +51,4 @@ def _strictly(source: Source, keys: Sequence[str], tallying: Tallying) -> Tallie
         with quietly():
             return tally(source, keys, tallying, allow_totals=True)
     except InputError as error:
-        faults = str(error).rpartition("\n")[0] or str(error)
-        raise InputError(
-            f"{faults}\nThese are not the counts of a result. "
-            f"Pass an earlier result, unchanged, as {option('previous')}."
-        ) from None
+        raise not_a_result(str(error).rpartition("\n")[0] or str(error)) from None

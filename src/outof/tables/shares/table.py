@@ -14,7 +14,7 @@ from outof.tables.columns import as_names, folded
 from outof.tables.engines import hand_back, in_spark, subset, take, with_numbers
 from outof.tables.filters import Selection, as_labels
 from outof.tables.labels import note_look_alikes
-from outof.tables.opening import Choosing, find_keys, open_previous, open_table
+from outof.tables.opening import Choosing, find_keys, open_previous, open_table, previous_needs_keys
 from outof.tables.periods import DateOrder, Dating, Period
 from outof.tables.series import to_arrow
 from outof.tables.shares.columns import output_names, rating_columns, share_columns
@@ -90,7 +90,7 @@ def shares(
         )
     by_row = not keys and bool(tallying.parts)
     if by_row and previous is not None:
-        raise InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
+        raise previous_needs_keys()
     refuse_clashes(source, keys, outputs)
     earlier = None
     if previous is not None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outof.tables.arrays import (
+    as_doubles,
     as_mask,
     as_text,
     contiguous,
@@ -112,7 +113,7 @@ def _as_numbers(column: pa.Array) -> Any:
     elif pa.types.is_decimal(column.type):
         # Arrow's own cast can miss the nearest double, and so put 0.3 below an edge of 0.3.
         column = as_text(column)
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return as_doubles(column)
 
 
 def _as_categories(name: str, values: pa.Array, positions: Any) -> tuple[pa.Array, Any]:
