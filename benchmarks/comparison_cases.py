@@ -8,7 +8,7 @@ import workloads
 from harness import Case
 
 import outof
-from outof.inference.comparisons import best_and_loss
+from outof.inference.experiments.best_arm import best_and_loss
 
 DRAWS, SAMPLE = 20_000, 100
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from outof.kernels.jobs import LARGE_JOB, job_of
+from outof.kernels.compiler.jobs import LARGE_JOB, job_of
 
 SIZES = (1, 100, 10_000, 1_000_000, 10_000_000)
 # Past these seconds, a peer's time is scaled up from the last size, and ours is not taken.

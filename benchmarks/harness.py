@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from outof.kernels.jobs import LARGE_JOB, job_of
+from outof.kernels.compiler.jobs import LARGE_JOB, job_of
 
 
 class Case(NamedTuple):

@@ -10,8 +10,8 @@ from harness import Case
 from scipy import optimize, stats
 
 import outof
-from outof.inference.learning import learn
-from outof.inference.ranking import ranks
+from outof.inference.empirical_bayes.learning import learn
+from outof.inference.empirical_bayes.ranking import ranks
 
 SAMPLE = 50_000
 

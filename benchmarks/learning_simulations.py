@@ -7,8 +7,8 @@ import numpy as np
 import workloads
 from scipy import special
 
-from outof.inference.learning import learn
-from outof.inference.ranking import ranks
+from outof.inference.empirical_bayes.learning import learn
+from outof.inference.empirical_bayes.ranking import ranks
 
 # name: the shapes of the Beta that the true rates follow, or one rate for all; and the median total.
 WORLDS = {

@@ -17,9 +17,9 @@ from harness import Case, best_seconds
 from scipy import special, stats
 
 import outof
-from outof.inference.loss_sums import MOST_LOSSES
-from outof.kernels.jobs import LARGE_JOB, job_of
-from outof.tables.losses.options import RETURN_PERIODS
+from outof.analyses.losses.options import RETURN_PERIODS
+from outof.inference.losses.sums import MOST_LOSSES
+from outof.kernels.compiler.jobs import LARGE_JOB, job_of
 
 PERIODS = np.array(RETURN_PERIODS, float)
 FIXED = {"frequency": "frequency", "mean": "mean"}

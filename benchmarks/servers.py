@@ -18,7 +18,7 @@ import psycopg
 import pyarrow as pa
 import pyarrow.csv
 
-from outof.tables.relations import identifier
+from outof.data.engines.relations import identifier
 
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 HAS_JAVA = shutil.which("java") is not None or "JAVA_HOME" in os.environ

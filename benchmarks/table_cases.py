@@ -20,8 +20,8 @@ from harness import Case
 from scipy import stats
 
 import outof
-from outof.inference.discoveries import q_values
-from outof.inference.exact_tests import Tested, binomial_test, fisher_test, poisson_test
+from outof.inference.testing.exact_tests import Tested, binomial_test, fisher_test, poisson_test
+from outof.inference.testing.fdr import q_values
 
 TARGETS = {"clicks": 10, "rare": 3}
 FEW_GROUPS = 200

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import outof
-from outof.inference.verdicts import direction
+from outof.inference.experiments.sequential_test import direction
 
 RISK = 0.05
 LOOKS_PER_FIXED_SAMPLE = 10

@@ -1,4 +1,4 @@
-"""Derive every table of coefficients that the kernels use, and write `src/outof/kernels/coefficients.py`.
+"""Derive every table of coefficients that the kernels use, and write `kernels/special/coefficients.py`.
 
 Run `python scripts/make_coefficients.py`; it takes under a minute.
 
@@ -19,7 +19,7 @@ import mpmath as mp
 Term = dict[tuple[int, int], Fraction]
 Series = list[Term]
 
-TARGET = Path(__file__).parents[1] / "src/outof/kernels/coefficients.py"
+TARGET = Path(__file__).parents[1] / "src/outof/kernels/special/coefficients.py"
 ONE: Term = {(0, 0): Fraction(1)}
 Z: Term = {(0, 1): Fraction(1)}
 

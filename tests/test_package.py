@@ -39,12 +39,12 @@ def test_small_and_large_jobs_run_where_no_cache_can_be_written(tmp_path):
     package = shutil.copytree(
         Path(outof.__file__).parent, tmp_path / "outof", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for blocked in (package / "kernels" / "__pycache__", tmp_path / "home"):
+    for blocked in (package / "kernels" / "compiler" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(tmp_path / "home"))
     script = (
-        "import outof; from outof.kernels.jobs import LARGE_JOB, announcing_compiles\n"
+        "import outof; from outof.kernels.compiler.jobs import LARGE_JOB, announcing_compiles\n"
         "with announcing_compiles(lambda: print('compiling')):\n"
         "    for n in 1, LARGE_JOB: print(round(outof.interval([50] * n, 100, method='wald')[0][-1], 3))\n"
         "print(outof.__file__)"

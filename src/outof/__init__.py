@@ -4,8 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from outof.checks import InputError as InputError
-    from outof.checks import Note as Note
+    from outof.analyses.analysis import Analysis as Analysis
+    from outof.analyses.analysis import about as about
+    from outof.analyses.compare.table import compare as compare
+    from outof.analyses.losses.table import losses as losses
+    from outof.analyses.rates.table import rates as rates
+    from outof.analyses.shares.table import shares as shares
+    from outof.analyses.slices.table import slices as slices
+    from outof.data.read.reading import read as read
     from outof.distributions.beta import Beta as Beta
     from outof.distributions.beta_binomial import BetaBinomial as BetaBinomial
     from outof.distributions.dirichlet import Dirichlet as Dirichlet
@@ -17,72 +23,70 @@ if TYPE_CHECKING:
     from outof.distributions.loss_sum import LossSum as LossSum
     from outof.distributions.mixture import Mixture as Mixture
     from outof.distributions.ranged_beta import RangedBeta as RangedBeta
-    from outof.files.reading import read as read
-    from outof.files.writing import write as write
-    from outof.inference.comparisons import expected_loss as expected_loss
-    from outof.inference.comparisons import next_arm as next_arm
-    from outof.inference.comparisons import p_best as p_best
-    from outof.inference.comparisons import p_greater as p_greater
-    from outof.inference.comparisons import traffic_shares as traffic_shares
-    from outof.inference.coverages import coverage as coverage
-    from outof.inference.differences import Contrast as Contrast
-    from outof.inference.differences import difference as difference
-    from outof.inference.differences import lift as lift
-    from outof.inference.intervals import interval as interval
-    from outof.inference.learning import LearnedPrior as LearnedPrior
-    from outof.inference.learning import learn_prior as learn_prior
-    from outof.inference.loss_sums import sum_losses as sum_losses
-    from outof.inference.planning import Plan as Plan
-    from outof.inference.planning import plan as plan
-    from outof.inference.priors import posterior as posterior
-    from outof.inference.share_learning import learn_shares as learn_shares
-    from outof.inference.smoothing import smooth as smooth
-    from outof.tables.compare.table import compare as compare
-    from outof.tables.losses.table import losses as losses
-    from outof.tables.rates.table import rates as rates
-    from outof.tables.shares.table import shares as shares
-    from outof.tables.slices.table import slices as slices
+    from outof.errors import InputError as InputError
+    from outof.inference.empirical_bayes.learning import LearnedPrior as LearnedPrior
+    from outof.inference.empirical_bayes.learning import learn_prior as learn_prior
+    from outof.inference.experiments.best_arm import expected_loss as expected_loss
+    from outof.inference.experiments.best_arm import next_arm as next_arm
+    from outof.inference.experiments.best_arm import p_best as p_best
+    from outof.inference.experiments.best_arm import p_greater as p_greater
+    from outof.inference.experiments.best_arm import traffic_shares as traffic_shares
+    from outof.inference.experiments.contrasts import Contrast as Contrast
+    from outof.inference.experiments.contrasts import difference as difference
+    from outof.inference.experiments.contrasts import lift as lift
+    from outof.inference.losses.sums import sum_losses as sum_losses
+    from outof.inference.planning.plan import Plan as Plan
+    from outof.inference.planning.plan import plan as plan
+    from outof.inference.rates.coverage import coverage as coverage
+    from outof.inference.rates.intervals import interval as interval
+    from outof.inference.rates.priors import posterior as posterior
+    from outof.inference.shares.learning import learn_shares as learn_shares
+    from outof.inference.shares.smoothing import smooth as smooth
+    from outof.notes import Note as Note
+    from outof.writing import write as write
 
 # Each name is loaded on first use, so that `import outof` and `outof --help` cost nothing.
 _HOMES = {
+    "Analysis": "analyses.analysis",
     "Beta": "distributions.beta",
     "BetaBinomial": "distributions.beta_binomial",
-    "Contrast": "inference.differences",
+    "Contrast": "inference.experiments.contrasts",
     "Dirichlet": "distributions.dirichlet",
     "DirichletMultinomial": "distributions.dirichlet_multinomial",
     "Gamma": "distributions.gamma",
     "GammaPoisson": "distributions.gamma_poisson",
     "Gaussian": "distributions.gaussian",
-    "InputError": "checks",
-    "LearnedPrior": "inference.learning",
+    "InputError": "errors",
+    "LearnedPrior": "inference.empirical_bayes.learning",
     "Loss": "distributions.loss",
     "LossSum": "distributions.loss_sum",
     "Mixture": "distributions.mixture",
-    "Note": "checks",
-    "Plan": "inference.planning",
+    "Note": "notes",
+    "Plan": "inference.planning.plan",
     "RangedBeta": "distributions.ranged_beta",
-    "compare": "tables.compare.table",
-    "coverage": "inference.coverages",
-    "difference": "inference.differences",
-    "expected_loss": "inference.comparisons",
-    "interval": "inference.intervals",
-    "learn_prior": "inference.learning",
-    "learn_shares": "inference.share_learning",
-    "lift": "inference.differences",
-    "losses": "tables.losses.table",
-    "next_arm": "inference.comparisons",
-    "p_best": "inference.comparisons",
-    "p_greater": "inference.comparisons",
-    "plan": "inference.planning",
-    "posterior": "inference.priors",
-    "rates": "tables.rates.table",
-    "read": "files.reading",
-    "shares": "tables.shares.table",
-    "slices": "tables.slices.table",
-    "sum_losses": "inference.loss_sums",
-    "smooth": "inference.smoothing",
-    "traffic_shares": "inference.comparisons",
-    "write": "files.writing",
+    "about": "analyses.analysis",
+    "compare": "analyses.compare.table",
+    "coverage": "inference.rates.coverage",
+    "difference": "inference.experiments.contrasts",
+    "expected_loss": "inference.experiments.best_arm",
+    "interval": "inference.rates.intervals",
+    "learn_prior": "inference.empirical_bayes.learning",
+    "learn_shares": "inference.shares.learning",
+    "lift": "inference.experiments.contrasts",
+    "losses": "analyses.losses.table",
+    "next_arm": "inference.experiments.best_arm",
+    "p_best": "inference.experiments.best_arm",
+    "p_greater": "inference.experiments.best_arm",
+    "plan": "inference.planning.plan",
+    "posterior": "inference.rates.priors",
+    "rates": "analyses.rates.table",
+    "read": "data.read.reading",
+    "shares": "analyses.shares.table",
+    "slices": "analyses.slices.table",
+    "sum_losses": "inference.losses.sums",
+    "smooth": "inference.shares.smoothing",
+    "traffic_shares": "inference.experiments.best_arm",
+    "write": "writing",
 }
 # These need extras, so `from outof import *` must not load them.
 _SUBMODULES = ("plot", "sklearn")

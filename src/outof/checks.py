@@ -1,16 +1,18 @@
-"""The refusal of bad input, and the checks on counts, shapes and levels that every layer shares."""
+"""The checks on counts, shapes and levels that every layer shares."""
 
-import sys
-import warnings
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from outof.errors import InputError
+
 Floats: TypeAlias = Any
 """A float for one group, or an array of floats for many."""
+FloatArray: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
 Side: TypeAlias = Literal["both", "lower", "upper"]
 """Which limits of an interval are wanted. One that is not wanted lies at its end of the range."""
 
@@ -20,23 +22,6 @@ LARGEST_COUNT = 2.0**53 - 1
 SMALLEST_SHAPE, LARGEST_SHAPE = 1e-100, 1e100
 # How far from 1 a point's shares may sum. Single-precision ones pass.
 SUM_TOLERANCE = 1e-6
-
-
-class InputError(ValueError):
-    """The input cannot be used. The message says where, why and what to do."""
-
-
-class Note(UserWarning):
-    """Something about the input that the reader of a result should know."""
-
-
-def tell(message: str) -> None:
-    """Give a `Note` that points at the user's own line of code."""
-    frame: FrameType | None = sys._getframe()
-    depth = 1
-    while frame and frame.f_globals.get("__name__", "").startswith("outof."):
-        frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, Note, stacklevel=depth)
 
 
 def unconverged(what: str) -> ArithmeticError:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from outof.checks import InputError
+from outof.errors import InputError
 
 
 class MissingExtraError(InputError, ImportError):

@@ -8,7 +8,7 @@ from scipy import stats
 
 import outof
 from outof.cli import commands
-from outof.inference.intervals import METHODS
+from outof.inference.rates.intervals import METHODS
 
 COUNTS = "--by ward --count deaths --total cases"
 

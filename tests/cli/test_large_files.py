@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import outof
-from outof.files import decoding, parquet_reader, reading
+from outof.data.read import decoding, parquet_reader, reading
 
 COUNTS = "--by ward --count deaths --total cases"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -191,7 +191,7 @@ def test_a_stream_for_programs(folder, monkeypatch):
 
 def run_streamed(line, before):
     script = (
-        "import os, signal\nfrom outof.files import decoding, reading, text_reader\n"
+        "import os, signal\nfrom outof.data.read import decoding, reading, text_reader\n"
         f"reading.STREAMED_FROM, decoding.PIECE = 0, 2000\n{before}\nfrom outof.cli import main\nmain()"
     )
     return subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True)

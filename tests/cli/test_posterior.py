@@ -9,7 +9,7 @@ from scipy import stats
 
 from outof import Beta
 from outof.cli.terminal_density import draw_density
-from outof.tables.figures import Scale
+from outof.views.formatting import Scale
 
 
 @pytest.fixture

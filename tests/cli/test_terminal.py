@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 from outof.cli.status import Status
-from outof.tables.figures import Scale
+from outof.views.formatting import Scale
 
 RATES = "rates deaths.csv --by ward --count deaths --total cases"
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, optimize, special, stats
 
 from outof import Beta, Dirichlet, DirichletMultinomial, InputError, Note
-from outof.kernels.jobs import without_compiling
+from outof.kernels.compiler.jobs import without_compiling
 
 shapes = st.floats(-3, 6).map(lambda exponent: 10.0**exponent)
 

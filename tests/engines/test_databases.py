@@ -58,7 +58,7 @@ def test_the_command_gives_what_it_gives_for_a_file(kind, stored_in, command, tm
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.filterwarnings("ignore::outof.Note")
 def test_only_groups_leave_the_database(stored, monkeypatch):
-    from outof.files.databases.queries import Query
+    from outof.data.read.databases.queries import Query
 
     rows = range(6000)
     table = stored(
@@ -72,8 +72,8 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
     )
     fetch, sizes = Query.fetch, []
     monkeypatch.setattr(Query, "fetch", lambda query: sizes.append(len(found := fetch(query))) or found)
-    for module in ("slices.reading", "periods"):
-        monkeypatch.setattr(f"outof.tables.{module}._FIRST_ROWS", 10)
+    for module in ("analyses.slices.reading", "data.clean.periods"):
+        monkeypatch.setattr(f"outof.{module}._FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])
     for column in ("n", "typed"):
         assert rates(table, **COUNTS | {"total": column}, drop={"ward": 2})["total"][0].as_py() == total

@@ -63,7 +63,7 @@ def test_rates_and_notes_are_those_of_one_table(spark, wards, assert_same, optio
 
 
 def test_no_row_reaches_the_driver_and_no_kernel_runs_there(spark, monkeypatch):
-    from outof.tables.rates import columns as rate_columns
+    from outof.analyses.rates import columns as rate_columns
 
     table = spark.range(300_000).selectExpr("id % 3000 AS ward", "hash(id) % 7 = 0 AS y")
     sizes = []
@@ -97,7 +97,7 @@ def test_one_cell_settles_the_decimal_mark_for_every_part(spark):
 def test_refusals_come_back_as_they_are(spark, monkeypatch):
     with pytest.raises(InputError, match=r'^The table, where "ward" is "b": "k" is 9 but "n" is 4.\nCorrect'):
         rates(spark.createDataFrame([("a", 1, 5), ("b", 9, 4)], "ward string, k int, n int"), **COUNTS)
-    monkeypatch.setattr("outof.tables.spark.settling._GROUPS_CHECKED", 10)
+    monkeypatch.setattr("outof.analyses.spark.settling._GROUPS_CHECKED", 10)
     rows = [(ward, "a", 1, 3) for ward in range(99)] + [(77, "b", 6, 57), (77, "Total", 7, 60)]
     with pytest.raises(InputError, match='"kind" is "Total"'):
         rates(spark.createDataFrame(rows, "ward int, kind string, k int, n int"), **COUNTS)

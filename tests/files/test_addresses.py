@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from outof.files.addresses import is_database, without_secrets
+from outof.data.read.addresses import is_database, without_secrets
 
 
 @pytest.mark.parametrize(

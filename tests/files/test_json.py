@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outof import InputError, rates, read, write
-from outof.files import decoding
-from outof.files.reading import read_source
+from outof.data.read import decoding
+from outof.data.read.reading import read_source
 
 EXPECTED = {"ward": ["St Mary", "0635"], "deaths": [1, 0], "cases": [20, 5]}
 RECORDS = pa.table(EXPECTED).to_pylist()

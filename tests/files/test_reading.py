@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outof import InputError, Note, read
-from outof.files import decoding
+from outof.data.read import decoding
 
 CLEAN = "ward,deaths,cases\nSt Mary,1,20\n0635,0,5\n"
 EXPECTED = {"ward": ["St Mary", "0635"], "deaths": ["1", "0"], "cases": ["20", "5"]}

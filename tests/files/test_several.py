@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, Note, rates, read, write
-from outof.files.reading import read_source
+from outof.data.read.reading import read_source
 
 CLEAN = b"ward,deaths,cases\nSt Mary,1,20\n0635,0,5\n"
 

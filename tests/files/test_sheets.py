@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, Note, rates, read, write
-from outof.files.reading import read_source
+from outof.data.read.reading import read_source
 
 HEADER = ["ward", "deaths", "cases"]
 ROWS = [HEADER, ["St Mary", 1, 20], ["0635", 0, 5]]

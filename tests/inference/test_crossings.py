@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from outof.inference.crossings import Counter, Crossings, count_cells
+from outof.inference.slices.crossings import Counter, Crossings, count_cells
 
 
 @settings(max_examples=40)

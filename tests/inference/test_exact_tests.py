@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from outof.inference.discoveries import q_values
-from outof.inference.exact_tests import (
+from outof.inference.testing.exact_tests import (
     binomial_test,
     conditional_test,
     fisher_test,
     poisson_test,
     sum_of_rest,
 )
+from outof.inference.testing.fdr import q_values
 
 
 def doubled(distribution, count):

@@ -7,8 +7,8 @@ from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.rates import confint_poisson
 
 from outof import Beta, Gamma, InputError, coverage, interval, posterior
-from outof.inference.intervals import METHODS
-from outof.kernels.jobs import MEDIUM_JOB
+from outof.inference.rates.intervals import METHODS
+from outof.kernels.compiler.jobs import MEDIUM_JOB
 
 TOTAL = np.random.default_rng(0).integers(1, 60, 200)
 COUNT = np.random.default_rng(1).integers(0, TOTAL + 1)

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, optimize, stats
 
 from outof import Beta, InputError, interval, learn_prior, posterior
-from outof.inference.learning import learn
-from outof.kernels.evidence import evidence
+from outof.inference.empirical_bayes.learning import learn
+from outof.kernels.beta_binomial.marginal_likelihood import evidence
 
 RNG = np.random.default_rng(0)
 TOTAL = np.ceil(RNG.lognormal(4, 1, 40))

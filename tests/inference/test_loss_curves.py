@@ -11,8 +11,8 @@ from pytest import approx  # noqa: PT013
 from scipy import integrate, interpolate, optimize, special, stats
 
 from outof import Beta, Loss
-from outof.inference.event_rates import FixedEvents, SpreadEvents
-from outof.inference.loss_curves import loss_curves
+from outof.inference.losses.event_rates import FixedEvents, SpreadEvents
+from outof.inference.losses.exceedance import loss_curves
 
 PERIODS = np.array([2, 10, 100, 250, 1000.0])
 

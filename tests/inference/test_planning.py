@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 
 import outof
 from outof import InputError, plan
-from outof.inference.verdicts import direction
+from outof.inference.experiments.sequential_test import direction
 
 
 @pytest.mark.parametrize("level", [0.9, 0.95, 0.999])

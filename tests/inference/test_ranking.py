@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 from outof import Beta, Gamma, posterior
-from outof.inference.ranking import ranks
+from outof.inference.empirical_bayes.ranking import ranks
 
 
 @pytest.mark.parametrize("groups", [8, 60, 600])

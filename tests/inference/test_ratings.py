@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from outof.inference.ratings import rating_limits
+from outof.inference.shares.ratings import rating_limits
 
 STARS = np.arange(1.0, 6.0)
 

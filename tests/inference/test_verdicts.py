@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 from verdict_simulations import false_winners, price
 
-from outof.inference.verdicts import SHIFTS, WEIGHTS, direction, is_higher
+from outof.inference.experiments.sequential_test import SHIFTS, WEIGHTS, direction, is_higher
 
 
 @st.composite

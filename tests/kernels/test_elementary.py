@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import reference
 
-from outof.kernels import elementary, gamma_functions
-from outof.kernels.draws import threefry
-from outof.kernels.normal import normal_cdf, normal_quantile
+from outof.kernels.beta.draws import threefry
+from outof.kernels.special import elementary, gamma_functions
+from outof.kernels.special.normal import normal_cdf, normal_quantile
 
 RNG = np.random.default_rng(0)
 SIGNED = RNG.choice([-1, 1], 300) * 10 ** RNG.uniform(-20, 2.8, 300)

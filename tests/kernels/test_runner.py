@@ -11,8 +11,11 @@ from numpy.testing import assert_array_equal
 
 import outof
 from outof import Beta, BetaBinomial, InputError
-from outof.kernels import beta_binomial, draws, jobs, limits, probabilities, quantiles, scores
-from outof.kernels.lanes import CHUNK
+from outof.kernels.beta import draws, limits, probabilities, quantiles
+from outof.kernels.beta import wald_wilson as scores
+from outof.kernels.beta_binomial import mass as beta_binomial
+from outof.kernels.compiler import jobs
+from outof.kernels.compiler.lanes import CHUNK
 
 KERNELS = (
     probabilities.tails,
@@ -121,7 +124,7 @@ def test_threads_work_after_a_fork():
 
 def test_only_a_real_compile_is_announced(tmp_path):
     script = (
-        "import outof; from outof.kernels.jobs import announcing_compiles\n"
+        "import outof; from outof.kernels.compiler.jobs import announcing_compiles\n"
         "with announcing_compiles(lambda: print('wait')): outof.interval(range(10**6), 10**6, method='wald')"
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
@@ -146,7 +149,7 @@ def test_a_loop_of_small_jobs_takes_a_kernel_from_the_cache_but_does_not_wait_fo
 
 def test_a_medium_job_waits_for_a_compile_only_when_it_keeps_coming(tmp_path):
     script = (
-        "import numpy, outof; from outof.kernels.scores import score_limits\n"
+        "import numpy, outof; from outof.kernels.beta.wald_wilson import score_limits\n"
         "for _ in range(4):\n"
         "    outof.interval(numpy.arange(250_000), 10**6, method='wald'); print(bool(score_limits._compiled))"
     )

@@ -7,8 +7,8 @@ from scipy import stats
 
 import outof
 from outof import plot
-from outof.inference.funnels import funnel_limits
-from outof.inference.regions import outline, spread_points
+from outof.inference.shares.regions import outline, spread_points
+from outof.inference.testing.funnel_limits import funnel_limits
 from outof.plot.recovering import Model
 from outof.plot.results import Result
 

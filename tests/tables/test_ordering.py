@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outof.tables import ordering
-from outof.tables.ordering import group_rows
+from outof.data.aggregate import sorting as ordering
+from outof.data.aggregate.sorting import group_rows
 
 
 @pytest.fixture(autouse=True, scope="module", params=[0, ordering._FEW])

@@ -66,13 +66,13 @@ def compare(
     file = options.input_file(file)
 
     import outof
+    from outof.analyses.compare.table import check_options
     from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
-    from outof.tables.compare.table import check_options
-    from outof.tables.counting import Counting
-    from outof.tables.filters import as_labels
-    from outof.tables.periods import Dating
+    from outof.data.clean.counts import Counting
+    from outof.data.clean.filters import as_labels
+    from outof.data.clean.periods import Dating
 
     with running() as status:
         given = Counting(**counting)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
+from outof.analyses.rates.estimates import Estimating
 from outof.cli.provenance import provenance
 from outof.cli.status import Status
-from outof.files.text_writer import write_text
-from outof.files.writing import check_destination, write
-from outof.tables.rates.estimates import Estimating
-from outof.tables.wording import counted
+from outof.data.write.text_writer import write_text
+from outof.wording import counted
+from outof.writing import check_destination, write
 
 STANDARD_OUTPUT = "-"
 

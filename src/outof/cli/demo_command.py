@@ -38,12 +38,12 @@ def demo(output: str | None, **belief: Any) -> None:
     Without -o it also writes a report, outof-demo.html, in the current folder.
     """
     import outof
+    from outof.analyses.rates.estimates import Estimating
     from outof.cli.delivering import check_output, deliver, is_report
     from outof.cli.provenance import provenance
     from outof.cli.running import running
-    from outof.kernels.jobs import without_compiling
-    from outof.tables.rates.estimates import Estimating
-    from outof.tables.sizes import TOTAL
+    from outof.data.sizes import TOTAL
+    from outof.kernels.compiler.jobs import without_compiling
 
     with running() as status:
         check_output(output)

@@ -38,10 +38,10 @@ def explore(counts: tuple[str, ...], prior: Any, threshold: float | None, output
         )
 
     from outof.cli.running import running
-    from outof.files.replacing import replacing
-    from outof.files.writing import check_destination
+    from outof.data.write.replacing import replacing
     from outof.report.explorer import explorer
-    from outof.tables.wording import printable
+    from outof.wording import printable
+    from outof.writing import check_destination
 
     with running():
         destination = check_destination(output)

@@ -9,21 +9,22 @@ import narwhals as nw
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outof.checks import InputError
 from outof.cli.delivering import is_report
 from outof.cli.options import further_files, output_file, reading_options
 from outof.cli.status import Status
-from outof.files.addresses import is_database
-from outof.files.paths import STANDARD_INPUT, find_files
-from outof.files.reading import read_source
-from outof.tables.arrays import is_text
-from outof.tables.columns import matches
-from outof.tables.counting import Counting
-from outof.tables.engines import in_memory
-from outof.tables.ordering import WHOLE_NUMBER
-from outof.tables.series import to_arrow
-from outof.tables.sources import Source
-from outof.tables.wording import printable, quietly
+from outof.data.aggregate.sorting import WHOLE_NUMBER
+from outof.data.arrays import is_text
+from outof.data.clean.counts import Counting
+from outof.data.frames import in_memory
+from outof.data.names import matches
+from outof.data.read.addresses import is_database
+from outof.data.read.paths import STANDARD_INPUT, find_files
+from outof.data.read.reading import read_source
+from outof.data.series import to_arrow
+from outof.data.sources import Source
+from outof.errors import InputError
+from outof.notes import quietly
+from outof.wording import printable
 
 
 def read_input(file: str, columns: Sequence[str], status: Status) -> Source:

@@ -55,12 +55,12 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
     file = options.input_file(file)
 
     import outof
+    from outof.analyses.losses.options import as_layer, as_periods, typed_frequency
     from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_input
     from outof.cli.running import running
-    from outof.tables.filters import as_labels
-    from outof.tables.losses.options import as_layer, as_periods, typed_frequency
-    from outof.tables.periods import Dating
+    from outof.data.clean.filters import as_labels
+    from outof.data.clean.periods import Dating
 
     with running() as status:
         # Slips in the options are refused before a long file is read.

@@ -52,11 +52,11 @@ def posterior(
 
     import pyarrow as pa
 
+    from outof.analyses.rates.estimates import Estimating
     from outof.cli.delivering import print_csv
     from outof.cli.posterior_summary import Questions, summarise
     from outof.cli.running import running
-    from outof.tables.rates.estimates import Estimating
-    from outof.tables.sizes import EXPOSURE, TOTAL
+    from outof.data.sizes import EXPOSURE, TOTAL
 
     with running() as status:
         estimating = Estimating(size=EXPOSURE if exposure else TOTAL, **belief)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from outof.analyses.rates.estimates import Estimating
+from outof.analyses.rates.forecasts import as_forecast_size
 from outof.checks import as_counts, as_events, as_probability
 from outof.distributions.beta import Beta
-from outof.tables.rates.estimates import Estimating
-from outof.tables.rates.forecasts import as_forecast_size
 
 Summary: TypeAlias = dict[str, Any]
 

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from outof.cli.options import further_files, reading_options
-from outof.files.addresses import is_url, without_secrets
-from outof.files.paths import STANDARD_INPUT, find_files
-from outof.tables.wording import listed, printable, quietly
+from outof.data.read.addresses import is_url, without_secrets
+from outof.data.read.paths import STANDARD_INPUT, find_files
+from outof.notes import quietly
+from outof.wording import listed, printable
 
 # A quoted path in a query, up to its last separator.
 _FOLDERS_IN_QUERY = re.compile(r"""(['"])[^'"]*[/\\](?=[^'"/\\]*\.[A-Za-z]\w*\1)""")

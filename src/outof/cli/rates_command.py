@@ -62,16 +62,16 @@ def rates(
     file = options.input_file(file)
 
     import outof
+    from outof.analyses.rates.comparing import Comparing
+    from outof.analyses.rates.estimates import Estimating
+    from outof.analyses.rates.forecasts import as_forecast_size
     from outof.cli.delivering import check_output, deliver
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
-    from outof.tables.counting import Counting
-    from outof.tables.filters import as_labels
-    from outof.tables.periods import Dating
-    from outof.tables.rates.comparing import Comparing
-    from outof.tables.rates.estimates import Estimating
-    from outof.tables.rates.forecasts import as_forecast_size
-    from outof.tables.wording import note
+    from outof.data.clean.counts import Counting
+    from outof.data.clean.filters import as_labels
+    from outof.data.clean.periods import Dating
+    from outof.notes import tell
 
     with running() as status:
         # Slips in the options are refused before a long file is read.
@@ -97,7 +97,7 @@ def rates(
         )
         status.begin("Estimating")
         if next_size is not None and forecast in source.frame.columns:
-            note(f"--forecast {forecast} was taken for a column's name. For the number, give +{forecast}.")
+            tell(f"--forecast {forecast} was taken for a column's name. For the number, give +{forecast}.")
             next_size = None
         ahead = forecast if next_size is None else next_size
         result = outof.rates(

@@ -9,11 +9,12 @@ from typing import NoReturn
 
 import pyarrow as pa
 
-from outof.checks import InputError, Note
 from outof.cli.status import Status
-from outof.kernels.jobs import announcing_compiles, thread_count
-from outof.tables.failures import restoring
-from outof.tables.wording import command_spelling
+from outof.data.engines.interrupts import restoring
+from outof.errors import InputError
+from outof.kernels.compiler.jobs import announcing_compiles, thread_count
+from outof.notes import Note
+from outof.wording import command_spelling
 
 _COMPILING = "Compiling the fast routines for this machine. This takes a moment, and only the first time."
 # The codes that a shell gives a process ended by SIGINT and SIGPIPE.

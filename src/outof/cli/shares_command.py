@@ -70,13 +70,13 @@ def shares(file: str | None, previous: str | None, output: str | None, **given: 
     file = options.input_file(file)
 
     import outof
+    from outof.analyses.shares.counts import Tallying
     from outof.checks import as_level
     from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
-    from outof.tables.filters import as_labels
-    from outof.tables.periods import Dating
-    from outof.tables.shares.counts import Tallying
+    from outof.data.clean.filters import as_labels
+    from outof.data.clean.periods import Dating
 
     with running() as status:
         # Slips in the options are refused before a long file is read.

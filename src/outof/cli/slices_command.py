@@ -77,12 +77,12 @@ def slices(
     file = options.input_file(file)
 
     import outof
+    from outof.analyses.slices.options import Slicing
     from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_input
     from outof.cli.running import running
-    from outof.tables.filters import as_labels
-    from outof.tables.periods import Dating
-    from outof.tables.slices.options import Slicing
+    from outof.data.clean.filters import as_labels
+    from outof.data.clean.periods import Dating
 
     with running() as status:
         # Slips in the options are refused before a long file is read.

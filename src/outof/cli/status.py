@@ -6,7 +6,7 @@ import textwrap
 import threading
 from typing import TYPE_CHECKING
 
-from outof.tables.wording import printable
+from outof.wording import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

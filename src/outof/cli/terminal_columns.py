@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from rich.cells import cell_len
 
-from outof.tables.figures import chance
+from outof.views.formatting import chance
 
 Values: TypeAlias = Mapping[str, Sequence[Any]]
 

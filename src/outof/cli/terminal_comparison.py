@@ -7,6 +7,8 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from outof.analyses.compare.columns import BETTER, CONTROL, UNDECIDED, WORSE, reading_order
+from outof.analyses.rates.estimates import Estimating
 from outof.cli.terminal_columns import Column, Values, amounts, chances, limit_cells, widths
 from outof.cli.terminal_table import (
     MOST_ROWS,
@@ -18,13 +20,11 @@ from outof.cli.terminal_table import (
     print_table,
     print_unit,
 )
-from outof.tables.compare.columns import BETTER, CONTROL, UNDECIDED, WORSE, reading_order
-from outof.tables.engines import take
-from outof.tables.figures import Scale, interval_title, scale_for
-from outof.tables.groups import number_groups
-from outof.tables.rates.estimates import Estimating
-from outof.tables.sizes import TOTAL
-from outof.tables.wording import counted, listed
+from outof.data.aggregate.aggregates import number_groups
+from outof.data.frames import take
+from outof.data.sizes import TOTAL
+from outof.views.formatting import Scale, interval_title, scale_for
+from outof.wording import counted, listed
 
 
 def show_comparison(result: pa.Table, estimating: Estimating, better: str, *, unit: str | None) -> None:

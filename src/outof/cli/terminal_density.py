@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from outof.cli.glyphs import glyphs
-from outof.tables.figures import Scale
+from outof.views.formatting import Scale
 
 _HEIGHT = 6
 # The probability that may lie beyond each end of the picture.

@@ -15,8 +15,8 @@ from outof.cli.terminal_table import (
     print_table,
     table_width,
 )
-from outof.inference.loss_curves import Curves
-from outof.tables.wording import counted
+from outof.inference.losses.exceedance import Curves
+from outof.wording import counted
 
 # The curves are right to about this many digits.
 _DIGITS = 4

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from outof.inference.planning import USUAL_POWER, Plan, changed_rate, interval_options
-from outof.tables.figures import interval_title, scale_for
-from outof.tables.sizes import TOTAL
-from outof.tables.wording import counted
+from outof.data.sizes import TOTAL
+from outof.inference.planning.plan import USUAL_POWER, Plan, changed_rate, interval_options
+from outof.views.formatting import interval_title, scale_for
+from outof.wording import counted
 
 
 def describe(plan: Plan, asked: Mapping[str, Any]) -> str:

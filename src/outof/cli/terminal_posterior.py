@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import click
 
+from outof.analyses.rates.estimates import Estimating
 from outof.cli.posterior_summary import SAFE_ERROR, Questions, Summary
 from outof.cli.terminal_density import draw_density
-from outof.tables.figures import Scale, count_range, interval_title, scale_for
-from outof.tables.rates.estimates import Estimating
+from outof.views.formatting import Scale, count_range, interval_title, scale_for
 
 Facts: TypeAlias = list[tuple[str, str]]
 

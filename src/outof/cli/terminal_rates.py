@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outof.analyses.rates.estimates import Estimating
 from outof.cli.terminal_columns import Column, Values, amounts, chances, fixed, limit_cells, significance
 from outof.cli.terminal_table import (
     MOST_ROWS,
@@ -19,9 +20,8 @@ from outof.cli.terminal_table import (
     print_table,
     print_unit,
 )
-from outof.tables.engines import take
-from outof.tables.figures import Scale, count_range, interval_title, scale_for
-from outof.tables.rates.estimates import Estimating
+from outof.data.frames import take
+from outof.views.formatting import Scale, count_range, interval_title, scale_for
 
 _ROWS_AT_EACH_END = 10
 

@@ -19,9 +19,9 @@ from outof.cli.terminal_table import (
     print_footer,
     print_table,
 )
-from outof.tables.engines import take
-from outof.tables.figures import interval_title, scale_for
-from outof.tables.sizes import TOTAL
+from outof.data.frames import take
+from outof.data.sizes import TOTAL
+from outof.views.formatting import interval_title, scale_for
 
 _BEST, _WORST = 20, 5
 

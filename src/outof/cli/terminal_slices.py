@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rich.cells import cell_len
 
+from outof.analyses.slices.options import Slicing
+from outof.analyses.slices.table import OVERALL
 from outof.cli.terminal_columns import Column, limit_cells, significance
 from outof.cli.terminal_table import (
     bars_in_room,
@@ -15,12 +17,10 @@ from outof.cli.terminal_table import (
     shown_label,
     table_width,
 )
-from outof.inference.metrics import METRICS
-from outof.tables.figures import Scale, chance, interval_title, scale_for
-from outof.tables.sizes import TOTAL
-from outof.tables.slices.options import Slicing
-from outof.tables.slices.table import OVERALL
-from outof.tables.wording import counted, printable, quoted
+from outof.data.sizes import TOTAL
+from outof.inference.slices.metrics import METRICS
+from outof.views.formatting import Scale, chance, interval_title, scale_for
+from outof.wording import counted, printable, quoted
 
 Row: TypeAlias = Mapping[str, Any]
 

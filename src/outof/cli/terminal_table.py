@@ -11,9 +11,9 @@ from rich.text import Text
 
 from outof.cli.glyphs import glyphs
 from outof.cli.terminal_columns import Column, Values
-from outof.tables.arrays import as_text, contiguous
-from outof.tables.figures import Scale
-from outof.tables.wording import counted, listed, printable, quoted
+from outof.data.arrays import as_text, contiguous
+from outof.views.formatting import Scale
+from outof.wording import counted, listed, printable, quoted
 
 MOST_ROWS = 40
 _GAP = 2

@@ -6,7 +6,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, InputError, Side, as_floats, common_shape, tail_of
+from outof.checks import Floats, Side, as_floats, common_shape, tail_of
+from outof.errors import InputError
 
 Size: TypeAlias = int | tuple[int, ...] | None
 # Quoted, so that `numpy.random` is imported only for a draw.

@@ -21,13 +21,13 @@ from outof.checks import (
 )
 from outof.distributions import beta_shapes, fitting
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
-from outof.kernels import gamma_functions as rests
-from outof.kernels.arithmetic import where
-from outof.kernels.draws import draws
-from outof.kernels.jobs import elementwise
-from outof.kernels.limits import find_limits, find_quantile
-from outof.kernels.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
-from outof.kernels.shortest import shortest_limits
+from outof.kernels.beta.draws import draws
+from outof.kernels.beta.limits import find_limits, find_quantile
+from outof.kernels.beta.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
+from outof.kernels.beta.shortest import shortest_limits
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special import gamma_functions as rests
+from outof.kernels.special.arithmetic import where
 
 if TYPE_CHECKING:
     from outof.distributions.beta_binomial import BetaBinomial

@@ -10,10 +10,10 @@ from outof.checks import Floats, as_count, as_shape
 from outof.distributions.batch import Seed, Size, plain, scipy_stats
 from outof.distributions.beta import Beta
 from outof.distributions.counts import CountDistribution
-from outof.kernels.arithmetic import clip, larger, where
-from outof.kernels.beta_binomial import MASS, logs
-from outof.kernels.beta_binomial_tails import tail
-from outof.kernels.limits import find_quantile
+from outof.kernels.beta.limits import find_quantile
+from outof.kernels.beta_binomial.mass import MASS, logs
+from outof.kernels.beta_binomial.tails import tail
+from outof.kernels.special.arithmetic import clip, larger, where
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)

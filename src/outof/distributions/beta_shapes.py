@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import Floats, as_floats, as_level, common_shape, require
-from outof.kernels.jobs import elementwise
-from outof.kernels.limits import find_limits
-from outof.kernels.normal import normal_quantile
+from outof.kernels.beta.limits import find_limits
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special.normal import normal_quantile
 
 MOST_ROUNDS = 200
 

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, InputError, as_floats, as_shape, common_shape
+from outof.checks import Floats, as_floats, as_shape, common_shape
 from outof.distributions.batch import Parameters, frozen
+from outof.errors import InputError
 
 # Up to this many categories, adding whole columns is several times quicker than NumPy's sum along rows.
 FEW = 8

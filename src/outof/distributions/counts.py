@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from outof.checks import LARGEST_COUNT, Floats, Side, as_probability, require
 from outof.distributions.batch import Batch, equal_tailed, plain
-from outof.kernels.arithmetic import anywhere, clip, larger, smaller, where
-from outof.kernels.jobs import elementwise
-from outof.kernels.lanes import CHUNK
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.compiler.lanes import CHUNK
+from outof.kernels.special.arithmetic import anywhere, clip, larger, smaller, where
 
 
 class CountDistribution(Batch):

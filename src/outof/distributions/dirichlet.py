@@ -13,11 +13,11 @@ from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.beta import Beta
 from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
 from outof.distributions.fitting import fit_category_shapes
-from outof.kernels import contests
-from outof.kernels.dirichlet_density import edge_logs, inner_logs, log_peaks
-from outof.kernels.gamma_draws import dirichlet_draws
-from outof.kernels.gamma_functions import entropy_rest
-from outof.kernels.jobs import elementwise
+from outof.kernels.comparisons import probability_best as contests
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.gamma.dirichlet_density import edge_logs, inner_logs, log_peaks
+from outof.kernels.gamma.draws import dirichlet_draws
+from outof.kernels.special.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
     from outof.distributions.dirichlet_multinomial import DirichletMultinomial

@@ -13,7 +13,7 @@ from outof.distributions.beta_binomial import BetaBinomial
 from outof.distributions.categories import Categories, as_category_shapes, others_of, total_of
 from outof.distributions.dirichlet import Dirichlet
 from outof.distributions.gamma_poisson import GammaPoisson
-from outof.kernels.jobs import elementwise
+from outof.kernels.compiler.jobs import elementwise
 
 
 def _log_mass(total: Any, alpha: Any, strength: Any, count: Any) -> Any:

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, InputError, as_choice, as_floats, require, tell, unconverged
+from outof.checks import Floats, as_choice, as_floats, require, unconverged
 from outof.distributions.categories import others_of, total_of
-from outof.kernels.gamma_functions import digamma_rest, trigamma_rest
-from outof.kernels.lanes import CHUNK
+from outof.errors import InputError
+from outof.kernels.compiler.lanes import CHUNK
+from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
+from outof.notes import tell
 
 # Multiplying this many values before taking one logarithm spares most of the work.
 FOLD = 32

@@ -20,10 +20,10 @@ from outof.checks import (
     tail_of,
 )
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
-from outof.kernels import gamma as standard
-from outof.kernels.arithmetic import larger
-from outof.kernels.gamma_draws import gamma_draws
-from outof.kernels.gamma_functions import entropy_rest
+from outof.kernels.gamma import probabilities as standard
+from outof.kernels.gamma.draws import gamma_draws
+from outof.kernels.special.arithmetic import larger
+from outof.kernels.special.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
     from outof.distributions.gamma_poisson import GammaPoisson

@@ -10,9 +10,9 @@ from outof.checks import Floats, as_exposure, as_shape
 from outof.distributions.batch import Seed, Size, plain, scipy_stats
 from outof.distributions.counts import CountDistribution
 from outof.distributions.gamma import Gamma
-from outof.kernels import gamma as standard
-from outof.kernels.arithmetic import larger, smaller, swapped, where
-from outof.kernels.probabilities import LOG, densities, either_tail
+from outof.kernels.beta.probabilities import LOG, densities, either_tail
+from outof.kernels.gamma import probabilities as standard
+from outof.kernels.special.arithmetic import larger, smaller, swapped, where
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from outof.checks import Floats, as_level
 from outof.distributions.batch import plain
 from outof.distributions.beta import Beta
-from outof.kernels.jobs import elementwise
-from outof.kernels.normal import normal_cdf, normal_quantile
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special.normal import normal_cdf, normal_quantile
 
 
 @dataclass(frozen=True, slots=True)

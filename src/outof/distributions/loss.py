@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, InputError, Side, as_probability, common_shape
+from outof.checks import Floats, Side, as_probability, common_shape
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, equal_tailed, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
-from outof.kernels.probabilities import PLAIN, UPPER, densities, tails
+from outof.errors import InputError
+from outof.kernels.beta.probabilities import PLAIN, UPPER, densities, tails
 
 
 def beta_excess(alpha: Any, beta: Any, x: Any) -> tuple[Any, Any, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import SMALLEST_SHAPE, Floats, as_floats, common_shape, require
-from outof.kernels.jobs import elementwise
+from outof.kernels.compiler.jobs import elementwise
 
 # Squares of amounts, and their sums, must stay doubles.
 LARGEST_AMOUNT = 1e100

@@ -13,7 +13,7 @@ from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture_forecast import MixtureForecast
 from outof.distributions.mixture_parts import Parts, runs, tail_quantile
-from outof.kernels.jobs import elementwise, job_of
+from outof.kernels.compiler.jobs import elementwise, job_of
 
 # The relative error in the tail probability to which a quantile is found.
 TOLERANCE = 1e-4

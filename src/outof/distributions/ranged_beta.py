@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from outof.checks import Floats, Side, as_floats, as_order, as_shape, common_shape, require
 from outof.distributions.batch import Batch, Seed, Size, expectation, plain, scipy_stats
 from outof.distributions.beta import Beta
-from outof.kernels.arithmetic import swapped, where
+from outof.kernels.special.arithmetic import swapped, where
 
 
 def _as_range(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from outof.checks import InputError, as_count
+from outof.checks import as_count
 from outof.distributions.beta import Beta
-from outof.inference.intervals import Method
-from outof.inference.priors import PriorLike
+from outof.errors import InputError
+from outof.inference.rates.intervals import Method
+from outof.inference.rates.priors import PriorLike
 from outof.plot import curves, exceeding, listings, portions, scatters
 from outof.plot.ladders import MOST_LINES
 from outof.plot.marks import Spec, heading

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from outof.checks import InputError
+from outof.errors import InputError
 from outof.extras import require
 from outof.plot.marks import THEME, UNSEEN, Spec
 from outof.plot.pages import as_script, converter, page

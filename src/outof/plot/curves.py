@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from outof.checks import InputError, as_floats, as_level
+from outof.checks import as_floats, as_level
+from outof.data.sizes import TOTAL
 from outof.distributions.beta import Beta
-from outof.inference.coverages import coverage as exact_coverage
-from outof.inference.intervals import Method
-from outof.inference.priors import PriorLike, as_prior, posterior
+from outof.errors import InputError
+from outof.inference.rates.coverage import coverage as exact_coverage
+from outof.inference.rates.intervals import Method
+from outof.inference.rates.priors import PriorLike, as_prior, posterior
 from outof.plot import marks
 from outof.plot.marks import PERCENT, Spec, layer, number, picture, records
 from outof.plot.tracing import BEYOND, POINTS, Curves, area, density_axis, single
-from outof.tables.figures import chance, scale_for
-from outof.tables.sizes import TOTAL
+from outof.views.formatting import chance, scale_for
 
 
 def densities(beliefs: Any, title: str = "What to believe about the rate") -> Spec:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from outof.inference.metrics import METRICS
+from outof.analyses.compare.columns import BETTER, CONTROL, WORSE, reading_order
+from outof.data.sizes import TOTAL
+from outof.inference.slices.metrics import METRICS
 from outof.plot import marks
 from outof.plot.ladders import FLAG_LOOKS, MOST_LINES, UNMARKED, ladder
 from outof.plot.marks import BLUE, INK, PLAIN, RED, Spec, number
 from outof.plot.recovering import Model
 from outof.plot.results import Result, highest
-from outof.tables.compare.columns import BETTER, CONTROL, WORSE, reading_order
-from outof.tables.sizes import TOTAL
 
 # No triangles: the better rate may be the higher or the lower.
 _BETTER, _WORSE = (BLUE, "diamond"), (RED, "cross")

@@ -9,8 +9,8 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from outof.tables.figures import Scale
-from outof.tables.wording import printable
+from outof.views.formatting import Scale
+from outof.wording import printable
 
 Spec: TypeAlias = dict[str, Any]
 

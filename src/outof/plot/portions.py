@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from outof.checks import InputError, as_level
-from outof.inference.regions import outline, spread_points
+from outof.checks import as_level
+from outof.data.sizes import EXPOSURE
+from outof.errors import InputError
+from outof.inference.shares.regions import outline, spread_points
 from outof.plot import marks
 from outof.plot.ladders import LINE_HEIGHT, MOST_LINES, ladder
 from outof.plot.listings import leading_rows, part
 from outof.plot.marks import BLUE, INK, PALE, PERCENT, Spec, layer, number, picture, records, shortened
 from outof.plot.recovering import Model
 from outof.plot.results import Result, first_rows, highest
-from outof.tables.sizes import EXPOSURE
-from outof.tables.wording import counted
+from outof.wording import counted
 
 # From dark to light, so that the order of the categories survives a grey print.
 _SHADES = ("#08306b", "#0f5aa3", "#3787c0", "#6aaed6", "#a3cce3", "#d3e4f3")

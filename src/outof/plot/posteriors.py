@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from outof.checks import InputError
+from outof.checks import Integers, Mask
 from outof.distributions.beta import Beta
 from outof.distributions.mixture import Mixture
+from outof.errors import InputError
 from outof.plot.results import Result
-from outof.tables.arrays import Integers, Mask
 
 _SAMPLE = 24
 
@@ -115,7 +115,7 @@ class Posteriors:
         return None
 
     def _learnings(self) -> Iterator[Mixture]:
-        from outof.inference.learning import LearnedPrior, learn
+        from outof.inference.empirical_bayes.learning import LearnedPrior, learn
 
         result, known, options = self.result, self.known, self.result.options
         count, size = (values[known] for values in result.evidence)

@@ -11,14 +11,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from outof.inference import exact_tests
+from outof.checks import Integers
+from outof.data.names import as_names, find_column
+from outof.inference.testing import exact_tests
 from outof.plot.marks import shortened
 from outof.plot.posteriors import Posteriors, agree, some_of
 from outof.plot.results import Result, first_rows
 from outof.plot.votes import Votes
-from outof.tables.arrays import Integers
-from outof.tables.columns import as_names, find_column
-from outof.tables.figures import interval_title
+from outof.views.formatting import interval_title
 
 _MOST_KEYS_TRIED, _MOST_KEYS_IN_LEVEL = 8, 3
 

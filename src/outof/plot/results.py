@@ -8,26 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outof.checks import InputError
+from outof.checks import Integers, Mask
+from outof.data.arrays import as_doubles, as_mask, as_text, contiguous, decoded, distinct, is_text
+from outof.data.frames import as_frame, in_memory, with_index_as_columns
+from outof.data.series import to_arrow
+from outof.data.sizes import EXPOSURE, TOTAL, Size
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
+from outof.errors import InputError
 from outof.plot.marks import shortened
-from outof.tables.arrays import (
-    Integers,
-    Mask,
-    as_doubles,
-    as_mask,
-    as_text,
-    contiguous,
-    decoded,
-    distinct,
-    is_text,
-)
-from outof.tables.engines import as_frame, in_memory, with_index_as_columns
-from outof.tables.figures import Scale, scale_for
-from outof.tables.series import to_arrow
-from outof.tables.sizes import EXPOSURE, TOTAL, Size
-from outof.tables.wording import quoted
+from outof.views.formatting import Scale, scale_for
+from outof.wording import quoted
 
 # Each kind of result: the column that follows its keys, and others that it always has after that one.
 _KINDS = {

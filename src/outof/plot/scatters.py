@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from outof.checks import InputError
-from outof.inference.funnels import funnel_limits
+from outof.errors import InputError
+from outof.inference.testing.funnel_limits import funnel_limits
 from outof.plot import marks
 from outof.plot.ladders import FLAG_LOOKS, point_looks
 from outof.plot.marks import BLUE, GREY, INK, PLAIN, Spec, layer, number, picture, records
 from outof.plot.recovering import Model
 from outof.plot.results import first_rows, highest
-from outof.tables.wording import counted
+from outof.wording import counted
 
 MOST_FUNNELS = 24
 # Over all the funnels of a table, and in one. Past this a browser slows down, and the points hide each other.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from outof.checks import InputError
+from outof.data.sizes import EXPOSURE, TOTAL
 from outof.distributions.beta import Beta
+from outof.errors import InputError
 from outof.plot import marks
 from outof.plot.marks import PERCENT, Spec, layer, number, records, shortened
-from outof.tables.figures import Scale, chance, scale_for
-from outof.tables.sizes import EXPOSURE, TOTAL
+from outof.views.formatting import Scale, chance, scale_for
 
 _MOST_CURVES, POINTS = 24, 121
 # The probability that may lie beyond each end of a picture.

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from outof.checks import InputError
+from outof.analyses.shares.history import COUNT_PREFIX
 from outof.distributions.mixture import Mixture
-from outof.inference.share_beliefs import learn_ratings, rating_estimates
-from outof.inference.share_priors import as_shapes
+from outof.errors import InputError
+from outof.inference.shares.estimates import learn_ratings, rating_estimates
+from outof.inference.shares.priors import as_shapes
 from outof.plot.posteriors import agree, some_of
 from outof.plot.results import Result
-from outof.tables.shares.history import COUNT_PREFIX
 
 _USUAL_LEVELS = (0.95, 0.9, 0.99, 0.8)
 
@@ -58,7 +58,7 @@ class Votes:
             for prior in (self._stated("prior"), None, "uniform", "jeffreys"):
                 for level in levels:
                     with suppress(InputError):
-                        ours = rating_estimates(counts, scores, prior, level)
+                        ours = rating_estimates(counts, scores, prior, level).columns
                         if _close(list(ours.values()), [result[name][rows] for name in ours], scores):
                             return Found(scores, level, shapes=as_shapes(prior, len(scores)))
         return None

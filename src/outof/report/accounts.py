@@ -10,7 +10,7 @@ from outof.plot.marks import shortened
 from outof.plot.recovering import Model
 from outof.plot.results import Result, first_rows, highest
 from outof.report.markup import Html, bullets, tag, terms
-from outof.tables.wording import counted, listed
+from outof.wording import counted, listed
 
 _MOST_GROUPS, _MOST_NOTES, _MOST_LINES, _LONGEST = 10, 50, 10, 1000
 _NONE = tag("p", "No row was set aside as blank or impossible.")

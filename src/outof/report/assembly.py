@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from outof.analyses.compare.splits import UNEVEN
 from outof.plot.listings import is_tested, leading_rows
 from outof.plot.marks import shortened
 from outof.plot.pages import as_script
@@ -17,8 +18,7 @@ from outof.report.cells import columns_of
 from outof.report.findings import finding_of
 from outof.report.gallery import figures_of
 from outof.report.markup import Html, bullets, tag, whole_page
-from outof.tables.compare.splits import UNEVEN
-from outof.tables.wording import counted
+from outof.wording import counted
 
 # Small enough for any mail server. The rows of the table get the bytes that the rest leaves.
 _MOST_BYTES, _MOST_ROWS = 4_800_000, 20_000

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from outof.data.sizes import EXPOSURE
 from outof.plot import marks
 from outof.plot.listings import metric_title, signed
 from outof.plot.marks import PLAIN, amount, expectation, loss, shortened
 from outof.plot.recovering import Model
-from outof.tables.figures import Scale, chance
-from outof.tables.sizes import EXPOSURE
+from outof.views.formatting import Scale, chance
 
 # A result made without `by` keeps every column of its input.
 _MOST_KEYS, _KEYS_ON_PHONE, _MOST_CATEGORIES = 8, 2, 12

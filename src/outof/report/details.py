@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from outof.data.sizes import EXPOSURE
 from outof.distributions.mixture_parts import runs
 from outof.plot import marks
 from outof.plot.listings import control_rows, metric_title
@@ -15,8 +16,7 @@ from outof.plot.recovering import Model
 from outof.plot.results import Result
 from outof.plot.votes import Found
 from outof.report.gallery import fitted
-from outof.tables.figures import Scale
-from outof.tables.sizes import EXPOSURE
+from outof.views.formatting import Scale
 
 # A part of a mixture with less weight than this cannot be seen.
 _LIGHTEST = 1e-6

@@ -1,7 +1,8 @@
 """The page of `outof explore`: sliders for a prior, counts and a threshold, and what follows from them."""
 
-from outof.checks import InputError, as_counts, as_probability
-from outof.inference.priors import PriorLike, as_prior
+from outof.checks import as_counts, as_probability
+from outof.errors import InputError
+from outof.inference.rates.priors import PriorLike, as_prior
 from outof.plot.marks import PERCENT
 from outof.report.details import empty_chart
 from outof.report.markup import Html, tag, whole_page

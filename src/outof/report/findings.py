@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from outof.analyses.compare.columns import BETTER, UNDECIDED, WORSE
+from outof.data.sizes import EXPOSURE
 from outof.plot.listings import control_rows, echoes, estimate_of, leading_rows, metric_title, signed
 from outof.plot.marks import PLAIN, amount, expectation, loss, span
 from outof.plot.recovering import Model
 from outof.plot.results import Result, first_rows, highest
-from outof.tables.compare.columns import BETTER, UNDECIDED, WORSE
-from outof.tables.sizes import EXPOSURE
-from outof.tables.wording import counted
+from outof.wording import counted
 
 _EXAMPLES = 3
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from outof.inference.count_matrices import Entries, entries
+from outof.inference.shares.count_matrices import Entries, entries
 
 
 def class_counts(matrix: Any, classes: Any, weights: Any, size: int) -> Any:

@@ -7,11 +7,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from outof.checks import InputError, as_floats
-from outof.inference.count_matrices import entries, is_sparse
-from outof.inference.priors import is_learned
-from outof.inference.share_learning import fit_to_counts
-from outof.inference.share_priors import SharePrior, as_shapes
+from outof.checks import as_floats
+from outof.errors import InputError
+from outof.inference.rates.priors import is_learned
+from outof.inference.shares.count_matrices import entries, is_sparse
+from outof.inference.shares.learning import fit_to_counts
+from outof.inference.shares.priors import SharePrior, as_shapes
 from outof.sklearn.calibration import ENTRIES, FEWEST_ROWS, ROWS, Margins, sharpness, softmax
 from outof.sklearn.likelihoods import burstiness, class_counts, left_out
 

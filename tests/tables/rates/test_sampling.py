@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from outof import InputError, Note, rates
-from outof.inference.intervals import METHODS
+from outof.inference.rates.intervals import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 COUNTS = {"by": "g", "count": "k", "total": "n"}

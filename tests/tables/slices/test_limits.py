@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, slices
-from outof.tables.slices import reading as slice_reading
-from outof.tables.sources import Source
+from outof.analyses.slices import reading as slice_reading
+from outof.data.sources import Source
 
 ANSWERS = {"truth": "truth", "predicted": "guess"}
 

@@ -1,0 +1,1 @@
+"""The table functions, a folder each, and the pipeline that runs them."""

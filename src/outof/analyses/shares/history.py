@@ -1,0 +1,55 @@
+"""Reading an earlier result of `shares` back, so that new rows can be added to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from outof.analyses.shares.categories import Categories
+from outof.analyses.shares.counts import Tallies, Tallying, tally
+from outof.data.frames import column_names, in_memory
+from outof.data.names import find_column, folded, matches
+from outof.data.opening import not_a_result
+from outof.data.sources import Source
+from outof.errors import InputError
+from outof.notes import quietly
+from outof.wording import option, quoted
+
+COUNT_PREFIX = "count_"
+
+
+def earlier_tallies(source: Source, keys: Sequence[str]) -> Tallies:
+    """The keys and counts of a result, with or without scores."""
+    source = replace(source, frame=in_memory(source.frame))
+    names = column_names(source.frame)
+    found = [find_column(key, names, source.name) for key in keys]
+    missing = find_column("missing", names, source.name)
+    if matches("rating", names) and matches("rank", names):
+        first = find_column("total", names, source.name)
+        parts = [name for name in names[names.index(first) :] if folded(name).startswith(COUNT_PREFIX)]
+        both = _strictly(source, found, Tallying(parts=[*parts, missing]))
+        labels = Categories.of_columns(name.strip()[len(COUNT_PREFIX) :] for name in parts)
+        tallies, rows_per_group = Tallies(both.keys, labels, both.counts[:-1], both.counts[-1]), 1
+    else:
+        first, count = (find_column(name, names, source.name) for name in ("category", "count"))
+        tallies = _strictly(source, found, Tallying(category=first, count=count))
+        # Each of a group's rows repeats its number of missing rows.
+        repeated = _strictly(source, found, Tallying(category=first, count=missing)).counts
+        tallies = tallies._replace(missing=np.max(repeated, axis=0, initial=0))
+        rows_per_group = len(tallies.counts)
+    finer = [name for name in names[: names.index(first)] if name not in found]
+    if finer and len(source.frame.to_native()) > rows_per_group * len(tallies.missing):
+        raise InputError(
+            f"{source.name} is also divided by {', '.join(map(quoted, finer))}, which adding to it would "
+            f"lose. Name the same keys in {option('by')}."
+        )
+    return tallies
+
+
+def _strictly(source: Source, keys: Sequence[str], tallying: Tallying) -> Tallies:
+    """A result never holds untidy rows, so the options that forgive them in new rows do not apply."""
+    try:
+        with quietly():
+            return tally(source, keys, tallying, allow_totals=True)
+    except InputError as error:
+        raise not_a_result(str(error).rpartition("\n")[0] or str(error)) from None

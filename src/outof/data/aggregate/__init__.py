@@ -1,0 +1,1 @@
+"""Sums per group, which can be added together."""

@@ -1,0 +1,213 @@
+"""Sorting rows into groups.
+
+A million labels take the dataframe libraries about a second to sort, many times what their intervals cost.
+So each row's keys are packed, in order, into one integer, and NumPy's vectorised sort does the rest.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from outof.checks import Integers
+from outof.data.arrays import as_mask, as_text, contiguous, distinct, is_text, text_bytes, without_nan
+
+# Labels that agree for longer than this are left to Arrow's sort.
+_LONGEST_PREFIX = 64
+_SAMPLE, _MOST_SORTS = 4096, 3
+# So few labels are sorted sooner than their bytes are packed.
+_FEW = 1000
+# For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
+_OWN_BYTES = np.array([2 ** (8 * size) - 1 for size in range(9)], "<u8")
+WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
+
+
+class Codes(NamedTuple):
+    """Integers from 0 to below `span` that sort and tie exactly as the rows do."""
+
+    values: NDArray[Any]
+    span: int
+
+
+class Grouping(NamedTuple):
+    """Each row's group, numbered in sorted order, and one row from each group."""
+
+    group_of_row: Integers
+    row_of_group: Integers
+
+    @property
+    def codes(self) -> Codes:
+        return Codes(self.group_of_row, len(self.row_of_group))
+
+
+def group_rows(columns: Sequence[pa.Array]) -> Grouping:
+    """Group rows by one or more columns, sorted by the first, then the second. Nulls come last."""
+    codes = _column_codes(columns[0])
+    for column in columns[1:]:
+        codes = _then(codes, _column_codes(column))
+    return _grouped(codes)
+
+
+def _room(rows: int) -> int:
+    """The widest span that leaves an integer enough bits for a row's position."""
+    return 1 << (63 - rows.bit_length())
+
+
+def _grouped(codes: Codes) -> Grouping:
+    values, rows = codes.values, len(codes.values)
+    if codes.span <= 2 * rows:
+        row_of_code = np.full(codes.span, -1)
+        row_of_code[values] = np.arange(rows)
+        used = row_of_code >= 0
+        if used.all():
+            return Grouping(values, row_of_code)
+        return Grouping((np.cumsum(used) - 1)[values], row_of_code[used])
+    if codes.span <= _room(rows):
+        # Sorting the values with their positions in the low bits is several times faster than argsort.
+        bits = rows.bit_length()
+        in_order = np.left_shift(values, bits, dtype=np.int64)
+        in_order |= np.arange(rows)
+        in_order.sort()
+        order = in_order & ((1 << bits) - 1)
+        in_order >>= bits
+    else:
+        order = np.argsort(values)
+        in_order = values[order]
+    starts = np.ones(rows, bool)
+    np.not_equal(in_order[1:], in_order[:-1], out=starts[1:])
+    group_of_row = np.empty(rows, np.int64)
+    group_of_row[order] = np.cumsum(starts) - 1
+    return Grouping(group_of_row, order[starts])
+
+
+def _then(first: Codes, second: Codes) -> Codes:
+    """Codes that sort by `first`, and by `second` where that ties."""
+    room = _room(len(first.values))
+    if first.span * second.span > room:
+        first = _grouped(first).codes
+    if first.span * second.span > room:
+        second = _grouped(second).codes
+    values = np.multiply(first.values, second.span, dtype=np.int64)
+    values += second.values
+    return Codes(values, first.span * second.span)
+
+
+def _column_codes(column: pa.Array) -> Codes:
+    column = without_nan(column)
+    if column.null_count == len(column):
+        return Codes(np.zeros(len(column), np.int64), 1)
+    if column.null_count:
+        known = _column_codes(column.drop_null())
+        values = np.full(len(column), known.span)
+        values[as_mask(column.is_valid())] = known.values
+        return Codes(values, known.span + 1)
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        positions = column.indices.to_numpy().astype(np.int64)
+        if kind.ordered:
+            return Codes(positions, len(column.dictionary))
+        return _through(_column_codes(contiguous(column.dictionary)), positions)
+    if is_text(column):
+        return _text_codes(column)
+    if pa.types.is_integer(kind):
+        low, high = (end.as_py() for end in pc.min_max(column).values())
+        if high < 2**63 and high - low < 2**62:
+            return Codes(np.subtract(column.to_numpy(), low, dtype=np.int64), high - low + 1)
+    if pa.types.is_nested(kind) or pa.types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
+        return _text_codes(as_text(column))
+    labels, positions = distinct(column)
+    return _through(_ranks(labels), positions)
+
+
+def _through(labels: Codes, positions: NDArray[Any]) -> Codes:
+    """The rows' codes, from those of the distinct labels that they point to."""
+    labels = _grouped(labels).codes
+    return Codes(labels.values[positions], labels.span)
+
+
+def _ranks(column: pa.Array) -> Codes:
+    return Codes(pc.rank(column, tiebreaker="dense").to_numpy().astype(np.int64), len(column) + 1)
+
+
+def _text_codes(text: pa.Array) -> Codes:
+    if not _repeats_often(text):
+        return _label_codes(text)
+    labels, positions = distinct(text)
+    return _through(_label_codes(labels), positions)
+
+
+def _repeats_often(text: pa.Array) -> bool:
+    """Whether hashing the labels first will save time. The order does not depend on the answer."""
+    if len(text) <= _SAMPLE:
+        return False
+    # If each label has r of the n rows, a random sample of s holds s^2 (r - 1) / (2 n) equal pairs.
+    sample = np.random.default_rng(0).choice(len(text), _SAMPLE, replace=False)
+    repeats = _SAMPLE - len(text.take(sample).unique())
+    return bool(repeats > min(_SAMPLE**2 / len(text), _SAMPLE / 4))
+
+
+def _label_codes(text: pa.Array) -> Codes:
+    """Labels sort by code point, unless all are whole numbers, as a file's months or ages are."""
+    if all(pc.all(pc.match_substring_regex(part, WHOLE_NUMBER)).as_py() for part in (text[:100], text)):
+        return _column_codes(text.cast(pa.int64()))
+    if len(text) <= _FEW:
+        return _ranks(text)
+    data, offsets = text_bytes(text)
+    longest = int(np.diff(offsets).max())
+    # Short labels are padded with zeros, so a label's own zero bytes can hide a difference.
+    settled = longest <= _LONGEST_PREFIX and bool(data.all())
+    values, span, sorts = np.zeros(len(text), np.int64), 1, 0
+    for byte in _byte_columns(data, offsets, min(longest, _LONGEST_PREFIX)):
+        digits = _narrowed(byte)
+        if span * digits.span > _room(len(text)):
+            # Numbering the prefixes so far makes room for more bytes, which pays while many are tied.
+            prefixes, sorts = _grouped(Codes(values, span)).codes, sorts + 1
+            if prefixes.span > 0.97 * len(text) or sorts == _MOST_SORTS:
+                return _break_ties(prefixes, text)
+            values, span = prefixes
+        if digits.span > 1:
+            values *= digits.span
+            values += digits.values
+            span *= digits.span
+    return Codes(values, span) if settled else _break_ties(_grouped(Codes(values, span)).codes, text)
+
+
+def _byte_columns(data: NDArray[np.uint8], offsets: Integers, width: int) -> Iterator[NDArray[np.uint8]]:
+    """Every label's first byte, then every label's second, with zero past a label's end."""
+    padded = np.concatenate([data, np.zeros(width + 8, np.uint8)])
+    lengths = np.diff(offsets)
+    for depth in range(0, width, 8):
+        word_at = np.ndarray(len(data) + 1, "<u8", padded, depth, strides=(1,))
+        words = word_at[offsets[:-1]]
+        words &= _OWN_BYTES.take(lengths - depth, mode="clip")
+        for byte in words.view(np.uint8).reshape(-1, 8).T[: width - depth]:
+            yield byte.copy()
+
+
+def _narrowed(byte: NDArray[np.uint8]) -> Codes:
+    """Bytes as codes of a narrow span: ten or eleven for decimal digits."""
+    low, high = int(byte.min()), int(byte.max())
+    if low == 0 < high:
+        # Zero wraps round to 255 here, which leaves the lowest real byte, less one.
+        low = int((byte - np.uint8(1)).min())
+        byte = np.maximum(byte, np.uint8(low))
+    if high - low < 16:
+        return Codes(byte - np.uint8(low), high - low + 1)
+    # Digits and letters lie far apart, with few of the bytes between them in use.
+    used = np.zeros(256, bool)
+    used[byte] = True
+    return Codes((np.cumsum(used) - 1).astype(np.uint8).take(byte), int(used.sum()))
+
+
+def _break_ties(prefixes: Codes, text: pa.Array) -> Codes:
+    """Order in full just those labels whose first bytes they share with another."""
+    if prefixes.span == len(text):
+        return prefixes
+    tied = np.flatnonzero(np.bincount(prefixes.values)[prefixes.values] > 1)
+    ranks = _ranks(text.take(tied))
+    values = np.zeros(len(text), np.int64)
+    values[tied] = ranks.values
+    return _then(prefixes, Codes(values, ranks.span))

@@ -1,0 +1,98 @@
+"""Tidying the labels of groups, and pointing out those that look alike."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outof.data.arrays import decoded, distinct, is_ascii, is_text, text_bytes, without_nan
+from outof.notes import tell
+from outof.wording import listed, quoted
+
+# Every kind of space, since Arrow's and DuckDB's own trimming keeps some, and the invisible padding that
+# exports leave: NUL, the zero-width space and a stray byte-order mark.
+_PADDING = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\x00\u200b\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+def tidy(text: pa.Array) -> pa.Array:
+    """Text without outer spaces, with accents in one form and null for blanks; if already so, itself."""
+    data, offsets = text_bytes(text)
+    if is_ascii(text) and np.diff(offsets).all():
+        outer_bytes = data[offsets[:-1]], data[offsets[1:] - 1]
+        if all((outer > ord(" ")).all() for outer in outer_bytes):
+            return text
+    trimmed = _normalised(pc.utf8_trim(text, _PADDING), "NFC")
+    trimmed = pc.if_else(pc.equal(pc.binary_length(trimmed), 0), None, trimmed)
+    return text if trimmed.equals(text) else trimmed
+
+
+def tidy_any(labels: pa.Array) -> pa.Array:
+    """Labels of any type, with text tidied and null for every blank; if plain and already so, themselves."""
+    labels = decoded(labels)
+    return tidy(labels) if is_text(labels) else without_nan(labels)
+
+
+def _normalised(text: pa.Array, form: Any) -> pa.Array:
+    # If all the labels in a row are in the form, each one is.
+    if is_ascii(text) or unicodedata.is_normalized(form, str(text_bytes(text)[0].data, "utf-8", "replace")):
+        return text
+    accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+    encoded = text.filter(accented).dictionary_encode()
+    labels = [unicodedata.normalize(form, label) for label in encoded.dictionary.to_pylist()]
+    return pc.replace_with_mask(text, accented, pa.array(labels, text.type).take(encoded.indices))
+
+
+def note_look_alikes(name: str, labels: pa.Array, *, all_distinct: bool) -> None:
+    """Point out labels that are separate groups only through case, leading zeros or a like slip of typing."""
+    labels = decoded(labels)
+    if not is_text(labels):
+        return
+    labels = (labels if all_distinct else labels.unique()).drop_null()
+    plain = _without_slips(labels)
+    if plain is None:
+        return
+    meanings, group_of_label = distinct(plain)
+    if len(meanings) == len(labels):
+        return
+    shared = np.flatnonzero(np.bincount(group_of_label) > 1)
+    sets = (
+        " / ".join(map(quoted, sorted(labels.filter(group_of_label == group).to_pylist())[:4]))
+        for group in shared
+    )
+    tell(
+        f"{quoted(name)} has labels that differ only in case, leading zeros, a last point or the kind of "
+        f"space: {listed(sets, len(shared), most=3)}. Each is its own group; to pool them, spell them alike."
+    )
+
+
+def _without_slips(labels: pa.Array) -> pa.Array | None:
+    """The labels as a reader would take them, or None where that plainly cannot make two of them equal."""
+    data, offsets = text_bytes(labels)
+    if not len(data):
+        return None
+    zeros, points = (data[offsets[:-1]] == ord("0")).any(), (data[offsets[1:] - 1] == ord(".")).any()
+    if not is_ascii(labels):
+        plain = pc.utf8_lower(_normalised(labels, "NFKC"))
+    elif _has_letter_in_both_cases(data):
+        plain = pc.ascii_lower(labels)
+    elif points or (zeros and np.ptp(np.diff(offsets))):
+        plain = labels
+    else:
+        return None
+    return pc.ascii_rtrim(pc.ascii_ltrim(plain, "0"), ".") if zeros or points else plain
+
+
+def _has_letter_in_both_cases(data: Any) -> bool:
+    def present(wanted: set[int]) -> set[int]:
+        found: set[int] = set()
+        # Each piece is searched many times, so it must fit the cache.
+        for start in range(0, len(data) if wanted else 0, 2**18):
+            piece = data[start : start + 2**18].tobytes()
+            found.update([byte for byte in wanted - found if byte in piece])
+        return found
+
+    return bool(present({upper + 32 for upper in present(set(range(ord("A"), ord("Z") + 1)))}))

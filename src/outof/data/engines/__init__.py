@@ -1,0 +1,1 @@
+"""Tables that stay in their engine, which groups their rows."""

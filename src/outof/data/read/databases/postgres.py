@@ -1,0 +1,175 @@
+"""PostgreSQL, through Psycopg."""
+
+import json
+import re
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from typing import Any
+from urllib.parse import unquote
+
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from outof.data.engines.relations import identifier
+from outof.data.read.databases.expressions import Schema, by_name
+from outof.errors import InputError
+from outof.extras import require
+from outof.wording import printable
+
+# A server that falls silent is given up after a minute, unless the URL says otherwise.
+_PATIENCE = {"connect_timeout": 15, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+_SETTINGS = "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3"
+_TABLES = """
+    SELECT nspname, relname, pg_table_is_visible(pg_class.oid)
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)' ORDER BY 1, 2
+"""
+# Each type's kind, and how it is selected. Any other is text, compared by its bytes.
+_TYPES: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(["int2", "int4", "int8"], (nw.Int64(), "{}")),
+    "float4": (nw.Float64(), "{}::text::float8"),
+    "float8": (nw.Float64(), "{}"),
+    "numeric": (nw.Decimal(), "{}"),
+    "money": (nw.Decimal(), "{}::numeric"),
+    "bool": (nw.Boolean(), "{}"),
+    "date": (nw.Date(), "{}"),
+    "timestamp": (nw.Datetime(), "{}"),
+    "timestamptz": (nw.Datetime(time_zone="UTC"), "{}"),
+}
+_CASTS = {nw.Int64: "int8", nw.Float64: "float8", nw.String: "text", nw.Date: "date", nw.Boolean: "bool"}
+
+
+class Postgres:
+    """`address` is a URL from after its two slashes."""
+
+    sum = "COALESCE(SUM({}), 0)"
+    # A fence would keep the server from grouping in parallel.
+    fence = ""
+
+    def __init__(self, address: str) -> None:
+        self._driver = driver = require("psycopg", "databases", "Reading from PostgreSQL")
+        settings = _PATIENCE | {"application_name": "outof"} | self._settings(address)
+        try:
+            self._connection = connection = driver.connect(**settings | {"client_encoding": "utf8"})
+        except driver.Error as error:
+            reason = re.sub(r"^connection (failed|is bad): ", "", _first_line(error))
+            raise InputError(f"Cannot connect to the database: {reason}. Check the URL.") from None
+        weakref.finalize(self, connection.close)
+        connection.read_only, connection.isolation_level = True, driver.IsolationLevel.REPEATABLE_READ
+        with self._asking():
+            connection.execute(_SETTINGS)
+
+    def _settings(self, address: str) -> dict[str, Any]:
+        # The driver would take the rest of a password with an unescaped @ or / for the host, and quote it.
+        login = re.match(r"((?:(?!\?\w+=).)*)@", address, re.DOTALL)
+        user, _, password = login[1].partition(":") if login else ("", "", "")
+        try:
+            found = self._driver.conninfo.conninfo_to_dict(
+                "postgresql://" + address[login.end() if login else 0 :]
+            )
+        except (self._driver.Error, UnicodeError):
+            found = None
+        if found is None or not re.fullmatch(r"[\d,]*", found.get("port", "")):
+            raise InputError(
+                "The database's URL is not understood. Its form is postgresql://user:password@host:5432/name"
+                ", with %3F for any ? in the password, %26 for & and %25 for %."
+            )
+        given = {"user": unquote(user), "password": unquote(password)}
+        return {name: value for name, value in given.items() if value} | dict(found)
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver.Error as error:
+            reason = printable(error.diag.message_primary or _first_line(error))
+            if self._connection.broken or self._connection.closed or (error.sqlstate or "").startswith("57P"):
+                raise InputError(
+                    f"The connection to the database was lost: {reason}. Run it again."
+                ) from None
+            raise InputError(f"The database refused the query: {reason}.") from None
+
+    def tables(self) -> dict[str, str]:
+        with self._asking():
+            return by_name(self._connection.execute(_TABLES).fetchall())
+
+    def columns(self, source: str) -> list[tuple[str, Any, str]]:
+        with self._asking():
+            described = self._connection.execute(f"SELECT * FROM {source} LIMIT 0").description or []
+        known = {self._connection.adapters.types[name].oid: reading for name, reading in _TYPES.items()}
+        readings = (known.get(each.type_code, (nw.String(), '{}::text COLLATE "C"')) for each in described)
+        return [
+            (each.name, kind, form.format(identifier(each.name)))
+            for each, (kind, form) in zip(described, readings, strict=True)
+        ]
+
+    def fetch(self, sql: str, schema: Schema) -> pa.Table:
+        """COPY, which Arrow parses, is several times quicker than a Python object for each cell."""
+        content = bytearray()
+        with self._asking(), self._connection.cursor().copy(f"COPY ({sql}) TO STDOUT (FORMAT csv)") as rows:
+            for row in rows:
+                content += row
+        texts = pa.schema(dict.fromkeys(schema, pa.large_string())).empty_table()
+        if content:
+            texts = pyarrow.csv.read_csv(
+                pa.py_buffer(content),
+                pyarrow.csv.ReadOptions(column_names=list(schema), block_size=2**26),
+                pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=texts.schema,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=False,
+                ),
+            )
+        return pa.table({name: _typed(texts[name], kind) for name, kind in schema.items()})
+
+    def literal(self, value: object) -> str:
+        return f"({self._driver.sql.Literal(value).as_string(self._connection)})"
+
+    def cast(self, sql: str, old: Any, new: Any) -> str:
+        if old == nw.Boolean and new.is_numeric():
+            sql = f"CAST({sql} AS int4)"
+        return sql if old == new else f"CAST({sql} AS {_CASTS[new.base_type()]})"
+
+    def without_nan(self, sql: str) -> str:
+        return f"NULLIF({sql}, 'NaN')"
+
+    def floor(self, sql: str) -> str:
+        return f"floor({sql})"
+
+    def _pattern(self, pattern: str) -> str:
+        # Here \b is a backspace, and \y the edge of a word.
+        return self.literal(pattern.replace(r"\b", r"\y"))
+
+    def matches(self, sql: str, pattern: str) -> str:
+        return f"({sql} ~ {self._pattern(pattern)})"
+
+    def replaced(self, sql: str, pattern: str, by: str) -> str:
+        return f"regexp_replace({sql}, {self._pattern(pattern)}, {self.literal(by)}, 'g')"
+
+    def looked_up(self, sql: str, days: Mapping[str, str]) -> str:
+        return f"CAST(CAST({self.literal(json.dumps(days, ensure_ascii=False))} AS jsonb) ->> {sql} AS date)"
+
+
+def _first_line(error: Exception) -> str:
+    return printable(" ".join(str(error).partition("\n")[0].split())).rstrip(".")
+
+
+def _typed(texts: pa.ChunkedArray, kind: Any) -> Any:
+    """A column in its type. One with a value that Arrow has no room for, such as `infinity`, stays text."""
+    if kind == nw.Boolean:
+        return pc.equal(texts, "t")
+    if kind == nw.Decimal:
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.int64())
+        with suppress(pa.ArrowException, TypeError):
+            return pa.array([cell and Decimal(cell) for cell in texts.to_pylist()], from_pandas=True)
+        kind = nw.Float64()
+    with suppress(pa.ArrowInvalid):
+        return texts if kind == nw.String else texts.cast(nw.Schema({"cell": kind}).to_arrow().types[0])
+    return texts

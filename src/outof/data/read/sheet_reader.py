@@ -1,0 +1,144 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import python_calamine as calamine
+
+from outof.data.arrays import as_text
+from outof.data.names import matches
+from outof.data.read import headers as headings
+from outof.data.read.cells import as_column
+from outof.data.read.contents import Content
+from outof.data.read.layout import HEADER_SEARCH, Record, find_header
+from outof.data.read.parts import Part, held_part
+from outof.errors import InputError
+from outof.wording import listed, option, printable, quoted
+
+_MERGED_NUMBER = "a number in merged cells counts only for the first of them, which leaves a blank in {}."
+
+
+def sheet_part(content: Content, wanted: Sequence[str], sheet_name: str | None) -> Part:
+    name = content.name
+    try:
+        with content.open() as stream:
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        sheet = _named(book, name, sheet_name) if sheet_name is not None else _likeliest(book, name, wanted)
+    except calamine.PasswordError:
+        raise InputError(f"{name} has a password. Save a copy without one.") from None
+    except calamine.CalamineError as error:
+        if "limit" in str(error):
+            raise InputError(
+                f"{name} has a sheet that spans more than 100,000,000 cells. Clear any stray cell far from "
+                "the table, or save the sheet as CSV."
+            ) from None
+        raise InputError(
+            f"{name} is not a whole Excel file, so save it again. {printable(str(error))}."
+        ) from None
+    return _part(f"{name}, sheet {quoted(sheet.name)}" if len(book.sheet_names) > 1 else name, sheet, wanted)
+
+
+def _named(book: calamine.CalamineWorkbook, name: str, sheet_name: str) -> calamine.CalamineSheet:
+    names = book.sheet_names
+    if found := matches(sheet_name, names):
+        return _loaded(book, found[0])
+    shown = listed(map(quoted, names), len(names), 20)
+    raise InputError(f"{name} has no sheet {quoted(sheet_name)}. Its sheets are {shown}.")
+
+
+def _loaded(book: calamine.CalamineWorkbook, sheet_name: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(sheet_name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(sheet_name, load_merged_cells=False)
+
+
+def _likeliest(book: calamine.CalamineWorkbook, name: str, wanted: Sequence[str]) -> calamine.CalamineSheet:
+    """The one visible sheet whose header holds the most of the wanted columns."""
+    best: list[str] = []
+    most, chosen = -1, None
+    for about in book.sheets_metadata:
+        if (
+            about.typ != calamine.SheetTypeEnum.WorkSheet
+            or about.visible != calamine.SheetVisibleEnum.Visible
+        ):
+            continue
+        sheet = _loaded(book, about.name)
+        if head := _head(sheet):
+            titles = find_header(head, wanted).cells
+            held = sum(bool(matches(column, titles)) for column in wanted)
+            if held > most:
+                best, most, chosen = [], held, sheet
+            if held == most:
+                best.append(about.name)
+    if chosen is None:
+        raise InputError(f"{name} is empty. It needs a header row, and rows below that.")
+    if len(best) > 1:
+        raise InputError(
+            f"{name} has {len(best)} sheets that could be meant: {listed(map(quoted, best), len(best), 20)}. "
+            f"Pass {option('sheet', 'NAME')} to say which."
+        )
+    return chosen
+
+
+def _rows(sheet: calamine.CalamineSheet, most: int | None = None) -> list[list[Any]]:
+    """The rows from the first that holds anything. An error such as #DIV/0! is its text, not a blank."""
+    rows: list[list[Any]] = sheet.to_python(nrows=most, preserve_errors=True, empty_as_none=True)
+    for row in rows:
+        if calamine.CellError in map(type, row):
+            row[:] = [cell.value if type(cell) is calamine.CellError else cell for cell in row]
+    return rows
+
+
+def _head(sheet: calamine.CalamineSheet) -> list[Record]:
+    top = (sheet.start or (0, 0))[0]
+    return [
+        Record([cell or "" for cell in as_text(as_column(row)).to_pylist()], line, line)
+        for line, row in enumerate(_rows(sheet, HEADER_SEARCH), top + 1)
+    ]
+
+
+def _part(name: str, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
+    if not (head := _head(sheet)):
+        raise InputError(f"{name} is empty. It needs a header row, and rows below that.")
+    header, rows = find_header(head, wanted), _rows(sheet)
+    at = header.line - head[0].line
+    headings.note_skipped(name, (" ".join(filter(None, record.cells)) for record in head[:at]), header.line)
+    titles = [cell or None for cell in header.cells]
+    remarks = {_MERGED_NUMBER: _fill_merged(sheet, rows, at + 1)}
+    repeats = headings.can_repeat(titles)
+    kept = [row for row in range(at + 1, len(rows)) if not (repeats and rows[row] == rows[at])]
+    remarks[headings.HEADER_AGAIN] = len(rows) - at - 1 - len(kept)
+    body = [rows[row] for row in kept]
+    columns = [as_column([row[place] for row in body]) for place in range(len(titles))]
+    names = headings.column_names(name, titles, wanted)
+    named = zip(names, titles, columns, strict=True)
+    table = pa.table(
+        {name: column for name, title, column in named if title or column.null_count < len(body)}
+    )
+    lines = np.array(kept, np.int64) + head[0].line
+    if len(columns) > 1:
+        is_data = ~headings.empty_rows(columns)
+        table, lines = table.filter(is_data), lines[is_data]
+    return held_part(name, table, lambda row: f"row {lines[row]}", remarks)
+
+
+def _fill_merged(sheet: calamine.CalamineSheet, rows: list[list[Any]], first: int) -> int:
+    """Give a label that spans several rows to each. Returns how many rows a merged number leaves blank."""
+    (top, left), blank = sheet.start or (0, 0), 0
+    try:
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        merged = []
+    for (start, column), (end, _) in merged:
+        if first <= start - top < len(rows) and 0 <= column - left < len(rows[0]):
+            value, below = rows[start - top][column - left], rows[start - top + 1 : end - top + 1]
+            # It may be a count, which must not be added more than once.
+            if type(value) in (int, float):
+                blank += len(below)
+                continue
+            for row in below:
+                row[column - left] = value
+    return blank

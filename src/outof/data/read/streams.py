@@ -1,0 +1,113 @@
+"""Files too large to load, as a DuckDB relation that reads them afresh for each question.
+
+The batches come from the same readers as those of small files. DuckDB only pools them.
+"""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import duckdb
+import narwhals as nw
+import pyarrow as pa
+import pyarrow.dataset
+
+from outof.data.engines.interrupts import CONNECTIONS, carried
+from outof.data.prefetch import reader_count
+from outof.data.read.joining import Joined
+from outof.data.read.searching import first_matches
+from outof.data.sources import Source
+from outof.errors import InputError
+
+# What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
+_MEMORY = "1GiB"
+
+
+class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
+    """DuckDB tells a dataset which columns a question needs, which it does not tell a plain stream."""
+
+    def __init__(self, joined: Joined, progress: Callable[[float], None] | None) -> None:
+        self._joined, self._progress = joined, progress
+        # DuckDB calls from its own threads, which do not know how messages are to be spelled.
+        self._context = copy_context()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._joined.schema
+
+    def scanner(self, columns: Sequence[str] | None = None, filter: object = None) -> SimpleNamespace:
+        if filter is not None:
+            raise RuntimeError("A stream was asked to filter its rows, though DuckDB was told not to ask.")
+        names = columns or self.schema.names
+        schema = pa.schema({name: self.schema.field(name).type for name in names})
+        return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, self._rows(names)))
+
+    def _rows(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        context, batches = self._context.copy(), self._joined.batches(columns, self._progress)
+        with carried():
+            while batch := context.run(next, batches, None):
+                yield from batch.table.to_batches()
+
+
+def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source:
+    dataset, threads = _Dataset(joined, progress), reader_count()
+    # DuckDB makes this folder only if it needs it. Its own choice would be in the working folder.
+    spill = Path(tempfile.gettempdir(), f"outof-{os.urandom(8).hex()}")
+    weakref.finalize(dataset, shutil.rmtree, spill, ignore_errors=True)
+    connection = duckdb.connect(
+        config={
+            "threads": threads,
+            "memory_limit": _MEMORY,
+            "temp_directory": str(spill),
+            "autoinstall_known_extensions": False,
+            "disabled_optimizers": "filter_pushdown,join_filter_pushdown",
+        }
+    )
+    CONNECTIONS.add(connection)
+    connection.execute("SET enable_progress_bar = false")
+    zone = _with_zone(connection, joined.schema)
+    joined.schema = pa.schema({field.name: _held_as(field.type, zone) for field in joined.schema})
+    try:
+        whole = nw.from_native(connection.from_arrow(dataset))
+    except duckdb.Error as error:
+        raise InputError(f"{joined.name} has a column of a type that cannot be streamed. {error}") from None
+
+    def search(frame: Any, cells: pa.Table, most: int) -> list[tuple[int, str]]:
+        rows = list(range(len(cells)))
+        if frame is not whole:
+            # Rows were left out or columns added. A row equal in every column to one that stayed also stayed.
+            tables = map(pa.table, frame.to_native().to_arrow_reader(2**16))
+            stayed = first_matches(tables, lambda table: table, cells, most)
+            if not stayed:
+                return []
+            rows, cells = (
+                [match.of for match in stayed],
+                pa.concat_tables(m.batch.slice(m.at, 1) for m in stayed),
+            )
+        names = [name for name in cells.column_names if name in joined.schema.names]
+        found = first_matches(joined.batches(names), lambda batch: batch.table, cells, most) if names else []
+        return [(rows[match.of], match.batch.place(match.at)) for match in found]
+
+    return Source(whole, joined.name, search=search)
+
+
+def _with_zone(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str | None:
+    """Times come back in the connection's zone, so it takes that of the first, if it knows it."""
+    if zone := next((kind.tz for kind in schema.types if getattr(kind, "tz", None)), None):
+        with suppress(duckdb.Error):
+            connection.execute("SET TimeZone = ?", [zone])
+            return str(zone)
+    return None
+
+
+def _held_as(kind: pa.DataType, zone: str | None) -> pa.DataType:
+    """What DuckDB would refuse, respell or move to another day goes to it as text."""
+    is_foreign = pa.types.is_duration(kind) or pa.types.is_decimal256(kind) or pa.types.is_float16(kind)
+    return pa.large_string() if is_foreign or getattr(kind, "tz", None) not in (None, zone) else kind

@@ -1,1 +1,0 @@
-"""Paths in and out."""

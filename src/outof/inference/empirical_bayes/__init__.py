@@ -1,0 +1,1 @@
+"""Priors learned from many groups (empirical Bayes), and ranks."""

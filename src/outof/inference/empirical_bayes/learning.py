@@ -1,0 +1,179 @@
+"""Priors learned from the groups themselves, and the beliefs that follow from them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import as_counts, as_events, require_total_or_exposure
+from outof.distributions.beta import Beta
+from outof.distributions.gamma import Gamma
+from outof.distributions.mixture import Mixture
+from outof.errors import InputError
+from outof.inference.empirical_bayes.centring import Centring, Kinds, distinct
+from outof.inference.empirical_bayes.population import Population, expit
+from outof.inference.empirical_bayes.posteriors import Blends, blends
+from outof.inference.empirical_bayes.quadrature import Nodes, integrate
+from outof.kernels.compiler.jobs import in_chunks, job_of
+
+
+class Summary(NamedTuple):
+    """What was learned, with one element per level."""
+
+    groups: Any
+    typical_rate: Any
+    strength: Any
+    trend: Any
+    outlier_share: Any
+
+
+class Learned(NamedTuple):
+    """The groups' beliefs under a learned prior. All but `summary` have an element per group."""
+
+    posterior: Mixture
+    prior_mean: Any
+    prior_strength: Any
+    summary: Summary
+
+
+class _Model(NamedTuple):
+    """The model as learned for each level."""
+
+    centring: Centring
+    nodes: Nodes
+
+    def summary(self) -> Summary:
+        nodes, unit = self.nodes, 1.0 if self.centring.dilution is None else self.centring.dilution
+        centre, trend, log_strength, share = (
+            np.bincount(nodes.level, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
+        )
+        return Summary(self.centring.members, expit(centre) * unit, np.exp(log_strength) / unit, trend, share)
+
+    def beliefs(self, groups: Population, rows: Any, seen: bool) -> Learned:
+        """For the groups at `rows`. `seen` says that the model was learned from these very counts."""
+        centring, summary = self.centring, self.summary()
+        members = centring.members if seen else None
+        pieces = {0: Blends(np.zeros(0, int), *[np.zeros(0)] * 4)}
+
+        def piece(part: slice) -> None:
+            pieces[part.start] = blends(groups, part, self.nodes, members, centring.outlier_shape)
+
+        with job_of(max(len(rows), int(np.bincount(self.nodes.level) @ np.diff(groups.starts)))):
+            in_chunks(piece, len(groups.count))
+        ordered = [pieces[start] for start in sorted(pieces)]
+        lengths, weights, alpha, beta, prior_mean = map(np.concatenate, zip(*ordered, strict=True))
+        parts: Beta | Gamma = Beta._of(alpha, beta)
+        if centring.dilution is not None:
+            unit = centring.dilution[groups.level]
+            parts, prior_mean = Gamma._of(alpha, beta / np.repeat(unit, lengths)), prior_mean * unit
+        posterior = Mixture(rows, np.append(0, np.cumsum(lengths)), weights, parts)
+        return Learned(posterior, prior_mean[rows], summary.strength[groups.level[rows]], summary)
+
+
+def learn(
+    count: Any,
+    amount: Any,
+    *,
+    exposure: bool = False,
+    levels: Any = None,
+    expected: Any = None,
+    trend: bool = True,
+    outliers: bool = True,
+) -> Learned:
+    """Learn a prior for each level and update it, using each count once.
+
+    `count` and `amount` (totals or exposures) are one-dimensional and checked, and may be fractional.
+    `levels` numbers the groups' levels from 0 without gaps. `expected` is each group's expected rate.
+    """
+    offset = None
+    if expected is not None:
+        # A group without a case has no expected rate, and is given a middling one.
+        known = (amount > 0) & np.isfinite(expected)
+        rate = np.where(known, expected, np.median(expected[known]) if known.any() else 0.5)
+        rate = np.clip(rate, 1e-30, np.inf if exposure else 1 - 1e-12)
+        offset = np.log(rate if exposure else rate / (1 - rate))
+    kinds = distinct(count, amount, levels, offset)
+    model, groups = _fit(kinds, exposure, trend, outliers)
+    return model.beliefs(groups, kinds.rows, seen=True)
+
+
+def _fit(kinds: Kinds, exposure: bool, trend: bool, outliers: bool) -> tuple[_Model, Population]:
+    if not len(kinds.rows):
+        raise InputError("There are no groups to learn a prior from.")
+    centring = Centring.of(kinds, exposure, trend, outliers)
+    # Each distinct group's evidence is needed tens of times.
+    with job_of(max(len(kinds.rows), 10 * len(kinds.count))):
+        groups = centring.population(kinds)
+        return _Model(centring, integrate(groups)), groups
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LearnedPrior:
+    """A prior from `learn_prior`, to pass as `prior=`. It treats the counts that it meets as new.
+
+    Attributes:
+        groups: How many groups it was learned from.
+        typical_rate: The mean rate of a group of middling size.
+        strength: How many cases, or how much exposure, the prior is worth.
+        trend: How much the log odds rise when the total grows by a factor of e.
+        outlier_share: The share of groups that do not follow the others.
+    """
+
+    groups: int
+    typical_rate: float
+    strength: float
+    trend: float
+    outlier_share: float
+    _model: _Model = field(repr=False)
+
+    def require_kind(self, exposure: bool) -> None:
+        """Refuse counts of the other kind than those that it was learned from."""
+        if exposure != (self._model.centring.dilution is not None):
+            kinds = ("counts out of totals", "events per exposure")
+            raise InputError(
+                f"The prior was learned from {kinds[not exposure]}, but these are {kinds[exposure]}."
+            )
+
+    def meet(self, count: Any, amount: Any) -> Learned:
+        """As `learn` gives, for one-dimensional new counts that are checked already and may be fractional."""
+        kinds = distinct(count, amount)
+        with job_of(len(count)):
+            return self._model.beliefs(self._model.centring.population(kinds), kinds.rows, seen=False)
+
+
+def belief_from(prior: object, count: ArrayLike, total: Any, exposure: Any) -> Mixture:
+    """The posterior under `"learn"` or a `LearnedPrior`, for counts of any shape that are not yet checked."""
+    if isinstance(prior, LearnedPrior):
+        prior.require_kind(total is None)
+    k, n = _checked(count, total, exposure)
+    if isinstance(prior, LearnedPrior):
+        posterior = prior.meet(k.ravel(), n.ravel()).posterior
+    else:
+        posterior = learn(k.ravel(), n.ravel(), exposure=total is None).posterior
+    return replace(posterior, blends=posterior.blends.reshape(k.shape))
+
+
+def _checked(count: ArrayLike, total: Any, exposure: Any) -> Any:
+    require_total_or_exposure(total, exposure)
+    return np.broadcast_arrays(*(as_events(count, exposure) if total is None else as_counts(count, total)))
+
+
+def learn_prior(
+    counts: ArrayLike,
+    totals: ArrayLike | None = None,
+    *,
+    exposure: Any = None,
+    trend: bool = True,
+    outliers: bool = True,
+) -> LearnedPrior:
+    """Learn how rates vary from past groups' `counts` out of `totals`, or in `exposure`.
+
+    The result is a prior for new counts. To let the groups of one table inform each other, pass
+    `prior="learn"` instead, which uses each count once. `trend=False` takes the rate not to depend on a
+    group's size, and `outliers=False` takes no group to be of another kind; both give the textbook model.
+    """
+    k, n = (values.ravel() for values in _checked(counts, totals, exposure))
+    model, _ = _fit(distinct(k, n), totals is None, trend, outliers)
+    groups, *figures = (float(values[0]) for values in model.summary())
+    return LearnedPrior(int(groups), figures[0], figures[1], figures[2], figures[3], model)

@@ -1,0 +1,196 @@
+"""The model of how rates vary between groups, and how well a setting of it explains the counts.
+
+A group's rate is drawn from Beta(m s, (1 - m) s), or with chance e from the wide Beta(1/2, 1/2), and
+logit m = b0 + b1 size + offset, where size is the log of its total less the level's mean of those. The priors
+are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(-3/2) for s and Beta(1, 49) for e.
+The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in which
+c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
+
+A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many levels at once.
+"""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outof.distributions.mixture_parts import runs
+from outof.kernels.beta_binomial.marginal_likelihood import evidence
+
+TREND_PRECISION = 0.25**-2
+# The prior on the share of outliers is Beta(1, this).
+ORDINARY = 49
+
+# Differences of the evidence stand in for its derivatives: the steps in logit m and in log s.
+STEP = 1e-3
+_STENCIL = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
+
+
+def expit(logit: Any) -> Any:
+    return 1 / (1 + np.exp(-np.clip(logit, -150, 150)))
+
+
+def each_row(values: Any, starts: Any) -> Any:
+    """A value per level, in a form that lines up with rows that are in order of level."""
+    return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
+
+
+def outlier_evidence(count: Any, total: Any, beta: float) -> Any:
+    """The evidence under Beta(1/2, beta)."""
+    return evidence(count, total, np.log(0.5 / beta), 0.5 + beta)[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Population:
+    """Distinct groups, in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
+
+    count: Any
+    total: Any
+    size: Any
+    offset: Any
+    # How many groups each row stands for; 0 for those without a case, which teach nothing.
+    repeats: Any
+    # The evidence of each row as an outlier, or minus infinity if the model has none.
+    as_outlier: Any
+    level: Any
+    starts: Any
+    scale: float
+    outliers: bool
+
+    @property
+    def levels(self) -> int:
+        return len(self.starts) - 1
+
+    def sums(self, *factors: Any) -> Any:
+        """Each level's sum of the product of the factors."""
+        if self.levels == 1:
+            return np.einsum(",".join("i" * len(factors)) + "->", *factors)[None]
+        return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1])
+
+    def each_row(self, values: Any) -> Any:
+        return each_row(values, self.starts)
+
+    def logits(self, settings: Any) -> Any:
+        return self.each_row(settings[:, 0]) + self.each_row(settings[:, 1]) * self.size + self.offset
+
+    def of_levels(self, chosen: Any) -> "Population":
+        if len(chosen) == self.levels:
+            return self
+        level, rows = runs(self.starts, chosen)
+        return self._of_rows(rows, level, self.repeats[rows])
+
+    def sampled(self, most: int) -> "Population":
+        """Evenly spaced groups from each level of more than `most` rows, standing in for the rest."""
+        large = np.diff(self.starts) > most
+        if not large.any():
+            return self
+        stride = self.each_row(np.where(large, np.maximum(self.sums(self.repeats) / most, 1), 1))
+        after = np.cumsum(self.repeats) / stride
+        repeats = stride * (np.floor(after + 1e-6) - np.floor(after + 1e-6 - self.repeats / stride))
+        kept = repeats > 0
+        kept[self.starts[:-1]] = True
+        return self._of_rows(np.flatnonzero(kept), self.level[kept], repeats[kept])
+
+    def _of_rows(self, rows: Any, level: Any, repeats: Any) -> "Population":
+        columns = {
+            name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
+        }
+        starts = np.append(np.flatnonzero(np.diff(level, prepend=-1)), len(rows))
+        return replace(self, **columns, repeats=repeats, level=level, starts=starts)
+
+
+class Survey(NamedTuple):
+    """The log posterior of each level's setting, at its best share of outliers, and its local shape."""
+
+    height: Any
+    slope: Any
+    # Minus the second derivatives; and the same if it were known which groups are outliers.
+    curvature: Any
+    firm_curvature: Any
+    share: Any
+    # Minus the second derivative in logit e.
+    share_curvature: Any
+
+
+def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -> Survey:
+    """`share` is a first guess. Without `free_strength`, log s is held where it is."""
+    logit, strength = groups.logits(settings), groups.each_row(np.exp(np.minimum(settings[:, 2], 200)))
+    logits = {0: logit, 1: logit + STEP, -1: logit - STEP}
+    logs = [
+        evidence(groups.count, groups.total, logits[across], strength * np.exp(up * STEP))[0]
+        for across, up in _STENCIL[: 7 if free_strength else 3]
+    ]
+    here, size, twice = logs[0], groups.size, 2 * logs[0]
+    by_logit, bend = (logs[1] - logs[2]) / (2 * STEP), (twice - logs[1] - logs[2]) / STEP**2
+    if not free_strength:
+        # A rare convex group must not make the centre seem less certain than the others know it to be.
+        bend = np.maximum(bend, 0)
+    # Each derivative by the settings, as the factors whose product it is.
+    slopes: list[tuple[Any, ...]] = [(by_logit,), (by_logit, size)]
+    bends = {(0, 0): (bend,), (0, 1): (bend, size), (1, 1): (bend * size, size)}
+    if free_strength:
+        strength_bend = (twice - logs[3] - logs[4]) / STEP**2
+        cross = ((twice - logs[5] - logs[6]) / STEP**2 - bend - strength_bend) / 2
+        slopes.append(((logs[3] - logs[4]) / (2 * STEP),))
+        bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
+
+    height, slope, firm = _log_prior(settings, groups.scale, free_strength)
+    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.levels), groups.repeats
+    share = share.copy()
+    if groups.outliers:
+        odds = np.exp(np.minimum(here - groups.as_outlier, 300))
+        share = _best_share(groups, odds, share)
+        mixed = groups.each_row(share) + groups.each_row(1 - share) * odds
+        here, chance = groups.as_outlier + np.log(mixed), groups.each_row(share) / mixed
+        ordinary = groups.repeats * (1 - chance)
+        doubt = ordinary * chance
+        height += np.log(share) + ORDINARY * np.log1p(-share)
+        known = (1 + ORDINARY + groups.sums(groups.repeats)) * share * (1 - share)
+        share_curvature = np.maximum(known - groups.sums(doubt), 0.5)
+        doubted = [math.prod(factors, start=doubt) for factors in slopes]
+        pulls = list(map(groups.sums, doubted))
+        for i, j in bends:
+            lost = groups.sums(doubted[i], *slopes[j]) + pulls[i] * pulls[j] / share_curvature
+            curvature[:, i, j] = curvature[:, j, i] = -lost
+    for i, factors in enumerate(slopes):
+        slope[:, i] += groups.sums(ordinary, *factors)
+    for (i, j), factors in bends.items():
+        firm[:, i, j] = firm[:, j, i] = firm[:, i, j] + groups.sums(ordinary, *factors)
+    return Survey(
+        height + groups.sums(groups.repeats, here), slope, firm + curvature, firm, share, share_curvature
+    )
+
+
+def _log_prior(settings: Any, scale: float, free_strength: bool) -> tuple[Any, Any, Any]:
+    """Its height, slope and curvature."""
+    centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - np.log(scale)
+    mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
+    height = -np.logaddexp(0, -centre) - scale * np.logaddexp(0, centre) - TREND_PRECISION / 2 * trend**2
+    height += relative - 1.5 * np.logaddexp(0, relative)
+    slope = np.stack([rest - scale * mean, -TREND_PRECISION * trend, (1 - 1.5 * firmness) * free_strength], 1)
+    curvature = np.zeros((len(settings), 3, 3))
+    curvature[:, 0, 0], curvature[:, 1, 1] = np.maximum((1 + scale) * mean * rest, 1e-2), TREND_PRECISION
+    curvature[:, 2, 2] = 1.5 * firmness * (1 - firmness) if free_strength else 1
+    return height, slope, curvature
+
+
+def _best_share(groups: Population, odds: Any, share: Any) -> Any:
+    """Solve e (50 + groups) = 1 + expected outliers by Newton's method, in a bracket that always holds."""
+    cases = 1 + ORDINARY + groups.sums(groups.repeats)
+    low, high = 1 / cases, 1 - ORDINARY / cases
+    share, going = np.clip(share, low, high), np.ones(groups.levels, bool)
+    for attempt in range(100):
+        chance = groups.each_row(share) / (groups.each_row(share) + groups.each_row(1 - share) * odds)
+        expected = groups.repeats * chance
+        excess = 1 + groups.sums(expected) - share * cases
+        rate = cases - groups.sums(expected, 1 - chance) / (share * (1 - share))
+        low, high = np.where(excess > 0, share, low), np.where(excess > 0, high, share)
+        proposed = share + excess / np.maximum(rate, 1e-9)
+        trusted = (low <= proposed) & (proposed <= high) & (attempt < 20)
+        before, share = share, np.where(going, np.where(trusted, proposed, np.sqrt(low * high)), share)
+        going &= np.abs(share - before) > np.where(trusted, 3e-3, 1e-6) * share
+        if not going.any():
+            break
+    return share

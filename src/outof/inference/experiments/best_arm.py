@@ -1,0 +1,123 @@
+"""Which arm is best, and what choosing another would cost: by quadrature, with no simulation."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from outof.checks import Floats, as_choice, as_floats, common_shape, require
+from outof.distributions.batch import Seed, Size, draw_shape, plain
+from outof.distributions.beta import Beta
+from outof.distributions.gamma import Gamma
+from outof.errors import InputError
+from outof.kernels.beta.logit_tails import logit_tails
+from outof.kernels.comparisons.panels import integrate, logit_range
+from outof.kernels.comparisons.probability_best import (
+    by_chunks_of_tests,
+    chances_and_loss,
+    edges_around,
+    gamma_unit,
+    require_wide_enough,
+)
+
+Arms: TypeAlias = Beta | Gamma | Sequence[Beta] | Sequence[Gamma]
+Better: TypeAlias = Literal["higher", "lower"]
+
+
+def as_arms(arms: Arms) -> Beta | Gamma:
+    """One array of distributions with the arms along its last axis, from that or from a list of them."""
+    if isinstance(arms, list | tuple) and arms and {type(arm) for arm in arms} in ({Beta}, {Gamma}):
+        common_shape(**{f"arm {position}": arm.alpha for position, arm in enumerate(arms)})
+        shapes = zip(*((arm.alpha, arm.beta) for arm in arms), strict=True)
+        arms = type(arms[0])._of(*(np.stack(np.broadcast_arrays(*values), axis=-1) for values in shapes))
+    if not isinstance(arms, Beta | Gamma) or not arms.shape or not arms.shape[-1]:
+        raise InputError(
+            "Rates are compared as Betas or as Gammas, all of one kind. Give several arms as a list, or as "
+            "one distribution with the arms along its last axis. For a fixed number, use sf(number). "
+            "A learned posterior is a Mixture: its matched() is the nearest Beta or Gamma."
+        )
+    return arms
+
+
+def as_betas(arms: Beta | Gamma) -> tuple[Any, Any, Any]:
+    """The shapes, a row per test, and each test's unit. A Gamma is the limit of a Beta at tiny rates."""
+    a, b = (values.reshape(-1, arms.shape[-1]) for values in (arms.alpha, arms.beta))
+    unit = np.ones(len(a))
+    if isinstance(arms, Gamma):
+        unit = gamma_unit(a, b)
+        b = b * unit[:, None]
+    require_wide_enough(np.minimum(a, b).reshape(arms.shape), "an arm")
+    return a, b, unit
+
+
+def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[Any, Any]:
+    """`p_best` and `expected_loss`, for the price of one."""
+    as_choice("better", better, ("higher", "lower"))
+    arms = as_arms(arms)
+    a, b, unit = as_betas(arms)
+    # The lowest rate is the highest of their complements.
+    sign, first, second = (1, a, b) if better == "higher" else (-1, b, a)
+    (chances, loss, leader), means = chances_and_loss(first, second), sign * arms.mean().reshape(a.shape)
+    ahead = means[np.arange(len(a)), leader][:, None] - means
+    losses = np.maximum((loss * unit)[:, None] + ahead, 0)
+    return chances.reshape(arms.shape), losses.reshape(arms.shape)
+
+
+def p_best(arms: Arms, *, better: Better = "higher") -> Floats:
+    """Each arm's chance of having the best rate. Arms lie along the last axis, or in a list."""
+    return best_and_loss(arms, better)[0]
+
+
+def expected_loss(arms: Arms, *, better: Better = "higher") -> Floats:
+    """For each arm, how far its rate is expected to fall short of the best: the cost of choosing it."""
+    return best_and_loss(arms, better)[1]
+
+
+def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
+    """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
+    pair: Any = [x, y]
+    arms = as_arms(pair)
+    a, b, _ = as_betas(arms)
+
+    def chance(rows: slice) -> Any:
+        def integrands(owners: Any, logits: Any) -> Any:
+            below, above, density = logit_tails(
+                a[rows].T[:, owners, None], b[rows].T[:, owners, None], logits
+            )
+            return density[0] * np.array([below[1], above[1]])
+
+        low, high = logit_range(a[rows], b[rows])
+        greater, less = integrate(
+            integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290
+        )
+        return greater / (greater + less)
+
+    return plain(by_chunks_of_tests(chance, len(a), 2, 1).reshape(arms.shape[:-1]))
+
+
+def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> Any:
+    """Thompson sampling: the position of the arm to try next, or of `size` such choices."""
+    as_choice("better", better, ("higher", "lower"))
+    arms = as_arms(arms)
+    rates = arms.rvs(
+        (*draw_shape(size, arms.shape[:-1]), arms.shape[-1]), generator := np.random.default_rng(rng)
+    )
+    # Tiny shapes give draws of exactly 0 or 1, and a tie must not always go to the first arm.
+    best = rates == (np.max if better == "higher" else np.min)(rates, axis=-1, keepdims=True)
+    if np.count_nonzero(best) > math.prod(best.shape[:-1]):
+        best = best * (1 + generator.random(best.shape))
+    choice = best.argmax(axis=-1)
+    return choice if choice.ndim else int(choice)
+
+
+def traffic_shares(arms: Arms, *, least: float = 0.0, better: Better = "higher") -> Floats:
+    """Each arm's share of the traffic under Thompson sampling, after `least` is set aside for each."""
+    chances, floor = p_best(arms, better=better), as_floats("least", least)
+    count = chances.shape[-1]
+    require(
+        (floor >= 0) & (floor * count <= 1),
+        "least is {value}. Give from 0 to 1 / " + f"{count}.",
+        value=floor,
+    )
+    return floor + (1 - floor * count) * chances

@@ -1,0 +1,141 @@
+"""The distributions of the difference between two rates, and of their ratio."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, Side, as_floats, as_probability, common_shape
+from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.distributions.beta import Beta
+from outof.distributions.gamma import Gamma
+from outof.inference.experiments.best_arm import as_arms, as_betas
+from outof.kernels.comparisons.beta_difference import gap_quantile, gap_tail
+from outof.kernels.comparisons.probability_best import by_chunks_of_tests
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """The distribution of `x - y`, or if `relative` of `x / y - 1`. Each method means what `Beta`'s does."""
+
+    x: Beta | Gamma
+    y: Beta | Gamma
+    relative: bool
+
+    def __post_init__(self) -> None:
+        as_betas(self._arms())
+
+    def _arms(self) -> Beta | Gamma:
+        pair: Any = [self.x, self.y]
+        return as_arms(pair)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array that it holds; `()` for one."""
+        return np.broadcast_shapes(self.x.shape, self.y.shape)
+
+    def _inverse_moment(self, order: int) -> Any:
+        """The mean of y^-order, which is infinite unless alpha exceeds the order."""
+        y = self.y
+        moment: Any = 1.0
+        for k in range(1, order + 1):
+            above = y.beta if isinstance(y, Gamma) else y.alpha + y.beta - k
+            moment = moment * np.where(y.alpha > k, above / np.where(y.alpha > k, y.alpha - k, 1), np.inf)
+        return moment
+
+    def mean(self) -> Floats:
+        """A lift's is infinite when y has an alpha of 1 or less, as with no events. Prefer its `median`."""
+        if self.relative:
+            return plain(self.x.mean() * self._inverse_moment(1) - 1)
+        return self.x.mean() - self.y.mean()
+
+    def var(self) -> Floats:
+        """The variance."""
+        x, y = self.x, self.y
+        if not self.relative:
+            return x.var() + y.var()
+        # The variance of 1 / y over its squared mean, written so that nothing cancels.
+        spread = 1 if isinstance(y, Gamma) else y.beta / np.maximum(y.alpha + y.beta - 1, 1)
+        spread = np.where(y.alpha > 2, spread / np.maximum(y.alpha - 2, 1e-300), np.inf)
+        return plain(x.var() * self._inverse_moment(2) + (x.mean() * self._inverse_moment(1)) ** 2 * spread)
+
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return plain(np.sqrt(self.var()))
+
+    def median(self) -> Floats:
+        """The contrast with half the probability on each side."""
+        return self.ppf(0.5)
+
+    def pdf(self, value: ArrayLike) -> Floats:
+        """The density."""
+        return self._at(value, False)[1]
+
+    def cdf(self, value: ArrayLike) -> Floats:
+        """The chance of a contrast at or below `value`."""
+        return self._at(value, False)[0]
+
+    def sf(self, value: ArrayLike) -> Floats:
+        """The chance of a contrast above `value`."""
+        return self._at(value, True)[0]
+
+    def ppf(self, p: ArrayLike) -> Floats:
+        """The contrast with probability `p` below it."""
+        return self._quantile(p, False)
+
+    def isf(self, p: ArrayLike) -> Floats:
+        """The contrast with probability `p` above it."""
+        return self._quantile(p, True)
+
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the contrast with probability `level`, or one limit with `side`."""
+        return equal_tailed(self, level, side)
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
+        generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
+        x, y = self.x.rvs(shape, generator), self.y.rvs(shape, generator)
+        return plain(np.divide(x, y) - 1 if self.relative else x - y)
+
+    def _flat(self, name: str, values: Floats) -> tuple[tuple[int, ...], Any, Any, Any, Any]:
+        """The result's shape; then for each element both Betas' shapes, their unit, and the argument."""
+        arms = self._arms()
+        shape = common_shape(**{"the comparison": arms.alpha[..., 0], name: values})
+        full = arms._of(*(np.broadcast_to(shapes, (*shape, 2)) for shapes in (arms.alpha, arms.beta)))
+        return shape, *as_betas(full), np.broadcast_to(values, shape).ravel()
+
+    def _at(self, value: ArrayLike, upper: bool) -> tuple[Floats, Floats]:
+        shape, a, b, unit, given = self._flat("value", as_floats("value", value))
+        with np.errstate(divide="ignore"):
+            gap = np.log1p(np.maximum(given, -1)) if self.relative else given / unit
+        # The upper tail of a gap is the lower tail of the opposite gap.
+        a, b, gap = (a[:, ::-1], b[:, ::-1], -gap) if upper else (a, b, gap)
+        tail, density = by_chunks_of_tests(
+            lambda rows: gap_tail(a[rows], b[rows], gap[rows], self.relative), len(a), 2, 2
+        )
+        density /= np.where(given > -1, 1 + given, 1) if self.relative else unit
+        return plain(tail.reshape(shape)), plain(density.reshape(shape))
+
+    def _quantile(self, p: ArrayLike, upper: bool) -> Floats:
+        shape, a, b, unit, tail = self._flat("p", as_probability("p", as_floats("p", p)))
+        opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
+        a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))
+        (gap,) = by_chunks_of_tests(
+            lambda rows: gap_quantile(a[rows], b[rows], tail[rows], self.relative), len(a), 2, 1
+        )
+        if isinstance(self.x, Gamma):
+            gap[tail == 0] = -np.inf
+        gap = np.where(opposite, -gap, gap)
+        with np.errstate(over="ignore"):
+            return plain((np.expm1(gap) if self.relative else gap * unit).reshape(shape))
+
+
+def difference(x: Beta | Gamma, y: Beta | Gamma) -> Contrast:
+    """The distribution of `x - y`, for independent beliefs about two rates."""
+    return Contrast(x, y, relative=False)
+
+
+def lift(x: Beta | Gamma, y: Beta | Gamma) -> Contrast:
+    """The distribution of `x / y - 1`: by what share the rate `x` exceeds the baseline `y`."""
+    return Contrast(x, y, relative=True)

@@ -1,0 +1,1 @@
+"""Loss curves, and sums of losses."""

@@ -1,0 +1,222 @@
+"""`plan`: how many cases a question needs."""
+
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Side, as_choice, as_count, as_floats, as_level, common_shape, require
+from outof.errors import InputError
+from outof.inference.planning import sample_sizes
+from outof.inference.planning.sample_sizes import Limits
+from outof.inference.rates.intervals import METHODS, Method, interval
+from outof.inference.rates.priors import NAMED, PriorLike, as_prior, is_learned
+
+USUAL_POWER = 0.8
+_WHOLE = ("total", "count", "verdict_typical", "verdict_total")
+_OF_LIMITS = ("rate", "allow", "power", "method", "prior", "side")
+_OF_LIFTS = ("rate", "power", "arms", "segments")
+# Each question, and the options that bear on it.
+_QUESTIONS = {
+    "width": ("rate", "method", "prior"),
+    "below": _OF_LIMITS,
+    "above": _OF_LIMITS,
+    "lift": _OF_LIFTS,
+    "difference": _OF_LIFTS,
+}
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Plan:
+    """The answer of `plan`, as numbers or arrays. What does not apply to the question is None.
+
+    Attributes:
+        total: The cases needed. For a lift, those in each arm of a test that is looked at once.
+        count: The events assumed for a width; the most that stay `below` a limit, or the fewest `above` it.
+        lower: The lower limit that `interval` gives for `count` out of `total`.
+        upper: Its upper limit.
+        power: The chance of clearing the limit at the expected rate.
+        verdict_typical: The cases in each arm at which `compare` gives its verdict half the time.
+        verdict_total: Those at which it does so with the chance `power`.
+    """
+
+    total: Any
+    count: Any = None
+    lower: Any = None
+    upper: Any = None
+    power: Any = None
+    verdict_typical: Any = None
+    verdict_total: Any = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that apply."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def __repr__(self) -> str:
+        return f"Plan({', '.join(f'{name}={value!r}' for name, value in self.to_dict().items())})"
+
+
+def plan(
+    *,
+    width: ArrayLike | None = None,
+    below: ArrayLike | None = None,
+    above: ArrayLike | None = None,
+    lift: ArrayLike | None = None,
+    difference: ArrayLike | None = None,
+    rate: ArrayLike | None = None,
+    allow: ArrayLike | None = None,
+    power: ArrayLike | None = None,
+    arms: ArrayLike | None = None,
+    segments: ArrayLike | None = None,
+    level: float = 0.95,
+    method: Method | None = None,
+    prior: "PriorLike | None" = None,
+    side: Side | None = None,
+) -> Plan:
+    """The cases needed to answer one of five questions. Every number but `level` may be an array.
+
+    Args:
+        width: For an interval no wider than this from end to end: 0.06 for 3 points either way.
+        below: To show that the rate is below this limit.
+        above: To show that it is above this one.
+        lift: To detect a change by this share of `rate`: 0.1 for 10% more, -0.1 for 10% fewer.
+        difference: To detect a change by this much: 0.01 for one point more.
+        rate: The rate expected; for a change, the control's. Without it, a width is for the worst case.
+        allow: How many cases may go against a limit. Without it or `rate`, none may.
+        power: The chance of success, if `rate` and the change are as given. Left out, 0.8.
+        arms: The number of arms, control included, all of one size. Left out, 2.
+        segments: The number of segments or experiments that `compare` will judge together.
+        level: The level of the interval, or one minus the risk of a false winner.
+        method: As in `interval`. Left out, a limit is shown by `"clopper-pearson"` unless there is a `prior`.
+        prior: As in `interval`: a name or two shapes.
+        side: `"both"` if a two-sided interval must clear the limit. Left out, a one-sided one must.
+
+    Raises:
+        InputError: The question is unclear, or no number of cases can answer it.
+    """
+    numbers = {"width": width, "below": below, "above": above, "lift": lift, "difference": difference}
+    numbers |= {"rate": rate, "allow": allow, "power": power, "arms": arms, "segments": segments}
+    given = {name: as_floats(name, value) for name, value in numbers.items() if value is not None}
+    choices = {"method": method, "prior": prior, "side": side}
+    question = _question([*given, *(name for name, value in choices.items() if value is not None)])
+    _check_ranges(given)
+    shape, level = common_shape(**given), as_level(level)
+    given = {name: np.broadcast_to(value, shape) for name, value in given.items()}
+    if question in ("lift", "difference"):
+        answer = _to_detect(question, given, level)
+    else:
+        options = interval_options(question, method, prior, side)
+        limits: Limits = partial(interval, level=level, **options)
+        if question == "width":
+            answer = _to_narrow(given, limits, options["prior"])
+        else:
+            answer = _to_clear(question, given, limits)
+        answer["lower"], answer["upper"] = limits(answer["count"], answer["total"])
+    arrays = {name: np.array(value, np.int64 if name in _WHOLE else float) for name, value in answer.items()}
+    return Plan(**{name: values if shape else values.item() for name, values in arrays.items()})
+
+
+def _question(names: list[str]) -> str:
+    asked = [name for name in names if name in _QUESTIONS]
+    if len(asked) != 1:
+        found = f", not {' and '.join(asked)}" if asked else ""
+        raise InputError(f"Give one of width, below, above, lift or difference{found}.")
+    if idle := [name for name in names if name not in (*asked, *_QUESTIONS[asked[0]])]:
+        raise InputError(f"{idle[0]} has no bearing on a plan for {asked[0]}. Leave it out.")
+    return asked[0]
+
+
+def _check_ranges(given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if name in ("width", "below", "above", "power"):
+            message = name + " is {value}, but it must lie between 0 and 1. For 5%, give 0.05."
+            require((value > 0) & (value < 1), message, value=value)
+        elif name == "rate":
+            message = "rate is {value}, but it must be from 0 to 1. For 5%, give 0.05."
+            require((value >= 0) & (value <= 1), message, value=value)
+        elif fewest := {"arms": 2, "segments": 1}.get(name):
+            message = name + " is {value}. " + f"Give {fewest} or more."
+            require(as_count(name, value) >= fewest, message, value=value)
+        elif name == "allow":
+            as_count(name, value)
+        else:
+            require(np.isfinite(value), name + " is {value}. Give a number: for 10%, 0.1.", value=value)
+
+
+def interval_options(question: str, method: Any, prior: Any, side: Any) -> dict[str, Any]:
+    """The options of `interval` that a plan for a width or a limit is made for."""
+    if method is None:
+        method = "equal-tailed" if question == "width" or prior is not None else "clopper-pearson"
+    as_choice("method", method, [name for name in METHODS if name != "wald"])
+    prior = "uniform" if prior is None else prior
+    if is_learned(prior) or (fixed := as_prior(prior)) is NAMED["haldane"] or np.ndim(fixed.alpha):
+        raise InputError('A plan takes the prior "uniform" or "jeffreys", or two numbers as its shapes.')
+    own_side = {"width": "both", "below": "upper", "above": "lower"}[question]
+    if side is not None:
+        as_choice("side", side, (own_side, "both"))
+    return {"method": method, "prior": prior, "side": side or own_side}
+
+
+def _to_narrow(given: dict[str, Any], limits: Limits, prior: PriorLike) -> dict[str, Any]:
+    shapes, rate = as_prior(prior), given.get("rate")
+
+    def count_in(total: Any) -> Any:
+        if rate is None:
+            return np.clip(np.round((total + shapes.beta - shapes.alpha) / 2), 0, total)
+        return np.round(rate * total)
+
+    total = sample_sizes.for_width(given["width"], count_in, limits)
+    return {"total": total, "count": count_in(total)}
+
+
+def _to_clear(question: str, given: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    limit, rate, is_below = given[question], given.get("rate"), question == "below"
+
+    def clears(against: Any, total: Any) -> Any:
+        return limits(against, total)[1] < limit if is_below else limits(total - against, total)[0] > limit
+
+    if "power" in given and (rate is None or "allow" in given):
+        raise InputError("power sets how many cases to allow, from the rate expected. Give rate, not allow.")
+    allowed = given.get("allow", np.zeros_like(limit))
+    if rate is not None:
+        message = "rate is {rate}, so no number of cases can show that it is " + question + " {limit}."
+        require(rate < limit if is_below else rate > limit, message, rate=rate, limit=limit)
+        rate = rate if is_below else 1 - rate
+        if "allow" not in given:
+            allowed = sample_sizes.allowance_for_power(rate, given.get("power", USUAL_POWER), clears)
+    total = sample_sizes.for_allowance(allowed, clears)
+    answer = {"total": total, "count": allowed if is_below else total - allowed}
+    return (
+        answer if rate is None else answer | {"power": sample_sizes.chance_of_at_most(allowed, total, rate)}
+    )
+
+
+def changed_rate(question: str, rate: Any, change: Any) -> Any:
+    """The rate after a lift or a difference."""
+    return rate * (1 + change) if question == "lift" else rate + change
+
+
+def _to_detect(question: str, given: dict[str, Any], level: float) -> dict[str, Any]:
+    if "rate" not in given:
+        raise InputError(f"A plan for a {question} needs rate, the rate expected of the control.")
+    rate, change = given["rate"], given[question]
+    other = changed_rate(question, rate, change)
+    require(
+        (other >= 0) & (other <= 1) & (other != rate) & (np.abs(other - rate) < 1),
+        f"A {question}"
+        + " of {change} takes a rate of {rate} to {other:.6g}. Give one that leads to another "
+        "rate between 0 and 1: for 10%, give 0.1.",
+        change=change,
+        rate=rate,
+        other=other,
+    )
+    risk = (1 - level) / ((given.get("arms", 2) - 1) * given.get("segments", 1))
+    power = given.get("power", USUAL_POWER)
+    return {
+        "verdict_total": sample_sizes.for_verdict(rate, other, risk, power),
+        "verdict_typical": sample_sizes.for_verdict(rate, other, risk, 0.5),
+        "total": sample_sizes.for_fixed_test(rate, other, risk, power),
+    }

@@ -1,0 +1,93 @@
+"""The searches behind `plan`. Arguments are checked already, and are arrays of one shape."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from outof.distributions.beta import Beta
+from outof.errors import InputError
+from outof.inference.experiments.sequential_test import direction
+from outof.kernels.special.normal import normal_quantile
+
+Limits: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
+
+_MOST_CASES = 1e15
+# Whole counts make power saw up and down, so this many smaller allowances are tried below the one found.
+_TEETH = 32
+
+
+def least(is_enough: Callable[[Any], Any], start: Any) -> Any:
+    """A whole number from `start` on that is enough where one less is not, by doubling and then halving."""
+    low, high = start - 1.0, start + 0.0
+    while not np.all(enough := is_enough(high)):
+        if np.any(np.logical_not(enough) & (high >= _MOST_CASES)):
+            raise InputError("That would take more than 1e15 cases. Ask for less.")
+        low, high = np.where(enough, low, high), np.where(enough, high, np.minimum(2 * high + 1, _MOST_CASES))
+    while np.any(high - low > 1):
+        middle = np.ceil((low + high) / 2)
+        enough = is_enough(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high
+
+
+def for_width(width: Any, count_in: Callable[[Any], Any], limits: Limits) -> Any:
+    """The total at which the interval of `count_in(total)` is no wider than `width`."""
+
+    def is_narrow(total: Any) -> Any:
+        lower, upper = limits(count_in(total), total)
+        return upper - lower <= width
+
+    return least(is_narrow, np.ones_like(width))
+
+
+def for_allowance(allowed: Any, clears: Callable[[Any, Any], Any]) -> Any:
+    """The least total that clears a limit with `allowed` cases against it."""
+    return least(lambda total: clears(allowed, total), allowed + 1)
+
+
+def chance_of_at_most(count: Any, total: Any, rate: Any) -> Any:
+    """The binomial chance, for a count below its total."""
+    return Beta(count + 1, total - count).sf(rate)
+
+
+def allowance_for_power(rate: Any, power: Any, clears: Callable[[Any, Any], Any]) -> Any:
+    """The fewest cases to allow against a limit, if they come at `rate`, to clear it with this chance."""
+
+    def is_powerful(allowed: Any) -> Any:
+        return chance_of_at_most(allowed, for_allowance(allowed, clears), rate) >= power
+
+    found = least(is_powerful, np.zeros_like(rate))
+    while True:
+        smaller = np.maximum(np.add.outer(-np.arange(1, _TEETH + 1), found), 0)
+        best = np.where(is_powerful(smaller), smaller, found).min(axis=0)
+        if np.all(best == found):
+            return found
+        found = best
+
+
+def _deviations(chance: Any) -> Any:
+    """The point that a standard normal stays below with this chance."""
+    return np.sign(chance - 0.5) * np.vectorize(normal_quantile, [float])(np.minimum(chance, 1 - chance))
+
+
+def for_fixed_test(rate: Any, other: Any, risk: Any, power: Any) -> Any:
+    """Each arm's cases for one two-sided z-test of two rates, with the variance pooled if they are equal."""
+    pooled = (rate + other) / 2
+    reach = -_deviations(risk / 2) * np.sqrt(2 * pooled * (1 - pooled))
+    reach += _deviations(power) * np.sqrt(rate * (1 - rate) + other * (1 - other))
+    return np.maximum(np.ceil((np.maximum(reach, 0) / (other - rate)) ** 2), 1)
+
+
+def for_verdict(rate: Any, other: Any, risk: Any, power: Any) -> Any:
+    """Each arm's cases at which one look gives the verdict with this chance, by the normal approximation."""
+    sign, variances = np.sign(other - rate), (rate * (1 - rate), other * (1 - other))
+    bad_luck = sign * _deviations(power) / np.sqrt(sum(variances))
+
+    def is_decided(total: Any) -> Any:
+        # The likeliest counts among those whose difference is at the unlucky quantile.
+        count = np.clip(total * rate + bad_luck * variances[0] * np.sqrt(total), 0, total)
+        other_count = np.clip(total * other - bad_luck * variances[1] * np.sqrt(total), 0, total)
+        return direction(other_count, total, count, total, risk) == sign
+
+    return least(is_decided, np.ones_like(rate))

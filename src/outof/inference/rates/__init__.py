@@ -1,0 +1,1 @@
+"""One group's rate: priors, intervals and their coverage."""

@@ -1,0 +1,181 @@
+"""Intervals for a rate, from counts, by each of the usual methods."""
+
+from functools import partial
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import (
+    Floats,
+    Side,
+    as_choice,
+    as_counts,
+    as_events,
+    as_level,
+    as_numbers,
+    common_shape,
+    require,
+    require_total_or_exposure,
+    tail_of,
+)
+from outof.distributions.batch import plain
+from outof.errors import InputError
+from outof.inference.rates.priors import NAMED, Prior, PriorLike, as_prior, is_learned, posterior
+from outof.kernels.beta.distinct import per_distinct_pair
+from outof.kernels.beta.limits import find_limits, leaving, limits
+from outof.kernels.beta.wald_wilson import expected_counts, rate_limits, reaching_ends, score_limits, scoring
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.gamma import probabilities as gamma
+from outof.kernels.special.arithmetic import where
+from outof.kernels.special.normal import normal_quantile
+
+Method: TypeAlias = Literal["equal-tailed", "shortest", "wilson", "clopper-pearson", "wald"]
+METHODS: tuple[str, ...] = get_args(Method)
+METHODS_WITH_PRIOR = ("equal-tailed", "shortest")
+
+
+def interval(
+    count: ArrayLike,
+    total: ArrayLike | None = None,
+    *,
+    exposure: Any = None,
+    level: float = 0.95,
+    method: Method = "equal-tailed",
+    prior: PriorLike = "uniform",
+    side: Side = "both",
+) -> tuple[Floats, Floats]:
+    """`(lower, upper)` for the rate behind `count` out of `total`, or `count` events in `exposure`.
+
+    `"equal-tailed"` and `"shortest"` are intervals of the posterior. Under the priors `"uniform"` and
+    `"jeffreys"`, a count of 0 gives a lower limit of 0, and a count of the whole total an upper limit of 1.
+    `"wilson"`, `"clopper-pearson"` and `"wald"` take no prior. Wald's is not clipped, so that its failure
+    shows. `side="upper"` or `"lower"` gives one-sided limits.
+    """
+    require_total_or_exposure(total, exposure)
+    if is_learned(prior):
+        require_method_of_learned(method)
+        lower, upper = posterior(count, total, exposure=exposure, prior=prior).interval(
+            as_level(level), side=side
+        )
+        return lower, upper
+    level, belief = as_level(level), as_prior(prior, for_exposure=total is None)
+    tail = tail_of(level, side)
+    if method != "equal-tailed":
+        as_choice("method", method, METHODS)
+        if method not in METHODS_WITH_PRIOR and belief is not NAMED["uniform"]:
+            raise InputError(f'The method "{method}" takes no prior. Leave the prior out, or the method.')
+        if method == "shortest" and side != "both":
+            raise InputError(
+                'The method "shortest" has no one-sided form. Leave the side out, or the method.'
+            )
+    if total is None:
+        lower, upper = _per_exposure(*as_events(count, exposure), level, method, belief, side, tail)
+    else:
+        count, total = as_numbers("count", count), as_numbers("total", total)
+        lower, upper = _out_of(count, total, level, method, belief, side, tail)
+    return _sided(lower, upper, side, exposure=total is None)
+
+
+def effective_interval(
+    count: Any,
+    amount: Any,
+    *,
+    exposure: bool = False,
+    level: float = 0.95,
+    method: Method = "equal-tailed",
+    prior: PriorLike = "uniform",
+    side: Side = "both",
+) -> tuple[Floats, Floats]:
+    """As `interval` under a fixed prior, for arrays of checked counts that may be fractional."""
+    belief, tail = as_prior(prior, for_exposure=exposure), tail_of(level, side)
+    if exposure:
+        lower, upper = _per_exposure(count, amount, level, method, belief, side, tail)
+    elif method in ("wilson", "wald"):
+        lower, upper = rate_limits(count, amount, normal_quantile(tail), method == "wilson")
+    else:
+        lower, upper = _by_shapes(count, amount, level, method, belief, side, tail)
+    if belief.reaches_ends and method in METHODS_WITH_PRIOR:
+        # A sliver of an event must not let the prior's own event lift the lower limit above the rate seen.
+        lower = np.where(count < 0.5, 0.0, lower)
+        upper = upper if exposure else np.where(amount - count < 0.5, 1.0, upper)
+    return _sided(lower, upper, side, exposure=exposure)
+
+
+def _sided(lower: Floats, upper: Floats, side: Side, *, exposure: bool) -> tuple[Floats, Floats]:
+    if side == "upper":
+        lower = np.zeros(np.shape(upper))
+    elif side == "lower":
+        upper = np.full(np.shape(lower), np.inf if exposure else 1.0)
+    return plain(lower), plain(upper)
+
+
+def require_method_of_learned(method: str) -> None:
+    as_choice("method", method, METHODS)
+    if method != "equal-tailed":
+        raise InputError(f'A learned prior gives equal-tailed limits only. Leave out the method "{method}".')
+
+
+def _by_shapes(
+    k: Floats, n: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Floats, Floats]:
+    if method == "clopper-pearson":
+        lower = find_limits(where(k > 0, k, 1.0), n - k + 1, tail, "lower")[0]
+        upper = find_limits(k + 1, where(k < n, n - k, 1.0), tail, "upper")[1]
+    else:
+        belief = prior.after(k, n)
+        lower, upper = belief.shortest(level) if method == "shortest" else belief.interval(level, side=side)
+    return reaching_ends(k, n, lower, upper) if prior.reaches_ends else (lower, upper)
+
+
+def _out_of(
+    count: Floats, total: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Floats, Floats]:
+    def by_shapes(k: Floats, n: Floats) -> tuple[Floats, Floats]:
+        return _by_shapes(*as_counts(k, n), level, method, prior, side, tail)
+
+    def in_one_pass(k: Floats, n: Floats) -> Any:
+        return limits(k, n, settings=leaving(tail, prior=(prior.alpha, prior.beta, prior.reaches_ends)))
+
+    usual, single = method == "equal-tailed" and side == "both", type(count) is type(total) is float
+    if not single:
+        common_shape(count=count, total=total)
+    if type(prior.alpha) is not float:
+        common_shape(prior=prior.alpha, count=count, total=total)
+    try:
+        if method in ("wilson", "wald"):
+            lower, upper = score_limits(count, total, settings=scoring(tail, method == "wilson"))
+        elif type(prior.alpha) is not float:
+            lower, upper = by_shapes(count, total)
+        elif single:
+            lower, upper = (in_one_pass if usual else by_shapes)(count, total)
+        else:
+            in_chunks = partial(elementwise, by_shapes, outputs=2)
+            lower, upper = per_distinct_pair(in_one_pass if usual else in_chunks, count, total)
+    except (ArithmeticError, InputError) as error:
+        failure = error
+    else:
+        return lower, upper
+    # Counts are checked piece by piece as they are used. Checking them whole finds the place to report.
+    prior.update(count, total)
+    raise failure
+
+
+def _per_exposure(
+    k: Floats, t: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Floats, Floats]:
+    """Each method's Poisson form. That of Clopper and Pearson is known as Garwood's."""
+    if method in METHODS_WITH_PRIOR:
+        belief = prior.after_exposure(k, t)
+        lower, upper = belief.shortest(level) if method == "shortest" else belief.interval(level, side=side)
+    else:
+        require(t > 0, "exposure is 0, so there is no rate to give limits for.")
+        if method == "clopper-pearson":
+            lower, upper = (
+                gamma.limits(where(k > 0, k, 1.0), tail, "lower")[0],
+                gamma.limits(k + 1, tail, "upper")[1],
+            )
+        else:
+            lower, upper = expected_counts(k, k, 1.0, normal_quantile(tail), method == "wilson")
+        lower, upper = lower / t, upper / t
+    return where(k == 0, 0.0, lower) if prior.reaches_ends else lower, upper

@@ -1,0 +1,1 @@
+"""Shares of several categories, and ratings."""

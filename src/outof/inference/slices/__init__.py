@@ -1,0 +1,1 @@
+"""The search for the slices on which a classifier fails."""

@@ -1,0 +1,1 @@
+"""Exact tests, and the control of false discoveries among many."""

@@ -1,0 +1,97 @@
+"""Exact two-sided tests of counts: twice the smaller tail, and at most 1.
+
+A count at or above its mean is at or above its median too, so the tail on its other side is at least one half
+and need not be worked out. All arguments are checked already, and broadcast to one dimension. Counts may be
+fractional, as effective counts are: a tail is then the Beta or Gamma integral that it equals at whole ones.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outof.distributions.beta import Beta
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.gamma import probabilities as gamma
+
+
+class Tested(NamedTuple):
+    """Each group's p-value, and whether its count lies above what it was tested against."""
+
+    p_value: Any
+    above: Any
+
+
+def binomial_test(count: Any, total: Any, rate: Any) -> Tested:
+    """`count` out of `total` against a rate."""
+    return _two_sided(
+        count - total * rate,
+        lambda k, n, p: Beta._of(k, n - k + 1).cdf(p),
+        lambda k, n, p: Beta._of(k + 1, n - k).sf(p),
+        (count, total, rate),
+    )
+
+
+def poisson_test(count: Any, expected: Any) -> Tested:
+    """A count of events against the count expected."""
+    return _two_sided(
+        count - expected,
+        lambda k, mean: gamma.tail(k, 1.0, mean, upper=False, log=False),
+        lambda k, mean: gamma.tail(k + 1, 1.0, mean, upper=True, log=False),
+        (count, expected),
+    )
+
+
+def fisher_test(count: Any, total: Any, other_count: Any, other_total: Any) -> Tested:
+    """Fisher's test of `count` out of `total` against `other_count` out of `other_total`.
+
+    The first group's fractional events and failures are rounded towards the other group's rate.
+    """
+    return _two_sided(
+        count * other_total - other_count * total,
+        lambda k, n, j, m: _at_most(n - k, k, m - j, j),
+        lambda k, n, j, m: _at_most(k, n - k, j, m - j),
+        (count, total, other_count, other_total),
+    )
+
+
+def conditional_test(count: Any, exposure: Any, other_count: Any, other_exposure: Any) -> Tested:
+    """Events in one exposure against those in another: given their sum, the first count is binomial."""
+    # The smaller share is tested, since the larger one may round to 1.
+    swap = exposure > other_exposure
+    share = np.minimum(exposure, other_exposure) / (exposure + other_exposure)
+    p_value, _ = binomial_test(np.where(swap, other_count, count), count + other_count, share)
+    return Tested(p_value, count * other_exposure > other_count * exposure)
+
+
+def sum_of_rest(values: Any, levels: Any) -> Any:
+    """For each group, the sum over the other groups of its level."""
+    sums = np.bincount(levels, values)[levels]
+    # Taking a group that is nearly all of its level from the sum would leave only rounding error.
+    most = values > 0.75 * sums
+    if not most.any():
+        return sums - values
+    return np.where(most, np.bincount(levels, np.where(most, 0.0, values))[levels], sums - values)
+
+
+def _at_most(events: Any, failures: Any, other_events: Any, other_failures: Any) -> Any:
+    """The hypergeometric chance of so few events or fewer, where the other group has some."""
+    from outof.distributions.beta_binomial import BetaBinomial
+
+    k = np.ceil(events)
+    return BetaBinomial._of(k + np.floor(failures), np.maximum(other_events, 1e-100), other_failures + 1).cdf(
+        k
+    )
+
+
+def _two_sided(
+    excess: Any, at_least: Callable[..., Any], at_most: Callable[..., Any], arguments: tuple[Any, ...]
+) -> Tested:
+    def chunk(excess: Any, *values: Any) -> tuple[Any]:
+        tails = np.full(len(excess), 0.5)
+        for tail, chosen in ((at_least, np.flatnonzero(excess > 0)), (at_most, np.flatnonzero(excess < 0))):
+            if len(chosen):
+                tails[chosen] = tail(*(array[chosen].astype(float, copy=False) for array in values))
+        return (np.minimum(2 * tails, 1),)
+
+    return Tested(elementwise(chunk, excess, *arguments, outputs=1)[0], excess > 0)

@@ -1,0 +1,1 @@
+"""The Beta's density, tails, quantiles and draws."""

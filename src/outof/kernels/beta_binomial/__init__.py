@@ -1,0 +1,1 @@
+"""The beta-binomial's mass, tails and likelihood."""

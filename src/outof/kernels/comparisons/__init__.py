@@ -1,0 +1,1 @@
+"""Integrals that compare several Betas."""

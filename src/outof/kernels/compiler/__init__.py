@@ -1,0 +1,1 @@
+"""Runs a kernel through NumPy, or compiles it into vector instructions."""

@@ -1,0 +1,1 @@
+"""The Gamma and the Dirichlet."""

@@ -1,0 +1,84 @@
+"""The standard Gamma distribution, on the Beta's kernels: b X tends to it for X ~ Beta(a, b) as b grows.
+
+With b at 2^70 times both the shape and the point, the two differ by less than a double can show.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outof.checks import Floats, Side, as_shape, require
+from outof.kernels.beta.limits import find_limits, find_quantile
+from outof.kernels.beta.probabilities import FAR, GAMMA_SETTINGS, NEAR, densities, tails
+from outof.kernels.beta.shortest import shortest_limits
+from outof.kernels.special.arithmetic import anywhere, where
+
+# Below `NEAR`, the lower tail is a power law. Above `FAR`, the log of the upper tail is -t, to a double's
+# precision for any shape up to this.
+LARGEST_SHAPE = 1e50
+
+
+def as_gamma_shape(values: ArrayLike) -> Floats:
+    a = as_shape("alpha", values)
+    require(a <= LARGEST_SHAPE, "alpha is {value}. A Gamma's shape can be at most 1e50.", value=a)
+    return a
+
+
+def _b(scale: Floats) -> Floats:
+    """A power of two, so that dividing by it is exact."""
+    if isinstance(scale, float):
+        return math.ldexp(1.0, math.frexp(scale + 1.0)[1] + 70)
+    return np.ldexp(1.0, np.frexp(scale + 1.0)[1] + 70)
+
+
+def density(a: Floats, rate: Floats, x: Floats, log: bool) -> Floats:
+    (result,) = densities(a, rate, x, settings=GAMMA_SETTINGS[False][log])
+    if not anywhere(extreme := result != result):
+        return result
+    with np.errstate(all="ignore"):
+        t = np.multiply(rate, x)
+        logs = where(t > FAR, -t, density(a, 1.0, NEAR, True) + (a - 1) * np.log(t / NEAR)) + np.log(rate)
+        return where(extreme, logs if log else np.exp(logs), result)
+
+
+def tail(a: Floats, rate: Floats, x: Floats, upper: bool, log: bool) -> Floats:
+    (result,) = tails(a, rate, x, settings=GAMMA_SETTINGS[upper][log])
+    if not anywhere(extreme := result != result):
+        return result
+    with np.errstate(all="ignore"):
+        t = np.multiply(rate, x)
+        logs = where(t > FAR, -t, tail(a, 1.0, NEAR, False, True) + a * np.log(t / NEAR))
+        rest = -np.expm1(logs)
+        other = where(rest < 0.5, np.log(rest), np.log1p(-np.exp(logs))) if log else rest
+        return where(extreme, where((t > FAR) == upper, logs if log else np.exp(logs), other), result)
+
+
+def _unscaled(a: Floats, x: Floats, b: Floats, p: Floats, upper: bool) -> Floats:
+    """The Gamma's quantile at the tail p, from the Beta's."""
+    t = where(x == 1, np.inf, x * b)
+    if not anywhere(t < NEAR):
+        return t
+    with np.errstate(all="ignore"):
+        log_below = np.log1p(-p) if upper else np.log(p)
+        return where(t < NEAR, NEAR * np.exp((log_below - tail(a, 1.0, NEAR, False, True)) / a), t)
+
+
+def quantile(a: Floats, p: Floats, upper: bool) -> Floats:
+    # No quantile lies more than about 750 above twice the shape.
+    b = _b(a + 1000)
+    return _unscaled(a, find_quantile(a, b, p, upper=upper), b, p, upper)
+
+
+def limits(a: Floats, tail: Floats, side: Side) -> tuple[Floats, Floats]:
+    b = _b(a + 1000)
+    lower, upper = find_limits(a, b, tail, side)
+    return lower if side == "upper" else _unscaled(a, lower, b, tail, False), _unscaled(
+        a, upper, b, tail, True
+    )
+
+
+def shortest(a: Floats, level: float) -> tuple[Floats, Floats]:
+    b = _b(a + 1000)
+    lower, upper = shortest_limits(a, b, level)
+    return lower * b, _unscaled(a, upper, b, level, False)

@@ -1,0 +1,82 @@
+"""Choices, exact sums and polynomials without branches, for use in sweeps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from outof.kernels.compiler.lanes import Lane
+
+
+def where(condition: Lane, if_true: Lane, if_false: Lane) -> Lane:
+    if isinstance(if_true, float) and isinstance(if_false, float):
+        if type(condition) is bool:
+            return if_true if condition else if_false
+        if type(condition) is np.bool_:
+            return np.float64(if_true if condition else if_false)
+    return np.where(condition, if_true, if_false)
+
+
+def anywhere(condition: Lane) -> bool:
+    """`np.any`, without its microseconds on a single truth value. Not for sweeps."""
+    return bool(condition.any() if type(condition) is np.ndarray else condition)
+
+
+def flag(condition: Lane) -> Lane:
+    """1 or 0, since rows hold doubles."""
+    return where(condition, 1.0, 0.0)
+
+
+def swapped(condition: Lane, first: Lane, second: Lane) -> tuple[Lane, Lane]:
+    return where(condition, second, first), where(condition, first, second)
+
+
+def larger(first: Lane, second: Lane) -> Lane:
+    """The larger, or `second` if either is NaN."""
+    return where(first > second, first, second)
+
+
+def smaller(first: Lane, second: Lane) -> Lane:
+    """The smaller, or `second` if either is NaN."""
+    return where(first < second, first, second)
+
+
+def clip(value: Lane, low: Lane, high: Lane) -> Lane:
+    """The nearest value in the range; NaN becomes `low`."""
+    return smaller(larger(value, low), high)
+
+
+def two_sum(first: Lane, second: Lane) -> tuple[Lane, Lane]:
+    """The rounded sum, and exactly what rounding took from it (Knuth)."""
+    total = first + second
+    part = total - first
+    return total, (first - (total - part)) + (second - part)
+
+
+def product_error(first: Lane, second: Lane) -> Lane:
+    """Exactly what rounding takes from a product: by fused multiply-add, or else by Dekker's halves."""
+    if hasattr(first, "product_error"):
+        return first.product_error(second)
+    first_high, second_high = _high_half(first), _high_half(second)
+    first_low, second_low = first - first_high, second - second_high
+    rest = first_high * second_high - first * second + first_high * second_low + first_low * second_high
+    return rest + first_low * second_low
+
+
+def _high_half(value: Lane) -> Lane:
+    spread = value * (2.0**27 + 1)
+    return spread - (spread - value)
+
+
+def polynomial(coefficients: Sequence[Lane], x: Lane) -> Lane:
+    """Lowest power first. Long ones split into even and odd halves, which the processor overlaps."""
+    if len(coefficients) >= 8:
+        square = x * x
+        return polynomial(coefficients[::2], square) + x * polynomial(coefficients[1::2], square)
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+def rational(coefficients: Sequence[Sequence[float]], x: Lane) -> Lane:
+    return polynomial(coefficients[0], x) / polynomial(coefficients[1], x)

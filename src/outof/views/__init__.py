@@ -1,0 +1,1 @@
+"""A summary on the terminal and as a page."""

@@ -1,0 +1,69 @@
+"""Numbers as a person reads them: rates with as many digits as their uncertainty deserves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from outof.data.sizes import Size
+
+_MOST_DECIMALS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """Rates as percentages, or as events `per` so much exposure."""
+
+    decimals: int
+    per: float = 100
+    is_percent: bool = True
+
+    @property
+    def _sign(self) -> str:
+        return "%" if self.is_percent else ""
+
+    def show(self, rate: float | None) -> str:
+        """A rate, or nothing for none. Only 0 and 100% themselves show as such."""
+        if rate is None or math.isnan(rate):
+            return ""
+        number, step = round(self.per * rate, self.decimals), 10.0**-self.decimals
+        mark = ""
+        if number == 0 and rate:
+            mark, number = ("<", step) if rate > 0 else ("<", 0.0)
+        elif self.is_percent and number == 100 and rate != 1:
+            mark, number = (">", 100 - step) if rate < 1 else (">", 100)
+        return f"{mark}{number:,.{self.decimals}f}{self._sign}"
+
+    def tick(self, rate: float, digits: int) -> str:
+        """A rate to so many significant digits."""
+        return f"{float(f'{self.per * rate:.{digits}g}'):,.15g}{self._sign}"
+
+
+def scale_for(size: Size, typical: Sequence[float], widths: Sequence[float]) -> Scale:
+    """The scale for these rates, with the decimals to tell apart the ends of the narrowest of the widths."""
+    per = 100.0
+    if not size.whole:
+        # The power of ten that gives the middle rate one digit before the point.
+        middle = sorted(typical)[len(typical) // 2] if typical else 1
+        per = 10.0 ** min(max(0, math.ceil(-math.log10(middle))), 15)
+    narrowest = min((per * width for width in widths if width > 0), default=1)
+    return Scale(min(max(1, math.ceil(-math.log10(narrowest) + 0.5)), _MOST_DECIMALS), per, size.whole)
+
+
+def interval_title(level: float, side: str = "both") -> str:
+    return f"{100 * level:.12g}% {'interval' if side == 'both' else f'{side} limit'}"
+
+
+def count_range(lower: float | None, upper: float | None, side: str) -> str:
+    """The limits of a count to come."""
+    if lower is None:
+        return ""
+    if side == "both":
+        return f"{lower:,.0f} to {upper:,.0f}"
+    return f"at least {lower:,.0f}" if side == "lower" else f"at most {upper:,.0f}"
+
+
+def chance(probability: float | None) -> str:
+    """A chance that has rounded to 0 or 1 is still no certainty."""
+    if probability is None or math.isnan(probability):
+        return ""
+    return Scale(1).show(min(max(probability, 1e-9), 1 - 1e-9))
