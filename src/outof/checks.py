@@ -1,12 +1,12 @@
 """The checks on counts, shapes and levels that every layer shares."""
 
-from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from outof.errors import InputError
+from outof.options import as_choice as as_choice
 
 Floats: TypeAlias = Any
 """A float for one group, or an array of floats for many."""
@@ -178,13 +178,6 @@ def as_order(order: int) -> int:
     if type(value) is not float or value > 10_000:
         raise InputError(f"order is {order!r}. Give one whole number up to 10,000.")
     return int(value)
-
-
-def as_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    """Refuse a value that is not among the choices."""
-    if not (isinstance(value, str) and value in choices):
-        listed = ", ".join(f'"{choice}"' for choice in choices)
-        raise InputError(f"{name} is {value!r}. Give one of {listed}.")
 
 
 def as_level(level: float) -> float:

@@ -10,6 +10,9 @@ from types import FrameType
 
 from outof.wording import counted, listed, option, public, quoted, quoted_list, selection
 
+# The fields that are added up over the parts of a table, and how many notes of a code the parts then give.
+_ADDED, _MOST_OF_A_KIND = ("rows", "groups"), 5
+
 
 class Note(UserWarning):
     """Something about the input that the reader of a result should know. `str(note)` puts it in words.
@@ -110,10 +113,7 @@ def is_quiet() -> bool:
 
 
 def note(code: str, template: str, /, **fields: object) -> None:
-    """Give a `Note` that points at the user's own line of code. Users' text goes in fields alone.
-
-    Where a table is worked on in parts, the fields `rows` and `groups` are added up over them.
-    """
+    """Give a `Note` that points at the user's own line of code. Users' text goes in fields alone."""
     given, (notes, warn) = Note(template, code, fields), _RECORD.get()
     if notes is not None:
         notes.append(given)
@@ -123,6 +123,28 @@ def note(code: str, template: str, /, **fields: object) -> None:
         while frame and frame.f_globals.get("__name__", "").startswith("outof."):
             frame, depth = frame.f_back, depth + 1
         warnings.warn(given, stacklevel=depth)
+
+
+def give_as_one(notes: Sequence[Note]) -> None:
+    """Give the notes of a table's parts as those of one table. The first part's `places` stand for all."""
+    kinds: dict[str, dict[str, Note]] = {}
+    for given in notes:
+        facts = {name: value for name, value in given.fields.items() if name not in (*_ADDED, "places")}
+        first = kinds.setdefault(given.code, {}).setdefault(repr(facts), given)
+        for name in _ADDED if first is not given else ():
+            if isinstance(more := given.fields.get(name), int) and isinstance(
+                so_far := first.fields[name], int
+            ):
+                first.fields[name] = so_far + more
+    for alike in (list(kind.values()) for kind in kinds.values()):
+        for given in alike[:_MOST_OF_A_KIND]:
+            note(given.code, given.template, **given.fields)
+        if more := len(alike[_MOST_OF_A_KIND:]):
+            note(
+                "more_notes",
+                "Other parts of the table have {notes:more note|more notes} like that.",
+                notes=more,
+            )
 
 
 def tell(message: str) -> None:

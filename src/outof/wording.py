@@ -33,6 +33,11 @@ def public(text: str) -> str:
     return text.public if isinstance(text, Private) else text
 
 
+def joined(separator: str, texts: Iterable[str]) -> Private:
+    parts = list(texts)
+    return Private(separator.join(parts), separator.join(map(public, parts)))
+
+
 @contextmanager
 def command_spelling() -> Iterator[None]:
     """Within this block, messages spell options as the command line does."""

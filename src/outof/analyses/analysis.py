@@ -1,15 +1,15 @@
 """`about`: how a result was made, found by the identity of the table that was returned."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
 from outof.checks import FloatArray
-from outof.data.frames import arrow_table
 from outof.data.registry import Registry
+from outof.data.sources import arrow_table
 from outof.errors import InputError
 from outof.notes import Note
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from outof.distributions.gamma import Gamma
     from outof.distributions.mixture import Mixture
     from outof.inference.empirical_bayes.learning import Summary
+
+    Belief: TypeAlias = Beta | Gamma | Mixture
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,7 +35,7 @@ class Model:
         scores: What each category of a rating is worth.
     """
 
-    posterior: "Beta | Gamma | Mixture | None" = None
+    posterior: "Belief | None" = None
     learned: "Summary | None" = None
     shapes: FloatArray | None = None
     scores: FloatArray | None = None
@@ -64,16 +66,11 @@ class Analysis:
         return arrow_table(self._figures)
 
 
-_ANALYSES: Registry[Analysis] = Registry()
-
-
-def remember(result: object, make: Callable[[object], Analysis]) -> None:
-    """`make` is given a copy of the result."""
-    _ANALYSES.add(result, make)
+ANALYSES: Registry[Analysis] = Registry()
 
 
 def find_analysis(result: object) -> Analysis | None:
-    return _ANALYSES.get(result)
+    return ANALYSES.get(result)
 
 
 def about(result: object) -> Analysis:
@@ -87,7 +84,7 @@ def about(result: object) -> Analysis:
     """
     if analysis := find_analysis(result):
         return analysis
-    if result in _ANALYSES:
+    if result in ANALYSES:
         raise InputError(
             "This result has been edited since it was returned, so its analysis no longer describes it. "
             "Call outof.about before editing, or edit a copy."

@@ -5,17 +5,38 @@ from importlib import import_module
 
 import click
 
+from outof import analyses
 from outof.cli.process import prepare_process
 
-# A file named rates_command.py holds the command `rates`.
-_COMMANDS = [
-    getattr(import_module(f"{__name__}.{module.name}"), module.name.removesuffix("_command"))
-    for module in pkgutil.iter_modules(__path__)
-    if module.name.endswith("_command")
-]
+_OTHERS = ("demo", "explore", "plan", "posterior")
 
 
-@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """One for each folder of `analyses`, and the others. Only the one that is run is loaded."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(
+            [*_OTHERS, *(each.name for each in pkgutil.iter_modules(analyses.__path__) if each.ispkg)]
+        )
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _OTHERS:
+            command: click.Command = getattr(import_module(f"outof.cli.{cmd_name}"), cmd_name)
+            return command
+        from outof.cli.table_commands import table_command
+
+        return table_command(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.list_commands(ctx):
+            # Click looks here for the name that was meant.
+            self.commands = {name: click.Command(name) for name in self.list_commands(ctx)}
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="outof", message="outof %(version)s")
 def commands() -> None:
     """Turn "k out of n" into a rate with honest uncertainty. To see it work, run: outof demo"""

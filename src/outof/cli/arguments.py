@@ -1,4 +1,4 @@
-"""Numbers, counts and odds as they are typed on a command line."""
+"""Counts and odds as they are typed on a command line."""
 
 import math
 import re
@@ -6,32 +6,22 @@ from collections.abc import Sequence
 
 import click
 
-_WHOLE = r"(?:\d{1,3}(?:[,_]\d{3})+|\d+)"
-_NUMBER = rf"(?:{_WHOLE}(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
-_PAIR = rf"({_NUMBER})\s*(?:/|of|out of)\s*({_NUMBER})"
+from outof.parsing import NUMBER, number
 
-
-def as_number(text: str) -> float | None:
-    """The number that a text spells, if it spells one. Commas may mark its thousands."""
-    is_number = re.fullmatch(rf"[+-]?{_NUMBER}", text.strip(), re.IGNORECASE)
-    return _value(text) if is_number else None
-
-
-def _value(text: str) -> float:
-    return float(re.sub("[,_]", "", text))
+_PAIR = rf"({NUMBER})\s*(?:/|of|out of)\s*({NUMBER})"
 
 
 def as_pairs(words: Sequence[str], *, exposure: bool) -> list[tuple[float, float]]:
     """Each count and its total or exposure, from words such as `3/10 32 of 90`."""
     text = " ".join(words).strip().lower()
     # `3 --exposure 12.5` reads naturally, and leaves these two words.
-    if exposure and (match := re.fullmatch(rf"({_NUMBER})\s+({_NUMBER})", text)):
-        return [(_value(match[1]), _value(match[2]))]
+    if exposure and (match := re.fullmatch(rf"({NUMBER})\s+({NUMBER})", text)):
+        return [(number(match[1]), number(match[2]))]
     if not re.fullmatch(rf"{_PAIR}(?:[,;]?\s+{_PAIR})*", text):
         raise click.BadParameter(
             f"{text!r} is not a count out of a total. Give two numbers, as in 3/10.", param_hint="COUNT/TOTAL"
         )
-    pairs = [(_value(count), _value(size)) for count, size in re.findall(_PAIR, text)]
+    pairs = [(number(count), number(size)) for count, size in re.findall(_PAIR, text)]
     if not exposure and (odd := [size for _, size in pairs if not size.is_integer()]):
         raise click.BadParameter(
             f"the total {odd[0]:.16g} is not a whole number. For years or the like, add --exposure.",
@@ -42,8 +32,8 @@ def as_pairs(words: Sequence[str], *, exposure: bool) -> list[tuple[float, float
 
 def as_odds(text: str) -> tuple[float, float]:
     """What a bet wins and what it stakes, from `3:1`, `3/1`, `3 to 1` or `3`."""
-    if match := re.fullmatch(rf"({_NUMBER})(?:\s*(?::|/|to)\s*({_NUMBER}))?", text.strip().lower()):
-        win, stake = _value(match[1]), _value(match[2] or "1")
+    if match := re.fullmatch(rf"({NUMBER})(?:\s*(?::|/|to)\s*({NUMBER}))?", text.strip().lower()):
+        win, stake = number(match[1]), number(match[2] or "1")
         if win > 0 and stake > 0 and math.isfinite(win + stake):
             return win, stake
     raise click.BadParameter(

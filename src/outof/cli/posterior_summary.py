@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from outof.analyses.rates.estimates import Estimating
-from outof.analyses.rates.forecasts import as_forecast_size
+from outof.analyses.rates.estimator import Estimator
 from outof.checks import as_counts, as_events, as_probability
 from outof.distributions.beta import Beta
 
@@ -20,22 +19,22 @@ SAFE_ERROR = 0.01
 class Questions:
     """What is asked of the posterior. At `odds`, a bet on above wins the first or loses the second."""
 
-    estimating: Estimating
+    estimator: Estimator
     threshold: float | None
     odds: tuple[float, float]
     forecast: float | None
 
     def __post_init__(self) -> None:
-        size = self.estimating.size
+        size = self.estimator.size
         if self.threshold is not None and size.whole:
             as_probability("threshold", self.threshold)
         if self.forecast is not None:
-            as_forecast_size(self.forecast, size)
+            self.estimator.next_size(self.forecast)
 
 
 def summarise(pairs: Sequence[tuple[float, float]], questions: Questions) -> list[Summary]:
     """One summary for each count, of it and all those before it."""
-    check = as_counts if questions.estimating.size.whole else as_events
+    check = as_counts if questions.estimator.size.whole else as_events
     counts, sizes = zip(*(check(*pair) for pair in pairs), strict=True)
     return [
         _summary(math.fsum(counts[:seen]), math.fsum(sizes[:seen]), questions)
@@ -44,30 +43,28 @@ def summarise(pairs: Sequence[tuple[float, float]], questions: Questions) -> lis
 
 
 def _summary(count: float, size: float, questions: Questions) -> Summary:
-    estimating = questions.estimating
-    belief = estimating.posterior(count, size)
+    estimator = questions.estimator
+    belief = estimator.posterior(count, size)
     summary: Summary = {
         "count": int(count),
-        estimating.size.name: int(size) if estimating.size.whole else size,
+        estimator.size.name: int(size) if estimator.size.whole else size,
         "observed": count / size if size else math.nan,
         "mean": belief.mean(),
         "median": belief.median(),
         "mode": belief.mode(),
         "std": belief.std(),
-        **_named("", estimating.limits(count, size)),
+        **_named("", estimator.limits(count, size)),
         "alpha": belief.alpha,
         "beta": belief.beta,
-        **_named(
-            "equal_tailed_", replace(estimating, method="equal-tailed", side="both").limits(count, size)
-        ),
-        **_named("shortest_", replace(estimating, method="shortest", side="both").limits(count, size)),
+        **_named("equal_tailed_", replace(estimator, method="equal-tailed", side="both").limits(count, size)),
+        **_named("shortest_", replace(estimator, method="shortest", side="both").limits(count, size)),
     }
     if isinstance(belief, Beta):
-        summary |= _shortcut(belief, estimating.level)
+        summary |= _shortcut(belief, estimator.level)
     if questions.threshold is not None:
         summary |= _bet(belief.sf(questions.threshold), belief.cdf(questions.threshold), *questions.odds)
     if questions.forecast is not None:
-        limits = _named("next_", estimating.forecast(belief, questions.forecast))
+        limits = _named("next_", estimator.forecast(belief, questions.forecast))
         summary |= {name: int(limit) if math.isfinite(limit) else None for name, limit in limits.items()}
     return summary
 

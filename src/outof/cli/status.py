@@ -13,21 +13,16 @@ if TYPE_CHECKING:
 
 # Work that ends sooner than this many seconds shows no bar.
 _PATIENCE = 0.7
-_NOTE = "Note: "
 
 
 class Status:
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
-        # Kept for a report.
-        self.notes: list[str] = []
         self._said: set[str] = set()
         self._bar: Progress | None = None
         self._timer: threading.Timer | None = None
 
     def say(self, message: str) -> None:
-        if message.startswith(_NOTE):
-            self.notes.append(message.removeprefix(_NOTE))
         lines = [printable(line) for line in message.split("\n")]
         if self._on_terminal:
             width = shutil.get_terminal_size().columns

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import click
 
-from outof.analyses.rates.estimates import Estimating
+from outof.analyses.rates.estimator import Estimator
 from outof.cli.posterior_summary import SAFE_ERROR, Questions, Summary
 from outof.cli.terminal_density import draw_density
 from outof.views.formatting import Scale, count_range, interval_title, scale_for
@@ -22,20 +22,20 @@ _INDENT = "  "
 
 def describe(pairs: Sequence[tuple[float, float]], steps: Sequence[Summary], questions: Questions) -> str:
     """The steps, if there are several, and then all about the last."""
-    estimating, last = questions.estimating, steps[-1]
-    size = estimating.size
+    estimator, last = questions.estimator, steps[-1]
+    size = estimator.size
     width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST) - len(_INDENT)
     scale = scale_for(size, [last["mean"]], [last["std"] / 2])
     heading = size.describe(last["count"], last[size.name])
     if not size.whole:
         heading += f"; rates are per {scale.per:,.0f}"
 
-    title = interval_title(estimating.level, estimating.side)
-    if estimating.method != "equal-tailed":
-        title += f" ({estimating.method})"
-    belief = estimating.posterior(last["count"], last[size.name])
+    title = interval_title(estimator.level, estimator.side)
+    if estimator.method != "equal-tailed":
+        title += f" ({estimator.method})"
+    belief = estimator.posterior(last["count"], last[size.name])
     limits = last["lower"], last["upper"]
-    sections = [_estimates(last, estimating, scale), _intervals(last, estimating, scale)]
+    sections = [_estimates(last, estimator, scale), _intervals(last, estimator, scale)]
     if questions.threshold is not None:
         unit = "" if size.whole else f" per {scale.per:,.0f}"
         sections.append(_bet(last, questions, scale.tick(questions.threshold, 12) + unit))
@@ -43,7 +43,7 @@ def describe(pairs: Sequence[tuple[float, float]], steps: Sequence[Summary], que
         sections.append(_forecast(last, questions))
     names = max(len(name) for facts in sections for name, _ in facts)
 
-    blocks = [_steps(pairs, steps, estimating, scale)] if len(steps) > 1 else []
+    blocks = [_steps(pairs, steps, estimator, scale)] if len(steps) > 1 else []
     blocks.append(draw_density(belief, limits, title, scale, min(width, _WIDEST_PICTURE)))
     blocks += [_aligned(facts, names, width) for facts in sections]
     texts = (textwrap.indent("\n".join(block), _INDENT) for block in blocks)
@@ -65,15 +65,15 @@ def _aligned(facts: Facts, names: int, width: int) -> list[str]:
 
 
 def _steps(
-    pairs: Sequence[tuple[float, float]], steps: Sequence[Summary], estimating: Estimating, scale: Scale
+    pairs: Sequence[tuple[float, float]], steps: Sequence[Summary], estimator: Estimator, scale: Scale
 ) -> list[str]:
-    rows = [["after", "posterior", "mean", interval_title(estimating.level, estimating.side)]]
+    rows = [["after", "posterior", "mean", interval_title(estimator.level, estimator.side)]]
     rows += [
         [
             f"{count:,.0f}/{size:,.16g}",
-            _distribution(estimating, step["alpha"], step["beta"]),
+            _distribution(estimator, step["alpha"], step["beta"]),
             scale.show(step["mean"]),
-            _limits(step, "", scale, estimating.side),
+            _limits(step, "", scale, estimator.side),
         ]
         for (count, size), step in zip(pairs, steps, strict=True)
     ]
@@ -81,8 +81,8 @@ def _steps(
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _distribution(estimating: Estimating, alpha: float, beta: float) -> str:
-    return f"{'Beta' if estimating.size.whole else 'Gamma'}({_shape(alpha)}, {_shape(beta)})"
+def _distribution(estimator: Estimator, alpha: float, beta: float) -> str:
+    return f"{'Beta' if estimator.size.whole else 'Gamma'}({_shape(alpha)}, {_shape(beta)})"
 
 
 def _shape(value: float) -> str:
@@ -97,25 +97,25 @@ def _limits(summary: Summary, prefix: str, scale: Scale, side: str = "both") -> 
     return {"both": f"{lower} to {upper}", "lower": f"at least {lower}", "upper": f"at most {upper}"}[side]
 
 
-def _estimates(summary: Summary, estimating: Estimating, scale: Scale) -> Facts:
+def _estimates(summary: Summary, estimator: Estimator, scale: Scale) -> Facts:
     shown = {
         name: scale.show(summary[name]) or "none" for name in ("observed", "mean", "median", "mode", "std")
     }
     alpha, beta = summary["alpha"], summary["beta"]
-    if estimating.size.whole and alpha == beta == 1:
+    if estimator.size.whole and alpha == beta == 1:
         shown["mode"] = "none: every rate is as likely"
-    elif estimating.size.whole and max(alpha, beta) < 1:
+    elif estimator.size.whole and max(alpha, beta) < 1:
         shown["mode"] = "both 0% and 100%"
-    prior, fixed = estimating.prior, estimating.fixed_prior
+    prior, fixed = estimator.prior, estimator.fixed_prior
     return [
-        ("prior", prior if isinstance(prior, str) else _distribution(estimating, fixed.alpha, fixed.beta)),
-        ("posterior", _distribution(estimating, alpha, beta)),
+        ("prior", prior if isinstance(prior, str) else _distribution(estimator, fixed.alpha, fixed.beta)),
+        ("posterior", _distribution(estimator, alpha, beta)),
         *shown.items(),
     ]
 
 
-def _intervals(summary: Summary, estimating: Estimating, scale: Scale) -> Facts:
-    level, method, side = f"{100 * estimating.level:.12g}%", estimating.method, estimating.side
+def _intervals(summary: Summary, estimator: Estimator, scale: Scale) -> Facts:
+    level, method, side = f"{100 * estimator.level:.12g}%", estimator.method, estimator.side
     facts = [
         (f"{level} equal-tailed", _limits(summary, "equal_tailed_", scale)),
         (f"{level} shortest", _limits(summary, "shortest_", scale)),
@@ -142,12 +142,12 @@ def _chance(probability: float) -> str:
 
 
 def _bet(summary: Summary, questions: Questions, threshold: str) -> Facts:
-    estimating, rate, (win, stake) = questions.estimating, questions.threshold, questions.odds
+    estimator, rate, (win, stake) = questions.estimator, questions.threshold, questions.odds
     # A probability that has underflowed is still not a certainty, unless the threshold is an end.
-    show = Scale(1).show if rate == 0 or (rate == 1 and estimating.size.whole) else _chance
+    show = Scale(1).show if rate == 0 or (rate == 1 and estimator.size.whole) else _chance
     above = show(summary["p_above"])
-    if estimating.can_estimate(0.0) and estimating.has_posterior(0.0, 0.0):
-        above += f" (from the prior alone, {show(estimating.posterior(0.0, 0.0).sf(rate))})"
+    if estimator.can_estimate(0.0) and estimator.has_posterior(0.0, 0.0):
+        above += f" (from the prior alone, {show(estimator.posterior(0.0, 0.0).sf(rate))})"
     terms = (
         f"A bet on above wins {win:g} or loses {stake:g}; one on below wins {stake:g} or loses {win:g}. "
         f"They break even when above has a chance of {_chance(stake / (win + stake))}."
@@ -162,7 +162,7 @@ def _bet(summary: Summary, questions: Questions, threshold: str) -> Facts:
 
 
 def _forecast(summary: Summary, questions: Questions) -> Facts:
-    estimating = questions.estimating
-    counts = count_range(summary["next_lower"], summary["next_upper"], estimating.side)
-    chance = f"with a chance of {100 * estimating.level:.12g}% or more"
+    estimator = questions.estimator
+    counts = count_range(summary["next_lower"], summary["next_upper"], estimator.side)
+    chance = f"with a chance of {100 * estimator.level:.12g}% or more"
     return [(f"in the next {questions.forecast:,.16g}", f"{counts}, {chance}")]

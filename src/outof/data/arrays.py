@@ -1,13 +1,11 @@
 """Small tools for single Arrow columns."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from outof.checks import Integers, Mask
+from outof.checks import FloatArray, Integers, Mask
 
 
 def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -59,7 +57,7 @@ def without_nan(column: pa.Array) -> pa.Array:
     return column
 
 
-def as_doubles(column: pa.Array) -> Any:
+def as_doubles(column: pa.Array) -> FloatArray:
     """Arrow's numbers as NumPy's doubles, with null as NaN."""
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
@@ -70,7 +68,7 @@ def as_mask(truths: pa.Array) -> Mask:
     return mask
 
 
-def distinct(column: pa.Array) -> tuple[pa.Array, NDArray[Any]]:
+def distinct(column: pa.Array) -> tuple[pa.Array, Integers]:
     """A column's distinct values, null among them, and each row's position in those."""
     encoded = decoded(column).dictionary_encode(null_encoding="encode")
     return encoded.dictionary, encoded.indices.to_numpy()
@@ -97,6 +95,6 @@ def holds_any(text: pa.Array, characters: str, *, at_start: bool = False) -> boo
     return any(character in searched for character in characters.encode())
 
 
-def whole_numbers(values: Any) -> pa.Array:
+def whole_numbers(values: FloatArray) -> pa.Array:
     """A whole number cannot be infinite, so the lack of a limit is no value too."""
     return pa.array(values, mask=~np.isfinite(values)).cast(pa.int64())

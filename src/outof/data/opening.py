@@ -1,84 +1,84 @@
 """The first step of every table function: the caller's table, its chosen rows and their periods."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from outof.data.clean.filters import filtered
-from outof.data.clean.periods import Dating, with_periods
-from outof.data.frames import column_names, in_spark, with_index_as_columns
+from outof.data.engines.lazy import LazyTable
 from outof.data.names import find_column, matches
+from outof.data.options import TableOptions
 from outof.data.sources import Source, as_source
 from outof.errors import InputError
-from outof.wording import option
+from outof.notes import note
+from outof.options import declarations
+from outof.parsing import TypedNumber
+from outof.wording import quoted
+
+AnyOptions = TypeVar("AnyOptions", bound=TableOptions)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Choosing:
-    """Which rows are used, and which groups meet. Labels to `drop` and `keep` are listed by column."""
-
-    within: object = None
-    compared: bool = False
-    drop: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    allow_totals: bool = False
-    dating: Dating = field(default_factory=Dating)
-
-    def only(self, names: Sequence[Any], *, others: bool = False) -> "Choosing":
-        """With the labels of the named columns alone, or else of the `others`."""
-        drop, keep = (
-            {name: labels for name, labels in given.items() if bool(matches(name, names)) != others}
-            for given in (self.drop, self.keep)
-        )
-        return replace(self, drop=drop, keep=keep)
-
-
-def _opened(table: object, name: str) -> Source:
-    source = as_source(table, name)
-    if not in_spark(source.frame):
-        return source
-    from outof.analyses.spark.frames import with_plain_names
-
-    return with_plain_names(source)
-
-
-def open_table(table: object, choosing: Choosing, named: Sequence[Any]) -> Source:
-    """The chosen rows, with any period as a column. The `named` columns must be there."""
-    source, dating = _opened(table, "The table"), choosing.dating
-    needed = dating.columns([*named, *choosing.drop, *choosing.keep])
-    if not all(matches(name, column_names(source.frame)) for name in needed):
-        source = replace(source, frame=with_index_as_columns(source.frame))
+def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
+    """The chosen rows, with any period as a column, and the options with each column spelled as there."""
+    source = as_source(table, "The table")
+    options = replace(options, **_numbers_that_are_names(source, options))
+    needed = options.input_columns()
+    if not all(matches(name, source.names) for name in needed):
+        source = source.with_index()
         # A slip in a name is refused before any row is read.
-        find_keys(source, needed)
+        for name in needed:
+            _find(source, name)
     # A row that is dropped needs no date. The period can be chosen only once it is there.
-    is_new = dating.period is not None and not matches(dating.period, column_names(source.frame))
-    made = [dating.period] if is_new else []
-    before, after = choosing.only(made, others=True), choosing.only(made)
-    return filtered(with_periods(filtered(source, before.drop, before.keep), dating), after.drop, after.keep)
+    made = [] if options.period is None or matches(options.period, source.names) else [options.period]
+    source = filtered(source, _chosen(options, made, others=True))
+    source = filtered(_with_periods(source, options.date, options), _chosen(options, made))
+    spelled: dict[str, object] = {}
+    for name, value in options.named():
+        is_key = declarations(type(options))[name].names == "keys"
+        several = value if isinstance(value, list) else [value]
+        found = [_find(source, options.as_key(each) if is_key else each) for each in several]
+        spelled[name] = found if isinstance(value, list) else found[0]
+    return source, replace(options, **spelled)  # type: ignore[arg-type]
 
 
-def open_previous(previous: object, choosing: Choosing, keys: Sequence[str]) -> Source:
-    """The chosen rows of an earlier result, which has no column of the input but its keys."""
-    source, chosen = _opened(previous, "The previous result"), choosing.only(keys)
-    source = with_periods(
-        replace(source, frame=with_index_as_columns(source.frame)), chosen.dating.of_result()
-    )
-    return filtered(source, chosen.drop, chosen.keep, may_lack=True)
+def open_previous(previous: object, options: TableOptions, keys: Sequence[str]) -> Source:
+    """The chosen rows of an earlier result, whose periods a spreadsheet may have spelled anew."""
+    source = _with_periods(as_source(previous, "The previous result").with_index(), options.period, options)
+    return filtered(source, _chosen(options, keys), may_lack=True)
 
 
-def previous_needs_keys() -> InputError:
-    return InputError(f"{option('previous')} needs {option('by')}, to say which rows belong together.")
+def _numbers_that_are_names(source: Source, options: TableOptions) -> dict[str, str]:
+    found = {
+        name: value.text
+        for name, value in options.to_dict().items()
+        if isinstance(value, TypedNumber) and value.text in source.names
+    }
+    for name, text in found.items():
+        template = "{option:option} was taken for a column's name. For the number, give +{text}."
+        note("number_as_column", template, option=(name, text), text=text)
+    return found
 
 
-def not_a_result(faults: str) -> InputError:
-    """For an earlier result with rows that no result holds."""
-    return InputError(
-        f"{faults}\nThese are not the counts of a result. "
-        f"Pass an earlier result, unchanged, as {option('previous')}."
-    )
+def _find(source: Source, name: Hashable) -> str:
+    denied = matches(name, source.frame.denied) if isinstance(source.frame, LazyTable) else []
+    if denied and not matches(name, source.names):
+        raise InputError(f"{source.name}: this role may not read {quoted(denied[0])}. Grant it that column.")
+    return find_column(name, source.names, source.name)
 
 
-def find_keys(source: Source, wanted: Sequence[Any]) -> list[str]:
-    """The columns that these names stand for, each once."""
-    names = column_names(source.frame)
-    return list(dict.fromkeys(find_column(name, names, source.name) for name in wanted))
+def _chosen(
+    options: TableOptions, names: Sequence[str], *, others: bool = False
+) -> Mapping[str, Mapping[str, Sequence[str]]]:
+    """The labels of `keep` and `drop` in the named columns alone, or else in the `others`."""
+    return {
+        choice: {name: labels for name, labels in given.items() if bool(matches(name, names)) != others}
+        for choice, given in (("keep", options.keep), ("drop", options.drop))
+    }
+
+
+def _with_periods(source: Source, date: str | None, options: TableOptions) -> Source:
+    if options.period is None:
+        return source
+    from outof.data.clean.periods import with_periods
+
+    return with_periods(source, _find(source, date), options.period, options.date_order)

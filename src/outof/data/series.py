@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, cast
 import narwhals as nw
 import pyarrow as pa
 import pyarrow.compute as pc
+from narwhals.typing import IntoSeries
 
 from outof.data.arrays import as_text, contiguous, decoded
 
@@ -62,7 +63,7 @@ def same_kind(column: pa.Array, like: Series) -> Series:
     return _series(pandas.Series(values, name=like.name, dtype=dtype))
 
 
-def _series(native: Any) -> Series:
+def _series(native: IntoSeries) -> Series:
     return cast(Series, nw.from_native(native, series_only=True))
 
 

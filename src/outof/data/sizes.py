@@ -1,11 +1,26 @@
 """What a count is measured against: a total of cases, or an exposure such as years or miles."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from outof.checks import LARGEST_COUNT, LARGEST_SHAPE, SMALLEST_SHAPE
+from outof.checks import LARGEST_COUNT, LARGEST_SHAPE, SMALLEST_SHAPE, FloatArray, Mask
+
+
+class Comparable(Protocol):
+    """An engine's expression, as far as a test of its numbers needs it."""
+
+    def __eq__(self, other: object) -> Any: ...
+    def __le__(self, other: Self | float) -> Self: ...
+    def __ge__(self, other: Self | float) -> Self: ...
+    def __gt__(self, other: Self | float) -> Self: ...
+    def __and__(self, other: Self) -> Self: ...
+    def __or__(self, other: Self) -> Self: ...
+
+
+# Arrays pass for this too, so that one test serves both.
+Values = TypeVar("Values", bound=Comparable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +38,15 @@ class Size:
         """In another process it is that process's own constant, so that `is` still tells the two apart."""
         return self.name.upper()
 
-    def in_range(self, values: Any) -> Any:
-        """For an array, or an expression of a lazy engine."""
+    def in_range(self, values: Values) -> Values:
         return (values == 0) | ((values >= self.smallest) & (values <= self.largest))
 
-    def holds(self, values: Any) -> Any:
+    def holds(self, values: FloatArray | float) -> Mask:
         """Where the values are amounts of this kind."""
         return self.in_range(values) & (np.floor(values) == values) if self.whole else self.in_range(values)
 
-    def allows(self, count: Any, size: Any) -> Any:
-        """Where so many events can have happened. For arrays, or expressions of a lazy engine."""
+    def allows(self, count: Values, size: Values) -> Values:
+        """Where so many events can have happened."""
         return count <= size if self.whole else (size > 0) | (count == 0)
 
     def fault(self, value: float) -> str:

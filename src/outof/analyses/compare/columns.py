@@ -1,21 +1,17 @@
 """The columns of `compare` that set the arms against each other."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
+from outof.analyses.analysis import Model
 from outof.analyses.compare.experiments import Experiments, find_experiments
-from outof.analyses.rates.evidence import spread
-from outof.analyses.rates.gathered import Gathered
-from outof.checks import Integers, Mask
+from outof.analyses.rates.group_counts import GroupCounts, spread
+from outof.checks import FloatArray, Integers, Mask
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.experiments.best_arm import Better, best_and_loss, p_greater
 from outof.inference.experiments.contrasts import difference, lift
 from outof.inference.experiments.sequential_test import direction
-from outof.notes import quietly
-from outof.wording import option
 
 AGAINST_CONTROL = (
     *("difference", "difference_lower", "difference_upper"),
@@ -31,49 +27,47 @@ WORSE, UNDECIDED, BETTER, CONTROL, NOT_COMPARED = VERDICTS = (
 )
 
 
-def with_enough_data(experiments: Experiments, known: Mask, *, has_stated_prior: bool) -> Mask:
+def with_enough_data(experiments: Experiments) -> Mask:
     """The arms whose probabilities would not be the work of a prior that nobody chose."""
-    if has_stated_prior:
-        return known
-    gathered = experiments.gathered
-    count, size, _ = gathered.groups.counts
+    (count, size, _), whole = experiments.groups.counts, experiments.groups.size.whole
     all_size = experiments.sums(size)
-    sparse = size == 0
-    for events in (count, size - count) if gathered.size.whole else (count,):
+    sparse: Mask = size == 0
+    for events in (count, size - count) if whole else (count,):
         sparse |= (events == 0) & (size * experiments.sums(events) < all_size)
-    experiments.tell(
+    experiments.note(
         (np.bincount(experiments.owner, sparse) > 0) & (experiments.sizes > 1),
-        f"an arm has no event{' (or only events)' if gathered.size.whole else ''} and is too small to expect "
-        f"otherwise, so the comparisons that need it are empty. Wait for more, or state {option('prior')}.",
+        "too_few_cases",
+        f"an arm has no event{' (or only events)' * whole} and is too small to expect otherwise, so the "
+        "comparisons that need it are empty. Wait for more, or state {@prior}.",
     )
-    enough: Mask = known & ~sparse
-    return enough
+    return ~sparse
 
 
-def contrasts(gathered: Gathered, level: float, better: Better) -> dict[str, Any]:
+def contrasts(
+    groups: GroupCounts, level: float, better: Better
+) -> tuple[dict[str, FloatArray | pa.Array], Model]:
     """Every column, given each arm's estimates, `verdict`, `is_control` and `usable` among the sums."""
-    with quietly():
-        experiments = find_experiments(gathered)
-    columns = dict(gathered.groups.sums)
-    usable, chosen = columns["usable"].astype(bool), np.flatnonzero(columns["is_control"])
+    experiments, sums, (count, size, missing) = find_experiments(groups), groups.sums, groups.counts
+    usable, chosen = sums["usable"].astype(bool), np.flatnonzero(sums["is_control"])
     controls = np.full(len(experiments.sizes), -1)
     controls[experiments.owner[chosen]] = chosen
     # An arm without a posterior holds a place here, and is never used.
-    shapes = (np.where(usable, columns[name], 1.0) for name in ("alpha", "beta"))
-    beliefs = (Beta if gathered.size.whole else Gamma)(*shapes)
-    whole = ("count", "missing", "total") if gathered.size.whole else ("count", "missing")
-    return {
-        **columns,
-        **{name: columns[name].astype(np.int64) for name in whole},
+    known, family = ~np.isnan(sums["mean"]), Beta if groups.size.whole else Gamma
+    beliefs = family(*(np.where(known, sums[name], 1.0) for name in ("alpha", "beta")))
+    columns = {
+        **sums.sums,
+        **{"count": count.astype(np.int64), "missing": missing.astype(np.int64)},
+        groups.size.name: size.astype(np.int64 if groups.size.whole else float),
         **against_control(beliefs, controls[experiments.owner], usable, level, better),
         **among_arms(beliefs, experiments, usable, better),
-        "verdict": pa.array(VERDICTS, pa.large_string()).take(columns["verdict"].astype(np.int64)),
+        "verdict": pa.array(VERDICTS, pa.large_string()).take(sums["verdict"].astype(np.int64)),
     }
+    return columns, Model(beliefs if known.all() else beliefs[known])
 
 
 def against_control(
-    beliefs: Any, controls: Integers, usable: Mask, level: float, better: Better
-) -> dict[str, Any]:
+    beliefs: Beta | Gamma, controls: Integers, usable: Mask, level: float, better: Better
+) -> dict[str, FloatArray]:
     chosen = _challengers(controls) & usable & usable[controls]
     if not chosen.any():
         return {name: np.full(len(chosen), np.nan) for name in AGAINST_CONTROL}
@@ -86,7 +80,9 @@ def against_control(
     return {name: spread(column, chosen) for name, column in zip(AGAINST_CONTROL, values, strict=True)}
 
 
-def among_arms(beliefs: Any, experiments: Experiments, usable: Mask, better: Better) -> dict[str, Any]:
+def among_arms(
+    beliefs: Beta | Gamma, experiments: Experiments, usable: Mask, better: Better
+) -> dict[str, FloatArray]:
     chances, losses = np.full((2, len(usable)), np.nan)
     complete = (np.bincount(experiments.owner, usable) == experiments.sizes) & (experiments.sizes > 1)
     for groups in experiments.alike(complete):
@@ -96,13 +92,13 @@ def among_arms(beliefs: Any, experiments: Experiments, usable: Mask, better: Bet
 
 def verdicts(experiments: Experiments, controls: Integers, level: float, better: Better) -> Integers:
     """Positions in `VERDICTS`. The risk of a false one is shared equally among the table's comparisons."""
-    count, size, _ = experiments.gathered.groups.counts
+    count, size, _ = experiments.groups.counts
     challengers = _challengers(controls)
     is_control = (controls == np.arange(len(controls))) & (experiments.sizes[experiments.owner] > 1)
     codes: Integers = np.where(is_control, VERDICTS.index(CONTROL), VERDICTS.index(NOT_COMPARED))
     arm = np.flatnonzero(challengers & (size > 0) & (size[controls] > 0))
     if len(arm):
-        risk, exposure = (1 - level) / np.count_nonzero(challengers), not experiments.gathered.size.whole
+        risk, exposure = (1 - level) / np.count_nonzero(challengers), not experiments.groups.size.whole
         control = controls[arm]
         signs = direction(count[arm], size[arm], count[control], size[control], risk, exposure=exposure)
         codes[arm] = VERDICTS.index(UNDECIDED) + (signs if better == "higher" else -signs)
@@ -113,9 +109,3 @@ def _challengers(controls: Integers) -> Mask:
     """The arms that have a control other than themselves."""
     challengers: Mask = (controls >= 0) & (controls != np.arange(len(controls)))
     return challengers
-
-
-def reading_order(experiment: Any, is_decided: Any, is_control: Any, longest: int) -> Any:
-    """Decided experiments lead. In each the control is first, and past `longest` arms the decided follow."""
-    is_long, is_quiet = np.bincount(experiment) > longest, np.bincount(experiment, is_decided) == 0
-    return np.lexsort((~is_decided & is_long[experiment], ~is_control, experiment, is_quiet[experiment]))

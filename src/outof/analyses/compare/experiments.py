@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from outof.analyses.rates.gathered import Gathered
-from outof.checks import Integers, Mask
+from outof.analyses.rates.group_counts import GroupCounts
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import distinct
-from outof.data.clean.filters import label_texts, spelled
+from outof.data.clean.labels import label_texts, spelled
 from outof.data.names import folded, matching_labels
-from outof.data.series import to_arrow
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import counted, listed, option, quoted
+from outof.notes import note
+from outof.wording import option, quoted, quoted_list
 
 # The likeliest name for a control comes first.
 CONTROL_NAMES = ("control", "ctrl", "baseline", "placebo", "holdout", "original", "old")
@@ -24,7 +22,7 @@ CONTROL_NAMES = ("control", "ctrl", "baseline", "placebo", "holdout", "original"
 class Experiments:
     """The groups are sorted by their keys with the arm last, so each experiment's arms lie together."""
 
-    gathered: Gathered
+    groups: GroupCounts
     # The column of arms, its distinct labels in order, and each group's position in those.
     arm: str
     labels: Sequence[str]
@@ -34,7 +32,7 @@ class Experiments:
     sizes: Integers
     owner: Integers
 
-    def sums(self, values: Any) -> Any:
+    def sums(self, values: FloatArray) -> FloatArray:
         """For each group, the sum over its experiment."""
         return np.bincount(self.owner, values)[self.owner]
 
@@ -44,33 +42,37 @@ class Experiments:
             yield self.starts[chosen & (self.sizes == size), None] + np.arange(size)
 
     def place(self, experiment: int) -> str:
-        gathered = self.gathered
-        if not gathered.within:
-            return gathered.source.name
-        level = gathered.levels[self.starts[experiment]]
-        return f"{gathered.source.name}, where {gathered.name_level(level)}"
+        groups = self.groups
+        if not groups.within:
+            return groups.name
+        return groups.name + f", where {groups.name_stratum(groups.strata[self.starts[experiment]])}"
 
-    def tell(self, chosen: Mask, message: str) -> None:
+    def note(self, chosen: Mask, code: str, template: str, **fields: object) -> None:
         """A note on the first of the chosen experiments, if there are any."""
         if len(found := np.flatnonzero(chosen)):
-            more = f" (and in {counted(len(found) - 1, 'more experiment')})" if len(found) > 1 else ""
-            tell(f"{self.place(found[0])}{more}: {message}")
+            more = " (and in {others:more experiment|more experiments})" * (len(found) > 1)
+            note(
+                code,
+                f"{{place}}{more}: {template}",
+                place=self.place(found[0]),
+                others=len(found) - 1,
+                **fields,
+            )
 
     def find(self, label: object, name: str) -> int:
         """The position of the label that the option `name` gives."""
         found = matching_labels(spelled(label), self.labels)
         if len(found) != 1:
             raise InputError(
-                f"{self.gathered.source.name}: {option(name)} names {quoted(label)}, but the arms in "
-                f"{quoted(self.arm)} are {listed(map(quoted, self.labels), len(self.labels))}. "
+                f"{self.groups.name}: {option(name)} names {quoted(label)}, but the arms in "
+                f"{quoted(self.arm)} are {quoted_list(self.labels)}. "
                 "Give one of them exactly."
             )
         return self.labels.index(found[0])
 
     def controls(self, control: object) -> Integers:
         """For each group, the group that is its control, or -1 if its experiment has none."""
-        groups = len(self.owner)
-        if not groups:
+        if not len(self.owner):
             return self.owner
         if control is not None:
             rank = np.arange(len(self.labels)) != self.find(control, "control")
@@ -80,22 +82,23 @@ class Experiments:
         chosen: Integers = np.lexsort((rank[self.label_of], self.owner))[self.starts]
         if control is not None:
             lacking = rank[self.label_of[chosen]]
-            self.tell(lacking, f"there is no arm {quoted(control)}, so no arm is compared with a control.")
+            template = "there is no arm {control:q}, so no arm is compared with a control."
+            self.note(lacking, "no_control", template, control=str(control))
             return np.where(lacking, -1, chosen)[self.owner]
-        self.tell(
+        self.note(
             np.isin(self.label_of[chosen], np.delete(self.label_of, chosen)) & (self.sizes > 1),
+            "different_controls",
             "the arm taken for the control is not the control of other experiments that have it. "
-            f"To use one throughout, pass {option('control')}.",
+            "To use one throughout, pass {@control}.",
         )
         return chosen[self.owner]
 
 
-def find_experiments(gathered: Gathered) -> Experiments:
-    arm = gathered.labels.columns[-1]
-    labels, label_of = distinct(to_arrow(gathered.labels.get_column(arm)))
-    is_first = np.diff(gathered.levels, prepend=-1) != 0
+def find_experiments(groups: GroupCounts) -> Experiments:
+    arm = groups.labels.keys[-1]
+    labels, label_of = distinct(groups.labels.column(arm))
+    is_first = np.diff(groups.strata, prepend=-1) != 0
     starts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    sizes = np.diff(starts, append=len(owner))
-    experiments = Experiments(gathered, arm, label_texts(labels), label_of, starts, sizes, owner)
-    experiments.tell(sizes == 1, f"{quoted(arm)} has only one arm, so there is nothing to compare.")
-    return experiments
+    return Experiments(
+        groups, arm, label_texts(labels), label_of, starts, np.diff(starts, append=len(owner)), owner
+    )

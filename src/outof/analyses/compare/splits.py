@@ -1,60 +1,29 @@
 """Checking that the arms got the shares of the traffic that were planned."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from outof.analyses.compare.experiments import Experiments
+from outof.analyses.compare.options import ANY, Split
+from outof.checks import FloatArray, Integers
 from outof.errors import InputError
 from outof.inference.testing.exact_tests import binomial_test
 from outof.notes import note
-from outof.wording import counted, listed, option, quoted
+from outof.wording import listed, option, quoted
 
-Split: TypeAlias = str | Sequence[float] | Mapping[Any, float]
-EQUAL, ANY = "equal", "any"
 # The chance of a note on a table whose traffic was split as planned.
 FALSE_ALARMS = 0.01
-# The words by which a report knows the note.
-UNEVEN = "the split is uneven"
+_UNEVEN = (
+    "the split is uneven (p {p}): {arms}. A fault in assigning or logging cases can bias the result. If other "
+    "shares were planned, give them in {@split}; if none, pass {@split=any}."
+)
 
 
-def as_split(given: object) -> Split:
-    """`"equal"`, `"any"`, a weight for each arm in order, or one for each label. Text may spell these."""
-    split: Any = EQUAL if given is None else given
-    if isinstance(split, str):
-        if split.strip().lower() in (EQUAL, ANY):
-            return split.strip().lower()
-        split = _parsed(split)
-    if isinstance(split, Iterable):
-        split = split if isinstance(split, Mapping) else list(split)
-        weights = list(split.values()) if isinstance(split, Mapping) else split
-        if len(weights) > 1 and all(isinstance(w, Real) and 0 < float(w) < math.inf for w in weights):
-            checked: Split = split
-            return checked
-    raise InputError(
-        f"split is {given!r}. Give each arm's planned share, above 0, as in {option('split', '90,10')} or "
-        f"{option('split', 'old=90,new=10')}; or {option('split', EQUAL)}; or {option('split', ANY)}."
-    )
-
-
-def _parsed(text: str) -> Split | None:
-    parts = [part.rpartition("=") for part in text.split(",")]
-    try:
-        if not any(sign for _, sign, _ in parts):
-            return [float(part.strip(" %")) for part in text.replace("/", ",").replace(":", ",").split(",")]
-        named = {label: float(weight.strip(" %")) for label, sign, weight in parts if sign}
-    except ValueError:
-        return None
-    return named if len(named) == len(parts) else None
-
-
-def _weights(experiments: Experiments, split: Split) -> Any:
+def _weights(experiments: Experiments, split: Split | None) -> FloatArray:
     """Each group's planned weight."""
-    labels, name = experiments.labels, experiments.gathered.source.name
-    if isinstance(split, str):
+    labels, name = experiments.labels, experiments.groups.name
+    if split is None or isinstance(split, str):
         return np.ones(len(experiments.owner))
     if isinstance(split, Mapping):
         weights = np.zeros(len(labels))
@@ -73,7 +42,7 @@ def _weights(experiments: Experiments, split: Split) -> Any:
     return np.tile(np.array(split, float), len(experiments.sizes))
 
 
-def check_split(experiments: Experiments, split: Split, cases: Any) -> None:
+def check_split(experiments: Experiments, split: Split | None, cases: FloatArray) -> None:
     """Note a split too far from the plan for chance, in one experiment or else in all of them together."""
     if split == ANY or not len(experiments.owner):
         return
@@ -87,39 +56,31 @@ def check_split(experiments: Experiments, split: Split, cases: Any) -> None:
         first = int(uneven.argmax())
         own = experiments.owner == first
         labels = [experiments.labels[label] for label in label_of[own]]
-        more = np.count_nonzero(uneven) - 1
-        where = experiments.place(first) + (
-            f" (and in {counted(int(more), 'more experiment')})" if more else ""
-        )
-        note(
-            "uneven_split",
-            "{text}",
-            text=f"{where}: {_message(labels, cases[own], shares[own], lowest[first])}",
+        experiments.note(
+            uneven, "uneven_split", _UNEVEN, **_facts(labels, cases[own], shares[own], lowest[first])
         )
     elif tests and have_same_arms:
         cases, shares = np.bincount(label_of, cases), shares[: sizes[0]]
         p_value = tests * binomial_test(cases, cases.sum(), shares).p_value.min()
         if p_value < FALSE_ALARMS:
-            message = _message(experiments.labels, cases, shares, p_value)
+            facts = _facts(experiments.labels, cases, shares, p_value)
             note(
                 "uneven_split",
-                "{text}",
-                text=f"{experiments.gathered.source.name}, over all experiments: {message}",
+                "{place}, over all experiments: " + _UNEVEN,
+                place=experiments.groups.name,
+                **facts,
             )
 
 
-def _tests(arms: Any) -> Any:
+def _tests(arms: Integers) -> Integers:
     """Each arm is tested against its share, but with two arms both tests are the same."""
     return np.where(arms > 2, arms, arms - 1)
 
 
-def _message(labels: Sequence[str], cases: Any, shares: Any, p_value: float) -> str:
+def _facts(labels: Sequence[str], cases: FloatArray, shares: FloatArray, p_value: float) -> dict[str, object]:
     arms = (
         f"{quoted(label)} has {number:,.0f} ({100 * number / cases.sum():.3g}%, planned {100 * share:.3g}%)"
         for label, number, share in zip(labels, cases, shares, strict=True)
     )
-    return (
-        f"{UNEVEN} ({'p < 1e-10' if p_value < 1e-10 else f'p = {p_value:.2g}'}): "
-        f"{listed(arms, len(labels), most=5)}. A fault in assigning or logging cases can bias the result. "
-        f"If other shares were planned, give them in {option('split')}; if none, pass {option('split', ANY)}."
-    )
+    p = "< 1e-10" if p_value < 1e-10 else f"= {p_value:.2g}"
+    return {"p_value": float(p_value), "p": p, "arms": listed(arms, len(labels), most=5)}

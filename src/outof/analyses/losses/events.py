@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from outof.checks import Integers, Mask
+from outof.analyses.losses.options import LossesOptions
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import as_mask
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.numbers import Numbers, read_numbers
 from outof.data.clean.untidy import note_set_aside, refuse_invalid
 from outof.data.names import folded
-from outof.data.sources import Rows
+from outof.data.rows import Rows
 from outof.distributions.loss import Loss
 from outof.distributions.loss_moments import is_amount, is_too_wide, largest_std
 from outof.errors import InputError
-from outof.notes import tell
+from outof.notes import note
 from outof.wording import counted, option, quoted
 
 # A Beta on a value this many times its own scale is a Gamma, to ten digits.
@@ -30,13 +31,13 @@ _ROUNDING = 1e-3
 class Events(NamedTuple):
     """One element for each row. A row that was set aside has a frequency of 0, and is not `used`."""
 
-    frequency: Any
-    mean: Any
-    std: Any
-    value: Any
+    frequency: FloatArray
+    mean: FloatArray
+    std: FloatArray
+    value: FloatArray
     used: Mask
 
-    def loss(self, rows: Any) -> Loss:
+    def loss(self, rows: slice | Integers) -> Loss:
         mean, std = self.mean[rows], self.std[rows]
         if not std.any():
             return Loss._of(mean, 1.0, np.inf, np.inf, 0.0, 0.0)
@@ -44,21 +45,13 @@ class Events(NamedTuple):
         return Loss(mean, std, np.where(std > 0, self.value[rows], mean), cap=True)
 
 
-def read_events(
-    rows: Rows,
-    columns: Mapping[str, str],
-    frequency: float | None,
-    decimal: str | None,
-    *,
-    cap: bool,
-    skip_invalid: bool,
-    is_part: bool,
-) -> Events:
+def read_events(rows: Rows, columns: Mapping[str, str], options: LossesOptions, *, is_part: bool) -> Events:
     """`columns` are those of the mean and any of the frequency, deviation and value, by their options.
 
     One part of a table may hold only a portfolio whose every row is set aside.
     """
-    read = {role: read_numbers(rows, name, decimal, whole=False) for role, name in columns.items()}
+    cap, skip_invalid = options.cap, options.skip_invalid
+    read = {role: read_numbers(rows, name, options.decimal, whole=False) for role, name in columns.items()}
     if "frequency" in read and read["frequency"].blank.all() and not is_part:
         raise InputError(
             f"{rows.source.name}: {quoted(columns['frequency'])} is blank in every row, and a curve needs to "
@@ -66,7 +59,11 @@ def read_events(
             f"if each row came up once in 1,000 simulated years, give {option('frequency')} the number 0.001."
         )
     mean = read["mean"].values
-    rate = read["frequency"].values if frequency is None else np.broadcast_to(frequency, len(mean))
+    rate = (
+        read["frequency"].values
+        if "frequency" in read
+        else np.broadcast_to(float(options.frequency), len(mean))
+    )
     std = read["std"].values if "std" in read else np.broadcast_to(0.0, len(mean))
     with np.errstate(all="ignore"):
         if "value" in read:
@@ -84,10 +81,11 @@ def read_events(
         _refuse_too_wide(rows, too_wide, columns, mean, value)
     used = sound if cap else sound & ~too_wide
     if cap and too_wide.any():
-        lowered = counted(rows.how_many(too_wide), "row")
-        tell(f"{name}: the deviation was lowered to the largest possible in {lowered}.")
+        template = "{table}: the deviation was lowered to the largest possible in {rows:row|rows}."
+        note("deviations_capped", template, table=name, rows=rows.how_many(too_wide))
     if "value" not in read and "std" in read and (std[used] > 0).any():
-        tell(f"{name}: without {option('value')} nothing limits a loss, so each is a Gamma, not a Beta.")
+        template = "{table}: without {@value} nothing limits a loss, so each is a Gamma, not a Beta."
+        note("unlimited_losses", template, table=name)
     if used.all():
         return Events(rate, mean, std, value, used)
     if not used.any() and not is_part:
@@ -116,7 +114,9 @@ def _fault(rows: Rows, row: int, columns: Mapping[str, str], read: Mapping[str, 
     return f"{cell('mean')} but {cell('value')}, and a loss cannot exceed the value"
 
 
-def _refuse_too_wide(rows: Rows, too_wide: Mask, columns: Mapping[str, str], mean: Any, value: Any) -> None:
+def _refuse_too_wide(
+    rows: Rows, too_wide: Mask, columns: Mapping[str, str], mean: FloatArray, value: FloatArray
+) -> None:
     def fault(row: int) -> str:
         cells = {
             role: f"{quoted(name)} is {rows.cell(name, row, number=True)}" for role, name in columns.items()
@@ -168,7 +168,7 @@ def refuse_totals(rows: Rows, events: Events, portfolios: Integers) -> None:
         rate, size = frequency[last], mean[last]
         rates, sizes, annual = (np.bincount(group, v) - v[last] for v in (frequency, mean, frequency * mean))
 
-        def equal(first: Any, second: Any, share: float = _ROUNDING) -> Any:
+        def equal(first: FloatArray, second: FloatArray, share: float = _ROUNDING) -> Mask:
             return (second > 0) & (abs(first - second) <= share * second)
 
         # One sum may match by chance among a few round numbers, but hardly two, or one of many to 9 digits.

@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from outof.checks import Integers
 from outof.data.arrays import contiguous, decoded, distinct
-from outof.data.clean.filters import label_texts, spelled
-from outof.data.clean.labels import note_look_alikes
+from outof.data.clean.labels import label_texts, note_look_alikes, spelled
+from outof.data.engines.lazy import LazyTable
 from outof.data.names import matching_labels
-from outof.data.sources import Rows
+from outof.data.rows import Rows
 from outof.errors import InputError
-from outof.wording import listed, option, quoted
+from outof.wording import option, quoted_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +72,14 @@ class Categories:
             raise InputError(f"{option(name)} has a blank category, or one twice. Name each once.")
         if lacking := sorted(set(used) - set(labels)):
             raise InputError(
-                f"{option(name)} leaves out {listed(map(quoted, lacking), len(lacking))}, which the table "
+                f"{option(name)} leaves out {quoted_list(lacking)}, which the table "
                 f"has. Name every category, or leave those rows out with {option('drop')}."
             )
         return replace(self, labels=labels, is_declared=True)
 
-    def values(self, name: str, given: Any) -> list[Any]:
+    def values(self, name: str, given: Sequence[float] | Mapping[Any, float]) -> list[float]:
         """A value for each category, from a mapping by label or a sequence in their order."""
-        shown = listed(map(quoted, self.labels), len(self.labels))
+        shown = quoted_list(self.labels)
         if isinstance(given, Mapping):
             self.declared(name, given, self.labels)
             by_label = dict(zip(self.find(given), given.values(), strict=True))
@@ -97,7 +97,7 @@ class Categories:
         return list(given)
 
 
-def categories_in(rows: Rows, name: str) -> tuple[Categories, Any]:
+def categories_in(rows: Rows, name: str) -> tuple[Categories, Integers]:
     """A column's categories and each row's position among them, which for a blank is one past the last."""
     column = rows.column(name)
     is_declared = pa.types.is_dictionary(column.type) and column.type.ordered
@@ -107,9 +107,11 @@ def categories_in(rows: Rows, name: str) -> tuple[Categories, Any]:
     else:
         values, positions = distinct(column)
     texts = label_texts(values)
-    labels = [text for text in dict.fromkeys(texts) if text]
+    # A part of a table may lack some of its categories.
+    whole = rows.all_labels.get(name)
+    labels = [text for text in dict.fromkeys(texts if whole is None else label_texts(whole)) if text]
     # A lazy engine gives its rows in any order.
-    if not is_declared and not isinstance(rows.source.frame, nw.DataFrame):
+    if not is_declared and (whole is not None or isinstance(rows.source.frame, LazyTable)):
         labels.sort()
     note_look_alikes(name, pa.array(labels, pa.large_string()), all_distinct=True)
     categories = Categories(labels, is_declared, decoded(values).type).in_order()

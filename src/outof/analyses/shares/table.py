@@ -1,36 +1,39 @@
 """`shares`: how each group's cases divide among several categories, or its mean rating."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from outof.analyses.remembering import fitted, remembered
+from outof.analyses.job import Job, Output
+from outof.analyses.pipeline import run
 from outof.analyses.shares.columns import output_names, rating_columns, share_columns
-from outof.analyses.shares.counts import Tallies, Tallying, tally, tally_by_row
-from outof.analyses.shares.history import COUNT_PREFIX, earlier_tallies
-from outof.checks import as_floats, as_level
-from outof.data.clashes import refuse_clashes
-from outof.data.clean.filters import Selection, as_labels
-from outof.data.clean.labels import note_look_alikes
-from outof.data.clean.periods import DateOrder, Dating, Period
+from outof.analyses.shares.counts import Tallies, by_row, tally, total_check
+from outof.analyses.shares.options import SharesOptions
+from outof.analyses.shares.previous import COUNT_PREFIX, earlier_tallies
+from outof.checks import FloatArray, as_floats
+from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.results import kept_names, refuse_clashes
 from outof.data.clean.totals import HINTS_AT_TOTAL
-from outof.data.frames import hand_back, in_spark, subset, take, with_numbers
+from outof.data.engines.lazy import Request
+from outof.data.frames import subset, take
 from outof.data.names import as_names, folded
-from outof.data.opening import Choosing, find_keys, open_previous, open_table, previous_needs_keys
-from outof.data.series import to_arrow
+from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
+from outof.data.rows import Rows
 from outof.data.sizes import TOTAL
 from outof.data.sources import Source
 from outof.distributions.dirichlet import Dirichlet
 from outof.errors import InputError
 from outof.inference.rates.priors import is_learned
 from outof.inference.shares.priors import SharePrior, as_shapes
+from outof.options import documented
 from outof.wording import counted, option, quoted, selection
 
 
-@remembered
+@documented(SharesOptions)
 def shares(
-    table: Any,
+    table: object,
     *,
     by: str | Sequence[str] | None = None,
     date: str | None = None,
@@ -39,35 +42,24 @@ def shares(
     category: str | None = None,
     count: str | None = None,
     columns: Sequence[str] | None = None,
-    categories: Sequence[Any] | None = None,
+    categories: Sequence[object] | None = None,
     scores: Sequence[float] | Mapping[Any, float] | None = None,
     prior: SharePrior = None,
     level: float = 0.95,
-    previous: Any = None,
+    previous: object = None,
     drop: Selection = None,
     keep: Selection = None,
     allow_totals: bool = False,
-    missing: Literal["error", "skip", "zero"] = "error",
+    missing: Missing = "error",
     skip_invalid: bool = False,
-    decimal: Literal[".", ","] | None = None,
+    decimal: DecimalMark | None = None,
 ) -> Any:
     """Each category's share of each group, with limits, as the same kind of dataframe, sorted by its keys.
 
-    The table, its dates and the options from `level` on are read as by `rates`.
+    Beside the priors listed here, it takes a `Dirichlet`.
 
     Args:
-        by: The column or columns that name a group. Without it, a wide table gives a group per row, with its
-            other columns kept (or else its position, as `row`), and a long one a single group.
-        category: In a long table, the column of categories. Each row is one case, unless there is a `count`.
-        count: In a long table, the column of how many cases each row has.
-        columns: In a wide table, the columns of counts, one for each category.
-        categories: Every category, in order. Left out, the order is that of `columns`, of a mapping in
-            `scores` or `prior`, of a categorical column, of numbers, or else of the labels' first rows.
-        scores: What each category is worth, in their order or by label. Each group then gets one row, with
-            its mean rating.
-        prior: `"uniform"`, `"jeffreys"`, a number to add to every count, a shape for each category (in order
-            or by label), a `Dirichlet`, or `"learn"`. Left out, means add 2/K to each of K counts, and a
-            category's limits are those of `rates` against the rest.
+        table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
 
     Returns:
         The keys, then `category`, `count`, the group's `total` and `missing`, `observed`, `mean`, `lower` and
@@ -78,130 +70,125 @@ def shares(
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
     """
-    reading: dict[str, Any] = {"missing": missing, "skip_invalid": skip_invalid, "decimal": decimal}
-    tallying = Tallying(category=category, count=count, parts=as_names(columns), **reading)  # type: ignore[arg-type]
-    level, scores, prior = as_level(level), _by_label(scores), _by_label(prior)
-    dating = Dating(date, period, date_order)
-    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
-    named = [*dating.keys(by), *as_names(category), *tallying.columns.values()]
-    source = open_table(table, choosing, named)
-    keys, outputs = find_keys(source, dating.keys(by)), output_names(prior, rated=scores is not None)
-    tallying = tallying.resolved(lambda name: find_keys(source, [name])[0])
-    if shared := set(keys) & {tallying.category, *tallying.columns.values()}:
-        raise InputError(
-            f"{quoted(shared.pop())} cannot also name the groups. Take it out of {option('by')}."
-        )
-    by_row = not keys and bool(tallying.parts)
-    if by_row and previous is not None:
-        raise previous_needs_keys()
-    refuse_clashes(source, keys, outputs)
-    earlier = None
-    if previous is not None:
-        opened = open_previous(previous, choosing, keys)
-        earlier = earlier_tallies(opened, keys), opened.name
+    return run(SharesJob, SharesOptions, locals())
 
-    def estimated(source: Source, tallies: Tallies, kept: Mapping[str, str]) -> Any:
-        if not allow_totals and tallying.columns:
-            _refuse_total_category(source, tallies, tallying)
-        if earlier is not None:
-            tallies = tallies.plus(*earlier)
-        for key in keys:
-            note_look_alikes(key, to_arrow(tallies.keys.get_column(key)), all_distinct=len(keys) == 1)
-        tallies = _with_every_category(tallies, {"categories": categories, "scores": scores, "prior": prior})
-        _require_usable(source, tallies)
-        shapes = _in_order(prior, tallies)
-        if not (is_learned(shapes) or (shapes is None and scores is None)):
-            fitted(shapes=as_shapes(shapes, max(len(tallies.counts), 2)))
-        if scores is not None:
-            fitted(scores=_as_scores(scores, tallies))
-        if scores is None:
-            found = share_columns(tallies, shapes, level)
-            repeated = np.repeat(np.arange(len(tallies.missing)), len(tallies.counts))
-            frame = (subset if by_row else take)(tallies.keys, repeated) if kept else tallies.keys.head(0)
-            if by_row and not kept:
-                found = {"row": repeated} | found
+
+class SharesJob(Job[SharesOptions, Tallies]):
+    def __init__(self, options: SharesOptions, source: Source) -> None:
+        super().__init__(options, source)
+        keys, counts = options.with_period(*options.by), options.counts
+        labels = [] if options.category is None else [options.category]
+        if len(set(named := [*labels, *counts])) < len(named):
+            raise InputError(
+                f"The column {quoted(max(named, key=named.count))} is named twice. Name it once."
+            )
+        if shared := set(keys) & set(named):
+            raise InputError(
+                f"{quoted(shared.pop())} cannot also name the groups. Take it out of {option('by')}."
+            )
+        outputs = output_names(options.prior, rated=options.scores is not None)
+        refuse_clashes(source.name, keys, outputs)
+        self.keys, self.by_row = keys, not keys and bool(options.columns)
+        numbers, size = [(name, TOTAL) for name in counts], counts[-1] if counts else None
+        self.request = Request("sums" if counts else "tallies", [*keys, *labels], numbers, labels, size=size)
+        if self.by_row:
+            self.kept = kept_names(source.names, counts, outputs)
+            self.request = replace(self.request, pooling="rows", order=source.names)
+        self.totals = total_check(options) if counts and not options.allow_totals else None
+        # Ranks, a learned prior and an earlier result each bring every group to bear on the others. Rows
+        # without another column are numbered, from the table's first.
+        is_whole = options.scores is not None or is_learned(options.prior) or options.previous is not None
+        self.together = [] if is_whole or self.kept == {} else None if self.by_row else keys
+
+    def aggregate(self, rows: Rows) -> Tallies:
+        if self.kept is not None:
+            tallies = by_row(rows, self.options, self.kept)
         else:
-            frame, found = tallies.keys, rating_columns(tallies, _as_scores(scores, tallies), shapes, level)
-            counts = [folded(name) for name in found if name.startswith(COUNT_PREFIX)]
-            refuse_clashes(source, list(kept), counts)
-        return hand_back(with_numbers(frame, found), source.frame, kept)
+            tallies = tally(rows, self.options, None if self.is_part else self.totals)
+        if self.totals:
+            self._refuse_total_category(tallies)
+        return tallies
 
-    if in_spark(source.frame):
-        from outof.analyses.spark.shares import shares_by_row, shares_on_spark
+    def add(self, sums: Tallies, earlier: Source) -> Tallies:
+        return sums.plus(earlier_tallies(earlier, self.keys), earlier.name)
 
-        # Ranks, a learned prior and an earlier result each bring every group to bear on the others.
-        whole = scores is not None or is_learned(prior) or earlier is not None
-        if by_row:
-            return shares_by_row(source, tallying, outputs, estimated, whole=whole)
-        return shares_on_spark(source, keys, tallying, estimated, whole=whole, allow_totals=allow_totals)
-    if by_row:
-        return estimated(source, *tally_by_row(source, tallying, outputs))
-    return estimated(
-        source, tally(source, keys, tallying, allow_totals=allow_totals), {key: key for key in keys}
-    )
+    def analyse(self, sums: Tallies) -> Output:
+        options, kept = self.options, list(sums.keys.columns)
+        if not self.by_row:
+            Aggregates(sums.keys, {}).note_look_alikes()
+        tallies = _with_every_category(sums, options)
+        self._require_usable(tallies)
+        prior = _in_order(options.prior, tallies)
+        if options.scores is not None:
+            columns, model = rating_columns(
+                tallies, _as_scores(options.scores, tallies), prior, options.level
+            )
+            refuse_clashes(
+                self.name, kept, [folded(name) for name in columns if name.startswith(COUNT_PREFIX)]
+            )
+            return Output(tallies.keys, columns, model)
+        columns, model = share_columns(tallies, prior, options.level)
+        repeated = np.repeat(np.arange(len(tallies.missing)), len(tallies.counts))
+        if kept:
+            return Output((subset if self.by_row else take)(tallies.keys, repeated), columns, model)
+        return Output(tallies.keys.head(0), {"row": repeated, **columns} if self.by_row else columns, model)
+
+    def _refuse_total_category(self, tallies: Tallies) -> None:
+        for label, counts in zip(tallies.categories.labels, tallies.counts, strict=True):
+            if len(tallies.counts) > 2 and HINTS_AT_TOTAL.search(label.replace("_", " ")):
+                sums = (2 * counts == tallies.counts.sum(axis=0))[counts > 0]
+                if 2 * sums.sum() > len(sums):
+                    remedy = f"Take it out of {option('columns')}"
+                    if self.options.category is not None:
+                        remedy = f"Pass {selection('drop', self.options.category, label)} to leave it out"
+                    raise InputError(
+                        f"{self.name}: {quoted(label)} equals the sum of the other categories, so every case "
+                        f"would count twice. {remedy}, or pass {option('allow_totals', True)} if it is no total."
+                    )
+
+    def _require_usable(self, tallies: Tallies) -> None:
+        size, groups = tallies.counts.shape
+        if size < 2 and groups:
+            raise InputError(
+                f"{self.name} has {counted(size, 'category', 'categories')}, and shares need two or more. "
+                f"List them all in {option('categories')}."
+            )
+        if (largest := tallies.counts.sum(axis=0).max(initial=0)) > TOTAL.largest:
+            raise InputError(
+                f"{self.name}: a group's counts come to {largest:,.0f}, but can be at most "
+                f"{TOTAL.largest:,.0f}. Check that these are the right columns."
+            )
 
 
-def _by_label(given: Any) -> Any:
-    """A pandas series is a mapping, unless its index is only the positions."""
-    return given.to_dict() if hasattr(given, "iloc") and not hasattr(given.index, "step") else given
-
-
-def _refuse_total_category(source: Source, tallies: Tallies, tallying: Tallying) -> None:
-    for label, counts in zip(tallies.categories.labels, tallies.counts, strict=True):
-        if len(tallies.counts) > 2 and HINTS_AT_TOTAL.search(label.replace("_", " ")):
-            sums = (2 * counts == tallies.counts.sum(axis=0))[counts > 0]
-            if 2 * sums.sum() > len(sums):
-                remedy = f"Take it out of {option('columns')}"
-                if tallying.category is not None:
-                    remedy = f"Pass {selection('drop', tallying.category, label)} to leave it out"
-                raise InputError(
-                    f"{source.name}: {quoted(label)} equals the sum of the other categories, so every case "
-                    f"would count twice. {remedy}, or pass {option('allow_totals', True)} if it is no total."
-                )
-
-
-def _with_every_category(tallies: Tallies, options: Mapping[str, Any]) -> Tallies:
+def _with_every_category(tallies: Tallies, options: SharesOptions) -> Tallies:
     """The first option that lists the categories sets their order, and adds those that no row has."""
     own = tallies.categories
     used = [label for label, any_ in zip(own.labels, tallies.counts.any(axis=1), strict=True) if any_]
-    for name, given in options.items():
-        if isinstance(given, Mapping) or (name == "categories" and given is not None):
+    for name in ("categories", "scores", "prior"):
+        if isinstance(given := getattr(options, name), Mapping) or (
+            name == "categories" and given is not None
+        ):
             return tallies.over(own.declared(name, as_names(given), used))
     # Stars from 1 to 5 are their own scores, though nobody gave 2.
-    scores = as_names(options["scores"])
+    scores = as_names(options.scores)
     if not own.is_declared and len(scores) > len(own.labels) and set(own.labels) <= set(own.find(scores)):
         return tallies.over(own.declared("scores", scores, used))
     return tallies
 
 
-def _require_usable(source: Source, tallies: Tallies) -> None:
-    size, groups = tallies.counts.shape
-    if size < 2 and groups:
-        raise InputError(
-            f"{source.name} has {counted(size, 'category', 'categories')}, and shares need two or more. "
-            f"List them all in {option('categories')}."
-        )
-    if (largest := tallies.counts.sum(axis=0).max(initial=0)) > TOTAL.largest:
-        raise InputError(
-            f"{source.name}: a group's counts come to {largest:,.0f}, but can be at most "
-            f"{TOTAL.largest:,.0f}. Check that these are the right columns."
-        )
-
-
-def _in_order(prior: Any, tallies: Tallies) -> Any:
-    if isinstance(prior, Dirichlet) and not prior.shape:
-        prior = prior.alpha
-    if isinstance(prior, Mapping | list | tuple) or getattr(prior, "ndim", 0) == 1:
-        prior = tallies.categories.values("prior", prior)
+def _in_order(prior: SharePrior, tallies: Tallies) -> SharePrior:
+    given = prior.alpha if isinstance(prior, Dirichlet) and not prior.shape else prior
+    if isinstance(given, Mapping | list | tuple) or getattr(given, "ndim", 0) == 1:
+        prior = tallies.categories.values("prior", given)  # type: ignore[arg-type]
     if not is_learned(prior):
         as_shapes(prior, max(len(tallies.counts), 2))
     return prior
 
 
-def _as_scores(scores: Any, tallies: Tallies) -> Any:
+def _as_scores(scores: Sequence[float] | Mapping[Any, float], tallies: Tallies) -> FloatArray:
     if isinstance(scores, str) or not np.iterable(scores):
         raise InputError(f"{option('scores')} needs a number for each category, such as 1, 2, 3, 4, 5.")
-    values = as_floats("scores", tallies.categories.values("scores", scores))
+    values = np.asarray(as_floats("scores", tallies.categories.values("scores", scores)))
     if not (abs(values) < 1e100).all() or not np.ptp(values):
         raise InputError(f"{option('scores')} must be finite numbers, and not all the same.")
     return values

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+from outof.checks import FloatArray
 
 _SECONDS_IN = (86_400, 3_600, 60, 1)
 
 
-def bin_edges(in_order: Any, bins: int, *, times: bool) -> list[float]:
+def bin_edges(in_order: FloatArray, bins: int, *, times: bool) -> list[float]:
     """The edges between ranges of these sorted, finite values. A range holds its lower edge."""
     # An edge may move past a tenth of a range's rows to reach a rounder number.
     size, slack = len(in_order), len(in_order) // (10 * bins)
@@ -35,7 +37,7 @@ def _rounded(value: float, times: bool) -> Iterator[float]:
     return iter([0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 16))])
 
 
-def bin_codes(values: Any, edges: list[float]) -> Any:
+def bin_codes(values: FloatArray, edges: list[float]) -> NDArray[np.integer]:
     """Each value's range, in a type with room for a hundred more codes."""
     codes = np.zeros(len(values), np.min_scalar_type(len(edges) + 100))
     for edge in edges:

@@ -1,40 +1,100 @@
-"""Which columns are searched for slices, with a note for each kind that is not."""
+"""Which columns are searched for slices, within the limits, with a note for each kind that is not."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outof.analyses.slices.features import Feature
-from outof.analyses.slices.predictions import Predictions
-from outof.notes import tell
+from outof.analyses.slices.features import FEW_VALUES, Codes, Feature, read_feature
+from outof.analyses.slices.options import SlicesOptions
+from outof.analyses.slices.predictions import Predictions, read_predictions
+from outof.checks import FloatArray
+from outof.data.engines.lazy import LazyTable
+from outof.data.rows import Rows
+from outof.data.sources import Source
+from outof.errors import InputError
+from outof.inference.slices.crossings import count_cells
+from outof.notes import note, quietly
 from outof.wording import listed, option, quoted
 
+# The first bounds the memory and the second the passes over the rows.
+MOST_SLICES, MOST_CROSSINGS = 1_000_000, 5_000
 # A column with more labels is searched only if it is named: crossed, it would swamp the others.
 MOST_LABELS = 100
 # Among fewer rows, a column may part the classes by chance.
 _ENOUGH_ROWS, _SAMPLE = 100, 2000
+_FIRST_ROWS, _FIRST_CELLS = 5_000, 2_000_000
+# A feature may yet be left out for what its later rows hold, so the first rows must pass a limit this far.
+_MARGIN = 2
 
 
-def searchable(
-    features: Iterable[Feature],
-    predictions: Predictions,
-    check: Callable[[list[Feature]], None],
-    *,
-    named: bool,
-) -> list[Feature]:
-    """The features worth a search, with more trust in `named` ones. `check` sees them as they are added."""
-    chosen, left_out = [], defaultdict(list)
-    for feature in features:
-        if reason := _unusable(feature) or (not named and _unpromising(feature, predictions)):
-            left_out[reason].append(quoted(feature.name))
-        else:
-            chosen.append(Feature(feature.name, feature.labels, feature.codes))
-            check(chosen)
-    for reason, names in left_out.items():
-        tell(f"Not searched: {listed(names, len(names))}, {reason}.")
-    return chosen
+class TooManySlicesError(InputError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class FeatureChoice:
+    options: SlicesOptions
+    candidates: Sequence[str]
+
+    def read(self, rows: Rows, *, are_first: bool = False) -> tuple[Predictions, list[Feature]]:
+        """The classes of the rows, and the features worth a search. Those that were named are trusted more."""
+        options = self.options
+        predictions = read_predictions(rows, options.answers, options.event)
+        as_codes, classes = options.with_period(*options.categorical), len(predictions.events(options.metric))
+        chosen, left_out = [], defaultdict(list)
+        for name in self.candidates:
+            feature = read_feature(
+                rows, name, bins=options.bins, decimal=options.decimal, as_labels=name in as_codes
+            )
+            if reason := _unusable(feature) or (not options.by and _unpromising(feature, predictions)):
+                left_out[reason].append(name)
+                continue
+            labels = feature.labels
+            if are_first and labels is not None and feature.span <= FEW_VALUES + 1:
+                # Later rows may turn a few values into a few ranges.
+                labels = labels[: options.bins]
+            chosen.append(Feature(name, labels, feature.codes))
+            self._check_size(chosen, classes, _MARGIN if are_first else 1)
+        for reason, names in left_out.items():
+            note("not_searched", "Not searched: {columns:q}, " + f"{reason}.", columns=names)
+        return predictions, chosen
+
+    def refuse_early(self, source: Source) -> None:
+        """Refuse a search that a long table's first rows show to be too large, without reading the rest."""
+        frame, some = source.frame, replace(self, candidates=self.candidates[: 3 * MOST_CROSSINGS])
+        if not some.candidates or (
+            frame.is_distributed if isinstance(frame, LazyTable) else len(frame) < 20 * _FIRST_ROWS
+        ):
+            return
+        names = list(dict.fromkeys([*self.options.answers, *some.candidates]))
+        first = source.collect(names, min(_FIRST_ROWS, _FIRST_CELLS // len(some.candidates)))
+        try:
+            with quietly():
+                if len(first):
+                    some.read(Rows(Source(first, source.name), first, []), are_first=True)
+        except TooManySlicesError:
+            raise
+        except InputError:
+            # Whether it is a fault of the whole table is for all the rows to show.
+            return
+
+    def _check_size(self, features: Sequence[Feature], classes: int, margin: int) -> None:
+        """Refuse a search that is too large. More features only add to it, so some may be unread yet."""
+        spans, depth = [feature.span for feature in features], self.options.depth
+        cells, crossings = (classes * count_cells(some, depth) for some in (spans, [1] * len(spans)))
+        if cells <= margin * MOST_SLICES and crossings <= margin * MOST_CROSSINGS:
+            return
+        size, most = (cells, MOST_SLICES) if cells > MOST_SLICES else (crossings, MOST_CROSSINGS)
+        unit = "slices" if cells > MOST_SLICES else "sets of features"
+        widest = sorted(features, key=lambda feature: -feature.span)
+        names = listed((f"{quoted(each.name)} ({each.span:,})" for each in widest), len(widest), most=4)
+        per_class = f", or pick one of the {classes:,} classes with {option('event')}" if classes > 1 else ""
+        raise TooManySlicesError(
+            f"A depth of {depth} gives at least {size:,} {unit}, and the limit is {most:,}. The features with "
+            f"most values are {names}.\nName fewer in {option('by')}, or lower {option('depth')}{per_class}."
+        )
 
 
 def _unusable(feature: Feature) -> str | None:
@@ -44,7 +104,7 @@ def _unusable(feature: Feature) -> str | None:
 
 
 def _unpromising(feature: Feature, predictions: Predictions) -> str | None:
-    override = f"To search such a column, name it in {option('by')}"
+    override = "To search such a column, name it in {@by}"
     if feature.numbers is None and feature.span > MOST_LABELS:
         return f"with more than {MOST_LABELS} labels. {override}"
     if feature.numbers is not None and _numbers_rows(feature.numbers):
@@ -54,7 +114,7 @@ def _unpromising(feature: Feature, predictions: Predictions) -> str | None:
     return None
 
 
-def _numbers_rows(numbers: Any) -> bool:
+def _numbers_rows(numbers: FloatArray) -> bool:
     """Whether these are whole, all different, and fill most of their range."""
     first = numbers[:_SAMPLE]
     if not np.isfinite(first).all() or (first % 1).any() or len(np.unique(first)) < len(first):
@@ -62,7 +122,7 @@ def _numbers_rows(numbers: Any) -> bool:
     return bool(np.ptp(numbers) < 2 * len(numbers) and len(np.unique(numbers)) == len(numbers))
 
 
-def _gives_away(feature: Feature, classes: Any) -> bool:
+def _gives_away(feature: Feature, classes: Codes) -> bool:
     """Whether the class follows from the feature. The first rows mostly suffice to see that it does not."""
     values = feature.codes if feature.numbers is None else feature.numbers
     for end in (_SAMPLE, len(classes)):
@@ -73,7 +133,7 @@ def _gives_away(feature: Feature, classes: Any) -> bool:
     return len(some) >= max(_ENOUGH_ROWS, 10 * feature.span) and bool(np.ptp(their_classes))
 
 
-def _parts(values: Any, classes: Any, *, in_ranges: bool) -> bool:
+def _parts(values: Codes | FloatArray, classes: Codes, *, in_ranges: bool) -> bool:
     """Whether each value has one class and, for numbers, each class one range."""
     order = np.argsort(values, kind="stable")
     values, classes = values[order], classes[order]

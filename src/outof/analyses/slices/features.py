@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from outof.analyses.slices.binning import bin_codes, bin_edges, bin_labels
+from outof.checks import FloatArray, Mask
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import (
     as_doubles,
@@ -23,7 +25,10 @@ from outof.data.arrays import (
 )
 from outof.data.clean.labels import note_look_alikes, tidy_any
 from outof.data.clean.numbers import BLANKS, read_numbers
-from outof.data.sources import Rows
+from outof.data.rows import Rows
+
+# Positions among a column's values, in the narrowest type that holds them.
+Codes: TypeAlias = NDArray[np.integer]
 
 # Up to this many numbers are each a value of their own, as ratings and months are.
 FEW_VALUES = 20
@@ -41,16 +46,16 @@ class Feature:
     name: str
     # What each code says of a row, such as `sex = Male`. None for ids, of which most rows have their own.
     labels: pa.Array | None
-    codes: Any
+    codes: Codes
     # The numbers behind the codes, where those are ranges.
-    numbers: Any = None
+    numbers: FloatArray | None = None
 
     @property
     def span(self) -> int:
         return 0 if self.labels is None else len(self.labels)
 
 
-def values_of(column: pa.Array) -> tuple[pa.Array, Any]:
+def values_of(column: pa.Array) -> tuple[pa.Array, Codes]:
     """As `distinct`, but sparing the hashing of categories and small whole numbers. Values may repeat."""
     if pa.types.is_dictionary(column.type):
         used, positions = values_of(column.indices)
@@ -105,7 +110,7 @@ def _is_quantity(column: pa.Array) -> bool:
     return _is_time(column) or any(test(column.type) for test in tests)
 
 
-def _as_numbers(column: pa.Array) -> Any:
+def _as_numbers(column: pa.Array) -> FloatArray:
     """Doubles, with NaN for a blank. Times are seconds on their own clock."""
     if _is_time(column):
         local = pc.local_timestamp(column) if getattr(column.type, "tz", None) else column
@@ -116,7 +121,7 @@ def _as_numbers(column: pa.Array) -> Any:
     return as_doubles(column)
 
 
-def _as_categories(name: str, values: pa.Array, positions: Any) -> tuple[pa.Array, Any]:
+def _as_categories(name: str, values: pa.Array, positions: Codes) -> tuple[pa.Array, Codes]:
     if pa.types.is_timestamp(values.type) and not values.type.tz:
         # pandas holds a date as the midnight that starts it.
         days = values.cast(pa.date32())
@@ -130,7 +135,9 @@ def _as_categories(name: str, values: pa.Array, positions: Any) -> tuple[pa.Arra
     return labels.fill_null(f"{name} is blank"), codes
 
 
-def _in_ranges(name: str, numbers: Any, bins: int, *, times: bool, words: pa.Array | None = None) -> Feature:
+def _in_ranges(
+    name: str, numbers: FloatArray, bins: int, *, times: bool, words: pa.Array | None = None
+) -> Feature:
     """`words` has the text of each row that has no number."""
     in_order = np.sort(numbers)
     finite = in_order[np.searchsorted(in_order, -np.inf, side="right") : np.searchsorted(in_order, np.inf)]
@@ -148,14 +155,14 @@ def _in_ranges(name: str, numbers: Any, bins: int, *, times: bool, words: pa.Arr
 
 
 def _text_in_ranges(
-    rows: Rows, name: str, texts: pa.Array, positions: Any, bins: int, decimal: str | None
+    rows: Rows, name: str, texts: pa.Array, positions: Codes, bins: int, decimal: str | None
 ) -> Feature | None:
     """Ranges, if the distinct `texts` are numbers or ISO dates, but for a few."""
 
     # Full-width digits are digits.
     as_typed, texts = texts, texts if is_ascii(texts) else pc.utf8_normalize(texts, "NFKC")
 
-    def like(pattern: str, cells: pa.Array = texts) -> Any:
+    def like(pattern: str, cells: pa.Array = texts) -> Mask:
         return as_mask(pc.match_substring_regex(cells, pattern))
 
     times = np.count_nonzero(like(_DATE, texts[:_SAMPLE])) > _FEW_WORDS
@@ -184,7 +191,7 @@ def _text_in_ranges(
     return _in_ranges(name, numbers, bins, times=bool(times), words=words)
 
 
-def _plain_numbers(text: pa.Array, decimal: str | None) -> Any:
+def _plain_numbers(text: pa.Array, decimal: str | None) -> FloatArray | None:
     """The numbers, if every cell is blank or spells one as a program would. Otherwise None."""
     try:
         # A failed cast is slow, so the first rows go ahead.

@@ -1,62 +1,65 @@
-"""The options of a search for slices, checked, and the limit on its size."""
+"""The options of `slices`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Literal
 
-from outof.analyses.rates.comparing import check_fdr
-from outof.analyses.slices.features import Feature
-from outof.checks import as_choice, as_level
-from outof.data.clean.numbers import DECIMAL_MARKS
+from outof.analyses.options import FalseDiscoveryRate, Level
+from outof.data.options import TableOptions, columns
 from outof.errors import InputError
-from outof.inference.slices.crossings import count_cells
-from outof.inference.slices.metrics import METRICS
-from outof.wording import listed, option, quoted
+from outof.options import COLUMNS, ESTIMATES, GROUPS, column, declare
 
-# The first bounds the memory and the second the passes over the rows.
-MOST_SLICES, MOST_CROSSINGS = 1_000_000, 5_000
 MOST_BINS = 100
 
 
-class TooManySlicesError(InputError):
-    pass
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Slicing:
-    depth: int
-    metric: str
-    fdr: float
-    level: float
-    bins: int
-    decimal: str | None
-
-    def __post_init__(self) -> None:
-        as_choice("metric", self.metric, list(METRICS))
-        as_level(self.level)
-        if self.decimal is not None:
-            as_choice("decimal", self.decimal, DECIMAL_MARKS)
-        if not isinstance(self.depth, Integral) or self.depth < 0:
-            raise InputError(
-                f"depth is {self.depth!r}. Give 1 for single features, 2 for pairs too, or 0 for no search."
-            )
-        if not isinstance(self.bins, Integral) or not 2 <= self.bins <= MOST_BINS:
-            raise InputError(f"bins is {self.bins!r}. Give a whole number from 2 to {MOST_BINS}.")
-        check_fdr(self.fdr)
-
-    def check_size(self, features: Sequence[Feature], classes: int, margin: int = 1) -> None:
-        """Refuse a search that is too large. More features only add to it, so some may be unread yet."""
-        spans = [feature.span for feature in features]
-        cells, crossings = (classes * count_cells(some, self.depth) for some in (spans, [1] * len(spans)))
-        if cells <= margin * MOST_SLICES and crossings <= margin * MOST_CROSSINGS:
-            return
-        size, most = (cells, MOST_SLICES) if cells > MOST_SLICES else (crossings, MOST_CROSSINGS)
-        unit = "slices" if cells > MOST_SLICES else "sets of features"
-        widest = sorted(features, key=lambda feature: -feature.span)
-        names = listed((f"{quoted(each.name)} ({each.span:,})" for each in widest), len(widest), most=4)
-        per_class = f", or pick one of the {classes:,} classes with {option('event')}" if classes > 1 else ""
-        raise TooManySlicesError(
-            f"A depth of {self.depth} gives at least {size:,} {unit}, and the limit is {most:,}. The "
-            f"features with most values are {names}.\nName fewer in {option('by')}, or lower "
-            f"{option('depth')}{per_class}."
+def _depth(given: object) -> int:
+    if not isinstance(given, Integral) or int(given) < 0:
+        raise InputError(
+            f"depth is {given!r}. Give 1 for single features, 2 for pairs too, or 0 for no search."
         )
+    return int(given)
+
+
+def _bins(given: object) -> int:
+    if not isinstance(given, Integral) or not 2 <= int(given) <= MOST_BINS:
+        raise InputError(f"bins is {given!r}. Give a whole number from 2 to {MOST_BINS}.")
+    return int(given)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SlicesOptions(FalseDiscoveryRate, Level, TableOptions):
+    """Where a classifier fails, from one row per prediction.
+
+    On a terminal the result is the slices on which it is really worse than on the rest. Piped, it is CSV
+    with every slice.
+
+      outof slices test.csv --truth label --predicted guess
+      outof slices test.csv --truth label --predicted guess --by sex --metric fpr
+      outof slices test.csv --truth label --predicted new --versus old
+    """
+
+    by: list[str] = columns(
+        "The features to search, with any `period`. Left out, they are the other columns, but for ids and scores."
+    )
+    depth: int = declare(GROUPS, "How many features a slice may combine.", 2, check=_depth)
+    bins: int = declare(
+        GROUPS, "How many ranges a feature of many numbers or times is cut into.", 5, check=_bins
+    )
+    categorical: list[str] = columns("Features whose numbers are labels, and must not be cut into ranges.")
+    truth: str = column("The column of true labels.", required=True)
+    predicted: str = column("The column of predicted labels.", required=True)
+    versus: str | None = column("The column of another model's predictions, to compare with row by row.")
+    event: object = declare(
+        COLUMNS,
+        "The positive class, unless the labels are 1/0 or yes/no. Without one, a metric other than the error is "
+        "given for each class against the others.",
+        metavar="LABEL",
+    )
+    metric: Literal["error", "precision", "recall", "fpr", "fnr", "f1"] = declare(
+        ESTIMATES, 'What is measured. `"fpr"` is the false-positive rate.', "error"
+    )
+
+    @property
+    def answers(self) -> list[str]:
+        """The columns of the truth and of each model."""
+        return [self.truth, self.predicted, *([] if self.versus is None else [self.versus])]

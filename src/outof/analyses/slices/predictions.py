@@ -4,21 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from outof.analyses.slices.features import values_of
+from outof.analyses.slices.features import Codes, values_of
 from outof.checks import Mask
 from outof.data.arrays import as_text
 from outof.data.clean.labels import tidy
 from outof.data.clean.numbers import BLANKS, parse_number, plain
 from outof.data.clean.outcomes import meaning_of
 from outof.data.clean.untidy import COUNTED_AS_MISSING, note_set_aside
-from outof.data.sources import Rows
+from outof.data.rows import Rows
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import counted, listed, option, quoted
+from outof.notes import note
+from outof.wording import listed, option, quoted, quoted_list
 
 MOST_CLASSES = 50_000
 # A double holds this many digits, so longer codes are compared as text.
@@ -30,10 +29,14 @@ class Predictions:
     """Each row's class in the truth and then in each model, as a position in `classes`, or -1 for a blank."""
 
     classes: list[str]
-    columns: list[Any]
+    columns: list[Codes]
     missing: Mask
     # The class that counts as positive, if one was named or the labels are 1/0 or the like.
     event: int | None
+
+    def events(self, metric: str) -> list[int | None]:
+        """The positive class of each search."""
+        return [*range(len(self.classes))] if metric != "error" and self.event is None else [self.event]
 
 
 def read_predictions(rows: Rows, names: Sequence[str], event: object) -> Predictions:
@@ -59,20 +62,20 @@ def read_predictions(rows: Rows, names: Sequence[str], event: object) -> Predict
         _note_strays(classes)
     if merged := [group for group in groups if len(group) > 1]:
         sets = listed((" / ".join(map(quoted, group[:4])) for group in merged), len(merged), most=3)
-        tell(f"Labels that differ only in spelling count as one class: {sets}.")
+        note("classes_merged", "Labels that differ only in spelling count as one class: {sets}.", sets=sets)
     if wanted is None:
         return Predictions(classes, columns, missing, 1 if is_binary else None)
     meaning = meaning_of if is_binary else _meaning
     alike = [at for at, label in enumerate(classes) if meaning(label) == meaning(wanted)]
     if wanted not in class_of and len(alike) != 1:
         raise InputError(
-            f"{rows.source.name}: no row has the event {quoted(event)}. The labels are {_some(classes)}.\n"
+            f"{rows.source.name}: no row has the event {quoted(event)}. The labels are {quoted_list(classes)}.\n"
             f"Pass one of those as {option('event')}."
         )
     return Predictions(classes, columns, missing, class_of[wanted] if wanted in class_of else alike[0])
 
 
-def _labels(rows: Rows, name: str) -> tuple[list[str], Any]:
+def _labels(rows: Rows, name: str) -> tuple[list[str], Codes]:
     labels, positions = values_of(rows.column(name))
     if len(labels) > MOST_CLASSES:
         raise InputError(
@@ -107,14 +110,15 @@ def _classes(seen: Sequence[set[str]]) -> list[list[str]]:
         else:
             groups.append(group)
     if apart:
-        tell(
-            f"The truth and the predictions both hold {listed(apart, len(apart), most=3)}, so these are "
-            "separate classes, and one for the other is an error. If they are one class, spell them alike."
+        template = (
+            "The truth and the predictions both hold {sets:list}, so these are separate classes, and one for the "
+            "other is an error. If they are one class, spell them alike."
         )
+        note("classes_apart", template, sets=apart)
     return groups
 
 
-def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Any]) -> Mask:
+def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Codes]) -> Mask:
     blanks = [column < 0 for column in columns]
     missing: Mask = np.logical_or.reduce(blanks)
     if missing.any():
@@ -137,14 +141,15 @@ def _note_strays(classes: Sequence[str]) -> None:
     meanings = list(map(meaning_of, classes))
     strays = [label for label, meaning in zip(classes, meanings, strict=True) if isinstance(meaning, str)]
     if set(meanings) - set(map(meaning_of, strays)) == {0.0, 1.0} and len(strays) <= 2:
-        tell(
-            f"Beside 1/0 or yes/no, the labels include {_some(strays)}, and any such label is a class. "
-            f"To leave its rows out, pass {option('drop')}."
+        template = (
+            "Beside 1/0 or yes/no, the labels include {labels:q}, and any such label is a class. To leave its "
+            "rows out, pass {@drop}."
         )
+        note("stray_classes", template, labels=strays)
 
 
 def _check_foreign(
-    rows: Rows, names: tuple[str, str], classes: Sequence[str], true_classes: list[int], predicted: Any
+    rows: Rows, names: tuple[str, str], classes: Sequence[str], true_classes: list[int], predicted: Codes
 ) -> None:
     """Predictions that are never the truth may be scores, or the same classes under other names."""
     is_foreign = np.ones(len(classes) + 1, bool)
@@ -156,22 +161,26 @@ def _check_foreign(
     foreign = [classes[at] for at in np.unique(predicted[faulty])]
     true_labels = [classes[at] for at in true_classes]
     first = f"{rows.place(row)}: {model} is {rows.cell(names[1], row)}"
-    first += f", but {truth} holds {_some(true_labels)}"
+    first += f", but {truth} holds {quoted_list(true_labels)}"
     are_grades = len(true_labels) <= 2 < len(foreign) and all(isinstance(_meaning(f), float) for f in foreign)
     if are_grades or (any(map(_is_fraction, foreign)) and not any(map(_is_fraction, true_labels))):
         raise InputError(f"{first}.\nThese look like scores. Turn them into labels with a threshold.")
     if rows.how_many(faulty) == rows.how_many(predicted >= 0):
         raise InputError(f"{first}, and the two have no label in common.\nGive both the same labels.")
-    tell(
-        f"{model} has labels that {truth} never has, in {counted(rows.how_many(faulty), 'row')}: "
-        f"{_some(foreign)}. They count as classes of their own, so such a prediction is never right."
+    template = (
+        "{model:q} has labels that {truth:q} never has, in {rows:row|rows}: {labels:q}. They count as classes of "
+        "their own, so such a prediction is never right."
+    )
+    note(
+        "foreign_classes",
+        template,
+        truth=names[0],
+        model=names[1],
+        rows=rows.how_many(faulty),
+        labels=foreign,
     )
 
 
 def _is_fraction(label: str) -> bool:
     number = parse_number(plain(label).replace(",", "."), ".")
     return math.isfinite(number) and not number.is_integer()
-
-
-def _some(labels: Sequence[str]) -> str:
-    return listed(map(quoted, labels), len(labels))

@@ -1,39 +1,40 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from outof.analyses.remembering import remembered
+from outof.analyses.job import Job, Output
+from outof.analyses.pipeline import run
+from outof.analyses.slices.feature_choice import FeatureChoice
 from outof.analyses.slices.features import Feature
-from outof.analyses.slices.options import Slicing
+from outof.analyses.slices.options import SlicesOptions
 from outof.analyses.slices.predictions import Predictions
-from outof.analyses.slices.reading import Searching, case_rows
-from outof.data.clean.filters import Selection, as_labels
-from outof.data.clean.periods import DateOrder, Dating, Period
-from outof.data.frames import column_names, hand_back, in_spark
-from outof.data.names import as_names, find_column, matches
-from outof.data.opening import Choosing, open_table
-from outof.data.sources import Rows
+from outof.data.engines.lazy import Request
+from outof.data.frames import Frame, select
+from outof.data.options import DateOrder, DecimalMark, Period, Selection
+from outof.data.rows import Rows
+from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.slices.crossings import Crossings
 from outof.inference.slices.echoes import MOST_FINDINGS, UNEXPLAINED
 from outof.inference.slices.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slices.search import Found, search
-from outof.notes import tell
-from outof.wording import option, quoted
+from outof.notes import note
+from outof.options import documented
+from outof.wording import quoted
 
 OVERALL = "overall"
 _TEXT = pa.large_string()
 
 
-@remembered
+@documented(SlicesOptions)
 def slices(
-    table: Any,
+    table: object,
     *,
     truth: str,
     predicted: str,
@@ -51,29 +52,12 @@ def slices(
     categorical: str | Sequence[str] | None = None,
     drop: Selection = None,
     keep: Selection = None,
-    decimal: Literal[".", ","] | None = None,
+    decimal: DecimalMark | None = None,
 ) -> Any:
     """A classifier's metric on every slice of its rows, with those flagged that are really worse.
 
     Args:
-        table: Any table that `rates` takes, with one row per prediction.
-        truth: The column of true labels.
-        predicted: The column of predicted labels.
-        by: The features to search. Left out, they are the other columns, but for ids and scores.
-        date: A column of dates, whose `period` is searched as a feature. These and `date_order` are as in
-            `rates`.
-        depth: How many features a slice may combine. With 0 there is only the overall row.
-        metric: `"error"`, `"precision"`, `"recall"`, `"fpr"` (the false-positive rate), `"fnr"` or `"f1"`.
-        event: The positive class, unless the labels are 1/0, true/false or yes/no. Without one, a metric
-            other than the error is given for each class against the others.
-        versus: The column of another model's predictions, to compare with on the same rows.
-        fdr: The share of the flags that may be false, on average.
-        level: The probability that the interval holds.
-        bins: How many ranges a feature of many numbers or times is cut into.
-        categorical: Features whose numbers are labels, and must not be cut into ranges.
-        drop: Rows to leave out, as `{column: label}` or `{column: [labels]}`.
-        keep: The only rows to use, in the same form.
-        decimal: The decimal mark of numbers held as text, for a column that fits both.
+        table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
 
     Returns:
         The same kind of dataframe: the findings, strongest first, then their echoes, the other slices and
@@ -85,58 +69,53 @@ def slices(
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
     """
-    slicing = Slicing(depth=depth, metric=metric, fdr=fdr, level=level, bins=bins, decimal=decimal)
-    answers = [truth, predicted] if versus is None else [truth, predicted, versus]
-    dating = Dating(date, period, date_order)
-    wanted = answers, dating.keys(by) if as_names(by) else [], dating.keys(categorical)
-    choosing = Choosing(drop=as_labels("drop", drop), keep=as_labels("keep", keep), dating=dating)
-    source = open_table(table, choosing, [name for some in wanted for name in some])
-    names = column_names(source.frame)
-    answers, named, as_codes = ([find_column(name, names, source.name) for name in some] for some in wanted)
-    if len(set(answers)) < len(answers):
-        raise InputError(
-            f"{quoted(max(answers, key=answers.count))} is named twice. The truth and each model's "
-            "predictions need a column of their own."
+    return run(SlicesJob, SlicesOptions, locals())
+
+
+class SlicesJob(Job[SlicesOptions, tuple[Frame, Predictions, list[Feature]]]):
+    """Any two slices may overlap, so the search needs each case: its classes and its features."""
+
+    def __init__(self, options: SlicesOptions, source: Source) -> None:
+        super().__init__(options, source)
+        if len(set(answers := options.answers)) < len(answers):
+            raise InputError(
+                f"{quoted(max(answers, key=answers.count))} is named twice. The truth and each model's "
+                "predictions need a column of their own."
+            )
+        others = [
+            name for name in source.names if name not in (*answers, options.date) or name == options.period
+        ]
+        candidates = options.with_period(*options.by) if options.by else others
+        self.choice = FeatureChoice(options, candidates if options.depth else [])
+        self.request = Request("cases", [], others=[*answers, *self.choice.candidates])
+        self.choice.refuse_early(source)
+
+    def aggregate(self, rows: Rows) -> tuple[Frame, Predictions, list[Feature]]:
+        if not len(rows.frame):
+            raise InputError(f"{self.name} has no rows. It needs one for each prediction.")
+        return select(rows.frame, []).head(0), *self.choice.read(rows)
+
+    def analyse(self, sums: tuple[Frame, Predictions, list[Feature]]) -> Output:
+        (no_keys, predictions, features), options = sums, self.options
+        events = predictions.events(options.metric)
+        crossings = Crossings([feature.span for feature in features], options.depth)
+        found = search(
+            crossings,
+            [feature.codes for feature in features],
+            lambda at: list(_states(predictions, options.metric, events[at])),
+            len(events),
+            predictions.missing,
+            metric=METRICS[options.metric],
+            level=options.level,
+            fdr=options.fdr,
         )
-    used = answers if date in (None, period) else [*answers, *matches(date, names)]
-    candidates = list(dict.fromkeys(named)) or [name for name in names if name not in used or name == period]
-    candidates = candidates if depth else []
-    searching = Searching(slicing, answers, candidates, as_codes, event, named=bool(named))
-    source = source.narrowed(list(dict.fromkeys([*answers, *candidates])))
-    if in_spark(source.frame):
-        from outof.analyses.spark.slices import slices_on_spark
-
-        return slices_on_spark(source, searching, _table)
-    searching.refuse_early(source)
-    rows = case_rows(source)
-    result = nw.from_arrow(_table(rows, searching), backend=rows.frame.implementation)
-    return hand_back(result, source.frame, {})
+        _note_gaps(found, options.metric)
+        per_class = options.metric != "error" and predictions.event is None
+        columns = {"class": pa.array(predictions.classes, _TEXT).take(found.class_of)} if per_class else {}
+        return Output(no_keys, columns | _columns(found, _slice_names(crossings, features)))
 
 
-def _table(rows: Rows, searching: Searching) -> pa.Table:
-    if not len(rows.frame):
-        raise InputError(f"{rows.source.name} has no rows. It needs one for each prediction.")
-    slicing, metric = searching.slicing, searching.slicing.metric
-    predictions, events = searching.predictions(rows)
-    features = searching.features(rows, predictions, lambda so_far: slicing.check_size(so_far, len(events)))
-    crossings = Crossings([feature.span for feature in features], slicing.depth)
-    found = search(
-        crossings,
-        [feature.codes for feature in features],
-        lambda at: list(_states(predictions, metric, events[at])),
-        len(events),
-        predictions.missing,
-        metric=METRICS[metric],
-        level=slicing.level,
-        fdr=slicing.fdr,
-    )
-    _note_gaps(found, metric)
-    per_class = metric != "error" and predictions.event is None
-    columns = {"class": pa.array(predictions.classes, _TEXT).take(found.class_of)} if per_class else {}
-    return pa.table(columns | _columns(found, _slice_names(crossings, features)))
-
-
-def _states(predictions: Predictions, metric: str, event: int | None) -> Iterator[Any]:
+def _states(predictions: Predictions, metric: str, event: int | None) -> Iterator[NDArray[np.uint8]]:
     truth, *models = predictions.columns
     for model in models:
         if event is None:
@@ -167,10 +146,15 @@ def _columns(found: Found, names: pa.Array) -> dict[str, pa.Array]:
 
 def _note_gaps(found: Found, metric: str) -> None:
     if not found.columns["total"].any():
-        tell(f"No row counts towards the {METRICS[metric].title}. Check {option('event')}.")
+        note(
+            "no_rows_count",
+            "No row counts towards the {metric}. Check {@event}.",
+            metric=METRICS[metric].title,
+        )
     findings = (found.sign != 0) & (found.cause == UNEXPLAINED) & (found.cell > 0)
     if np.bincount(found.class_of, findings).max() > MOST_FINDINGS:
-        tell(
-            f"Only the {MOST_FINDINGS} strongest findings were tried as explanations, so some weaker ones "
-            "may be echoes of each other."
+        template = (
+            "Only the {most} strongest findings were tried as explanations, so some weaker ones may be echoes of "
+            "each other."
         )
+        note("many_findings", template, most=MOST_FINDINGS)

@@ -1,86 +1,88 @@
-"""Groups and their counts: pooling rows into them, and adding two sets of them together."""
+"""Sums per group. Pooling rows, adding an earlier result and joining Spark's parts are all one addition."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from outof.checks import Integers
+from outof.checks import FloatArray, Integers
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import as_text, decoded, without_nan
-from outof.data.clean.counts import Counts
-from outof.data.clean.labels import tidy_any
-from outof.data.frames import Frame, take
+from outof.data.clean.labels import note_look_alikes, tidy_any
+from outof.data.frames import Frame, column_of, take
+from outof.data.rows import Rows
 from outof.data.series import Series, same_kind, to_arrow
 from outof.errors import InputError
 from outof.wording import quoted
 
-Sums: TypeAlias = Mapping[str, NDArray[Any]]
-
 
 @dataclass(frozen=True, slots=True)
-class Groups:
-    """One row of `keys` for each element of `counts`. The keys stay in the caller's engine and types."""
+class Aggregates:
+    """One row of `keys` for each element of the `sums`. The keys stay in the caller's engine and types."""
 
     keys: Frame
-    counts: Counts
-    # Further amounts that are added up as the counts are, and are 0 where an earlier result lacks them.
-    sums: Sums = field(default_factory=dict)
+    sums: Mapping[str, FloatArray]
+    # Where each row of the input is a group of its own, and its other columns are the keys: those rows.
+    rows: Rows | None = None
 
-    def summed(self, keys: Frame, add_up: Callable[[NDArray[Any]], NDArray[Any]]) -> "Groups":
-        """Fewer groups, with these keys."""
-        sums = {name: add_up(values) for name, values in self.sums.items()}
-        return Groups(keys, Counts(*map(add_up, self.counts)), sums)
+    def __getitem__(self, name: str) -> FloatArray:
+        return self.sums[name]
 
+    def __len__(self) -> int:
+        return len(next(iter(self.sums.values()), self.keys))
 
-def pool(rows: Groups) -> Groups:
-    """One row for each distinct set of tidied keys, in sorted order."""
-    if not rows.keys.columns:
-        return rows.summed(rows.keys.head(0), lambda values: np.array([values.sum(dtype=float)]))
-    groups = _sum_by_keys(rows)
-    # Tidying comes second so that it works on the groups, which may be far fewer than the rows.
-    tidied = [series for key in groups.keys.iter_columns() if (series := _tidied(key)) is not None]
-    return _sum_by_keys(replace(groups, keys=groups.keys.with_columns(tidied))) if tidied else groups
+    def with_sums(self, more: Mapping[str, FloatArray]) -> "Aggregates":
+        return replace(self, sums={**self.sums, **more})
 
+    def pooled(self) -> "Aggregates":
+        """One group for each distinct set of tidied keys, in sorted order. Without keys there is one."""
+        if not self.keys.columns:
+            sums = {name: np.array([values.sum(dtype=float)]) for name, values in self.sums.items()}
+            return Aggregates(self.keys.head(0), sums)
+        groups = self._by_keys()
+        # Tidying comes second so that it works on the groups, which may be far fewer than the rows.
+        tidied = [series for key in groups.keys.iter_columns() if (series := _tidied(key)) is not None]
+        return replace(groups, keys=groups.keys.with_columns(tidied))._by_keys() if tidied else groups
 
-def add(groups: Groups, earlier: Groups, earlier_name: str) -> Groups:
-    """The groups of both, pooled. Keys are paired in order, and take the names and types of the first."""
-    keys = groups.keys
-    pairs = zip(keys.iter_columns(), earlier.keys.iter_columns(), strict=True)
-    stacked = [_stacked(new, old, earlier_name) for new, old in pairs]
-    if stacked:
-        keys = stacked[0].to_frame().with_columns(stacked[1:])
-    counts = Counts(*map(np.concatenate, zip(groups.counts, earlier.counts, strict=True)))
-    nothing = np.zeros(len(earlier.counts.count))
-    sums = {name: np.append(values, earlier.sums.get(name, nothing)) for name, values in groups.sums.items()}
-    return pool(Groups(keys, counts, sums))
+    def plus(self, earlier: "Aggregates", earlier_name: str) -> "Aggregates":
+        """The groups of both. Keys are paired in order, and take these names and types. A missing sum is 0."""
+        keys, pairs = self.keys, zip(self.keys.iter_columns(), earlier.keys.iter_columns(), strict=True)
+        if stacked := [_stacked(new, old, earlier_name) for new, old in pairs]:
+            keys = stacked[0].to_frame().with_columns(stacked[1:])
+        sums = {
+            name: np.concatenate([each.sums.get(name, np.zeros(len(each))) for each in (self, earlier)])
+            for name in {**self.sums, **earlier.sums}
+        }
+        return Aggregates(keys, sums).pooled()
+
+    def note_look_alikes(self) -> None:
+        for key in self.keys.iter_columns():
+            note_look_alikes(key.name, to_arrow(key), all_distinct=len(self.keys.columns) == 1)
+
+    def _by_keys(self) -> "Aggregates":
+        group_of_row, row_of_group = group_rows([to_arrow(key) for key in self.keys.iter_columns()])
+        size = len(row_of_group)
+
+        def added(values: FloatArray) -> FloatArray:
+            if not values.any():
+                return np.zeros(size)
+            if size == len(values):
+                return values[row_of_group].astype(float, copy=False)
+            return np.bincount(group_of_row, values, size)
+
+        return Aggregates(
+            take(self.keys, row_of_group), {name: added(each) for name, each in self.sums.items()}
+        )
 
 
 def number_groups(frame: Frame, keys: Sequence[str]) -> Integers:
     """The group that each row would join, numbered from 0 without gaps."""
     if not keys:
         return np.zeros(len(frame), np.int64)
-    return group_rows([tidy_any(to_arrow(frame.get_column(key))) for key in keys]).group_of_row
-
-
-def _sum_by_keys(rows: Groups) -> Groups:
-    columns = [to_arrow(key) for key in rows.keys.iter_columns()]
-    group_of_row, row_of_group = group_rows(columns)
-    size = len(row_of_group)
-
-    def sums(values: np.ndarray) -> np.ndarray:
-        if not values.any():
-            return np.zeros(size)
-        if size == len(values):
-            return values[row_of_group].astype(float, copy=False)
-        return np.bincount(group_of_row, values, size)
-
-    return rows.summed(take(rows.keys, row_of_group), sums)
+    return group_rows([tidy_any(column_of(frame, key)) for key in keys]).group_of_row
 
 
 def _tidied(key: Series) -> Series | None:

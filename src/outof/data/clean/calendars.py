@@ -1,19 +1,22 @@
 """From a column's distinct dates to their periods, in the one order of day and month that fits them all."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, get_args
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from outof.checks import Mask
 from outof.data.clean.dates import Reading, read_date
 from outof.data.clean.numbers import BLANKS, plain
+from outof.data.options import DateOrder, Period
 from outof.errors import InputError
-from outof.notes import tell
+from outof.notes import note
 from outof.wording import option
 
-PERIODS, ORDERS = ("day", "week", "month", "quarter", "year"), ("dmy", "mdy")
+PERIODS, ORDERS = get_args(Period), get_args(DateOrder)
+Days: TypeAlias = NDArray[np.datetime64]
 Report: TypeAlias = Callable[[Mask, Callable[[int], str]], str]
 
 
@@ -49,7 +52,10 @@ def period_starts(
             _refuse_ambiguous(known & (starts != _first_days(days["mdy"], period)), days, report)
     for assumed in sorted({each.assumed for each in readings if each.assumed}):
         found = days[order][[each.assumed == assumed for each in readings]]
-        tell(f"{column} holds numbers, which were read as {assumed}: {found.min()} to {found.max()}.")
+        template = "{column} holds numbers, which were read as {assumed}: {first} to {last}."
+        note(
+            "numbers_as_dates", template, column=column, assumed=assumed, first=found.min(), last=found.max()
+        )
     return pa.array(starts, pa.date32(), from_pandas=True)
 
 
@@ -58,7 +64,7 @@ def _within(period: str) -> Sequence[str]:
     return ["week"] if period == "week" else PERIODS[2 : PERIODS.index(period) + 1]
 
 
-def _first_days(days: Any, period: str) -> Any:
+def _first_days(days: Days, period: str) -> Days:
     if period == "week":
         # Weeks start on Monday, as in ISO 8601. Day 0 was a Thursday.
         return days - (days.astype(np.int64) + 3) % 7
@@ -66,7 +72,7 @@ def _first_days(days: Any, period: str) -> Any:
     return (starts - starts.astype(np.int64) % 3 if period == "quarter" else starts).astype("M8[D]")
 
 
-def _refuse_ambiguous(in_doubt: Mask, days: dict[str, Any], report: Report) -> None:
+def _refuse_ambiguous(in_doubt: Mask, days: dict[str, Days], report: Report) -> None:
     if in_doubt.any():
         fault = report(in_doubt, lambda at: f"which is {days['dmy'][at]} or {days['mdy'][at]}")
         raise InputError(
@@ -75,7 +81,7 @@ def _refuse_ambiguous(in_doubt: Mask, days: dict[str, Any], report: Report) -> N
         )
 
 
-def _refuse_year_first(readings: Sequence[Reading], days: Any, report: Report) -> None:
+def _refuse_year_first(readings: Sequence[Reading], days: Days, report: Report) -> None:
     """Read day first, a month of 24-01-31 and the like would spread over thirty years."""
     other = np.array([each.ymd for each in readings], "M8[D]")
     known = ~np.isnat(days)

@@ -1,14 +1,12 @@
-"""The ways of giving counts, and the rules that turn each row into a count and a total or exposure."""
+"""The rules that turn each row into a count and a total or exposure."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from outof.checks import LARGEST_COUNT, Mask, is_count
-from outof.data.clean.numbers import DECIMAL_MARKS, Numbers, read_numbers
+from outof.checks import LARGEST_COUNT, FloatArray, Mask, is_count
+from outof.data.clean.numbers import Numbers, read_numbers
 from outof.data.clean.outcomes import read_outcomes
 from outof.data.clean.untidy import (
     COUNTED_AS_MISSING,
@@ -18,119 +16,56 @@ from outof.data.clean.untidy import (
     refuse_ambiguous,
     refuse_invalid,
 )
-from outof.data.sizes import EXPOSURE, TOTAL, Size
-from outof.data.sources import Rows
+from outof.data.engines.lazy import Request
+from outof.data.options import CountColumns
+from outof.data.rows import Rows
+from outof.data.sizes import EXPOSURE, TOTAL
 from outof.errors import InputError
 from outof.wording import option, quoted
-
-MISSING_CHOICES = ("error", "skip", "zero")
-EXPECTED_UNITS = ("count", "rate", "percent", "risk")
-_WAYS = (("count", "total"), ("count", "failures"), ("outcome",), ("count", "exposure"))
 
 
 class Counts(NamedTuple):
     """For each row or group: the events, the cases or exposure, and the rows that added to neither."""
 
-    count: NDArray[Any]  # type: ignore[assignment]
-    total: NDArray[Any]
-    missing: NDArray[Any]
+    count: FloatArray  # type: ignore[assignment]
+    total: FloatArray
+    missing: FloatArray
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Counting:
-    """Which columns hold the counts, and how to read them."""
-
-    count: str | None = None
-    total: str | None = None
-    failures: str | None = None
-    outcome: str | None = None
-    exposure: str | None = None
-    forecast: str | None = None
-    expected: str | None = None
-    expected_as: str | None = None
-    weight: str | None = None
-    cluster: str | None = None
-    event: object = None
-    allow_no_event: bool = False
-    missing: str = "error"
-    skip_invalid: bool = False
-    decimal: str | None = None
-
-    def __post_init__(self) -> None:
-        if tuple(self.columns) not in _WAYS:
-            ways = "; ".join(" and ".join(map(option, way)) for way in _WAYS)
-            given = f" You gave {', '.join(map(option, self.columns))}." if self.columns else ""
-            raise InputError(f"Name the columns that hold the counts, in one of these ways: {ways}.{given}")
-        if self.event is not None and self.outcome is None:
-            raise InputError(f"{option('event')} names a label of {option('outcome')}, which was not given.")
-        if self.expected_as is not None and self.expected is None:
-            raise InputError(
-                f"{option('expected_as')} is the unit of {option('expected')}, which was not given."
-            )
-        limited = {"missing": MISSING_CHOICES, "decimal": DECIMAL_MARKS, "expected_as": EXPECTED_UNITS}
-        for name, choices in limited.items():
-            value = getattr(self, name)
-            if value is not None and value not in choices:
-                advice = " or ".join(option(name, choice) for choice in choices)
-                raise InputError(f"{option(name, str(value))} is not understood. Pass {advice}.")
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """The options that name a column of counts, and those columns."""
-        roles = ("count", "total", "failures", "outcome", "exposure")
-        return {role: name for role in roles if (name := getattr(self, role)) is not None}
-
-    @property
-    def all_columns(self) -> dict[str, str]:
-        """Those, and the options that name another column to be read with them."""
-        roles = ("forecast", "expected", "weight", "cluster")
-        return self.columns | {role: name for role in roles if (name := getattr(self, role)) is not None}
-
-    @property
-    def is_sampled(self) -> bool:
-        """Whether weights or clusters make the cases worth less than their number."""
-        return self.weight is not None or self.cluster is not None
-
-    @property
-    def size(self) -> Size:
-        return TOTAL if self.exposure is None else EXPOSURE
-
-    def resolved(self, find: Callable[[str], str]) -> "Counting":
-        """The same options, with each column spelled as in the table."""
-        found: dict[str, Any] = {role: find(name) for role, name in self.all_columns.items()}
-        if len(self.columns) == 2 and len({found[role] for role in self.columns}) == 1:
-            raise InputError(
-                f"{' and '.join(map(option, self.columns))} both name the column {quoted(found['count'])}. "
-                "Give each its own."
-            )
-        return replace(self, **found)
+def counts_request(options: CountColumns, keys: Sequence[str]) -> Request:
+    """What to ask of an engine, for these counts alone."""
+    if options.outcome is not None:
+        return Request("tallies", keys, labels=[options.outcome])
+    count, size = options.counts.values()
+    numbers = [(count, TOTAL), (size, options.size)]
+    return Request("sums", keys, numbers, is_bounded=options.failures is None, size=size)
 
 
-def count_rows(rows: Rows, counting: Counting, *, continuing: bool = False) -> Counts:
+def count_rows(rows: Rows, options: CountColumns, *, continuing: bool = False) -> Counts:
     """What each row adds to its group. Every row adds to the total or to `missing`, or is refused."""
-    if counting.outcome is None:
-        counts = _from_numbers(rows, counting)
+    if options.outcome is None:
+        counts = _from_numbers(rows, options)
     else:
         event, blank = read_outcomes(
             rows,
-            counting.outcome,
-            counting.event,
+            options.outcome,
+            options.event,
             continuing=continuing,
-            allow_no_event=counting.allow_no_event,
+            allow_no_event=options.allow_no_event,
         )
-        note_left_out(rows, counting, blank, f"no {quoted(counting.outcome)}")
+        note_left_out(rows, options, blank, f"no {quoted(options.outcome)}")
         counts = Counts(event, ~blank, blank)
     return Counts(*map(rows.repeated, counts))
 
 
-def _from_numbers(rows: Rows, counting: Counting) -> Counts:
-    first, second = counting.columns.values()
-    size, has_total = counting.size, counting.failures is None
-    count = read_numbers(rows, first, counting.decimal)
-    other = read_numbers(rows, second, counting.decimal, whole=size.whole)
+def _from_numbers(rows: Rows, options: CountColumns) -> Counts:
+    first, second = options.counts.values()
+    size, has_total = options.size, options.failures is None
+    count = read_numbers(rows, first, options.decimal)
+    other = read_numbers(rows, second, options.decimal, whole=size.whole)
     columns = {first: count, second: other}
 
-    def possible(k: NDArray[Any], m: NDArray[Any]) -> Any:
+    def possible(k: FloatArray, m: FloatArray) -> Mask:
         amounts = is_count(k) & size.holds(m)
         return amounts & size.allows(k, m) if has_total else amounts
 
@@ -142,26 +77,26 @@ def _from_numbers(rows: Rows, counting: Counting) -> Counts:
     unknown = count.blank | count.text, other.blank | other.text
     no_total = other.blank if has_total else count.blank & other.blank
     ambiguous = count.text | other.text | ((count.blank | other.blank) & ~no_total)
-    if counting.missing not in ("skip", "zero") and ambiguous.any():
+    if options.missing == "error" and ambiguous.any():
         refuse_ambiguous(rows, columns, ambiguous)
     # A hidden count may stand for zero, but a hidden total cannot.
     skipped = unknown[1] if has_total else unknown[0] & unknown[1]
-    if counting.missing != "zero":
+    if options.missing != "zero":
         skipped = unknown[0] | unknown[1]
     k, m = np.where(unknown[0], 0.0, count.values), np.where(unknown[1], 0.0, other.values)
     invalid = ~skipped & ~possible(k, m)
-    if invalid.any() and not counting.skip_invalid:
+    if invalid.any() and not options.skip_invalid:
         refuse_invalid(
             rows,
             invalid,
             lambda row: describe_fault(rows, row, [(first, TOTAL, k[row]), (second, size, m[row])]),
         )
 
-    note_left_out(rows, counting, skipped & no_total, f"no {quoted(second)}")
+    note_left_out(rows, options, skipped & no_total, f"no {quoted(second)}")
     note_left_out(
-        rows, counting, skipped & ~no_total, f"a blank or text in {quoted(first)} or {quoted(second)}"
+        rows, options, skipped & ~no_total, f"a blank or text in {quoted(first)} or {quoted(second)}"
     )
-    note_left_out(rows, counting, invalid, "impossible counts")
+    note_left_out(rows, options, invalid, "impossible counts")
     left_out = skipped | invalid
     note_zeroed(rows, ambiguous & ~left_out)
     k[left_out] = m[left_out] = 0
@@ -179,6 +114,46 @@ def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:
             )
 
 
-def note_left_out(rows: Rows, counting: Counting, left_out: Mask, reason: str) -> None:
-    effect = f"added to neither count nor {counting.size.name}. {COUNTED_AS_MISSING}"
+def note_left_out(rows: Rows, options: CountColumns, left_out: Mask, reason: str) -> None:
+    effect = f"added to neither count nor {options.size.name}. {COUNTED_AS_MISSING}"
     note_set_aside(rows, left_out, reason, effect)
+
+
+def without_unknown(rows: Rows, options: CountColumns, counts: Counts, name: str, unknown: Mask) -> Counts:
+    """Refuse, or leave out, the rows with cases whose cell in the column `name` says nothing."""
+    unknown = unknown & (counts.total > 0)
+    if unknown.any() and options.missing == "error":
+        report = rows.report(unknown, lambda row: f"{quoted(name)} is {rows.cell(name, row)}")
+        raise InputError(f"{report}\nFill it in, or pass {option('missing', 'skip')} to leave such rows out.")
+    return _without(rows, options, counts, unknown, f"no {quoted(name)}")
+
+
+def without_impossible(
+    rows: Rows, options: CountColumns, counts: Counts, name: str, impossible: Mask, why: Callable[[int], str]
+) -> Counts:
+    """Refuse, or leave out, the rows with cases whose number in the column `name` cannot be."""
+    impossible = impossible & (counts.total > 0)
+    if impossible.any() and not options.skip_invalid:
+        refuse_invalid(
+            rows,
+            impossible,
+            lambda row: f"{quoted(name)} is {rows.cell(name, row, number=True)}, which is {why(row)}",
+        )
+    return _without(rows, options, counts, impossible, f"an impossible {quoted(name)}")
+
+
+def only_amounts(rows: Rows, options: CountColumns, counts: Counts, name: str, values: FloatArray) -> Counts:
+    """The counts of the rows whose `values` are numbers from 0 up."""
+    counts = without_unknown(rows, options, counts, name, np.isnan(values))
+    impossible = ~EXPOSURE.holds(values)
+    return without_impossible(
+        rows, options, counts, name, impossible, lambda row: EXPOSURE.fault(values[row])
+    )
+
+
+def _without(rows: Rows, options: CountColumns, counts: Counts, left_out: Mask, reason: str) -> Counts:
+    if not left_out.any():
+        return counts
+    note_left_out(rows, options, left_out, reason)
+    missing = counts.missing + rows.repeated(left_out.astype(float))
+    return Counts(counts.count * ~left_out, counts.total * ~left_out, missing)

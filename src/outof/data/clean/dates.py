@@ -5,13 +5,7 @@ import unicodedata
 from datetime import date, timedelta
 from typing import NamedTuple
 
-# A time of day, with what joins it to its date and any zone. Every engine's regular expressions take it.
-CLOCK = (
-    r"(?i)(T|:|,? +(at +)?)\d\d?:\d\d(:\d\d([.,]\d+)?)?( *[ap]\.?m\b\.?)?"
-    r"( *(Z|UTC|GMT|[A-Z]{1,3}[SD]T|[CEW]ET)\b)?( *[+-]\d\d(:?\d\d)?)?"
-)
-# Marks a number of days since 1970, to which Unix times are reduced.
-UNIX_DAY = "unix day "
+from outof.data.engines.lazy import UNIX_DAY
 
 # In English, German, French, Spanish, Italian, Dutch and Portuguese. Three letters or more of one will do.
 _MONTHS = (

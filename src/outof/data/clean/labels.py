@@ -1,14 +1,15 @@
 """Tidying the labels of groups, and pointing out those that look alike."""
 
 import unicodedata
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from outof.data.arrays import decoded, distinct, is_ascii, is_text, text_bytes, without_nan
-from outof.notes import tell
+from outof.data.arrays import as_text, decoded, distinct, is_ascii, is_text, text_bytes, without_nan
+from outof.notes import note
 from outof.wording import listed, quoted
 
 # Every kind of space, since Arrow's and DuckDB's own trimming keeps some, and the invisible padding that
@@ -36,7 +37,19 @@ def tidy_any(labels: pa.Array) -> pa.Array:
     return tidy(labels) if is_text(labels) else without_nan(labels)
 
 
-def _normalised(text: pa.Array, form: Any) -> pa.Array:
+def label_texts(labels: pa.Array) -> list[str]:
+    return [text or "" for text in tidy(as_text(labels)).to_pylist()]
+
+
+def spelled(value: object) -> str:
+    """A label that the user gives, as `label_texts` would spell it in a column."""
+    try:
+        return label_texts(pa.array([value], from_pandas=True))[0]
+    except (pa.ArrowException, OverflowError):
+        return str(value)
+
+
+def _normalised(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
     # If all the labels in a row are in the form, each one is.
     if is_ascii(text) or unicodedata.is_normalized(form, str(text_bytes(text)[0].data, "utf-8", "replace")):
         return text
@@ -63,10 +76,11 @@ def note_look_alikes(name: str, labels: pa.Array, *, all_distinct: bool) -> None
         " / ".join(map(quoted, sorted(labels.filter(group_of_label == group).to_pylist())[:4]))
         for group in shared
     )
-    tell(
-        f"{quoted(name)} has labels that differ only in case, leading zeros, a last point or the kind of "
-        f"space: {listed(sets, len(shared), most=3)}. Each is its own group; to pool them, spell them alike."
+    template = (
+        "{column:q} has labels that differ only in case, leading zeros, a last point or the kind of space: "
+        "{sets}. Each is its own group; to pool them, spell them alike."
     )
+    note("look_alike_labels", template, column=name, sets=listed(sets, len(shared), most=3))
 
 
 def _without_slips(labels: pa.Array) -> pa.Array | None:
@@ -86,7 +100,7 @@ def _without_slips(labels: pa.Array) -> pa.Array | None:
     return pc.ascii_rtrim(pc.ascii_ltrim(plain, "0"), ".") if zeros or points else plain
 
 
-def _has_letter_in_both_cases(data: Any) -> bool:
+def _has_letter_in_both_cases(data: NDArray[np.uint8]) -> bool:
     def present(wanted: set[int]) -> set[int]:
         found: set[int] = set()
         # Each piece is searched many times, so it must fit the cache.

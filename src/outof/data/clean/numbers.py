@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from outof.checks import Mask
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import as_doubles, as_mask, as_text, decoded, distinct, holds_any
-from outof.data.sources import Rows
+from outof.data.rows import Rows
 from outof.errors import InputError
-from outof.notes import tell
+from outof.notes import note
 from outof.wording import option, quoted
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "."})
@@ -36,7 +35,7 @@ DECIMAL_MARKS = tuple(_SPELLINGS)
 class Numbers(NamedTuple):
     """A column's values, NaN where a cell is `blank`, holds other `text` or is a malformed number."""
 
-    values: NDArray[np.float64]
+    values: FloatArray
     blank: Mask
     text: Mask
 
@@ -65,7 +64,8 @@ def read_numbers(rows: Rows, name: str, decimal: str | None, *, whole: bool = Tr
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         values = as_doubles(column)
         return Numbers(values, np.isnan(values), np.zeros(len(values), bool))
-    return _read_text(rows, name, as_text(column), "." if pa.types.is_decimal(kind) else decimal, whole)
+    decimal = "." if pa.types.is_decimal(kind) else decimal or rows.decimals.get(name)
+    return _read_text(rows, name, as_text(column), decimal, whole)
 
 
 def _read_text(rows: Rows, name: str, column: pa.Array, decimal: str | None, whole: bool) -> Numbers:
@@ -102,9 +102,9 @@ def _shows_decimal_point(column: pa.Array) -> bool:
 def _decimal_mark(
     rows: Rows,
     name: str,
-    point: NDArray[np.float64],
-    comma: NDArray[np.float64],
-    first_rows: NDArray[np.intp],
+    point: FloatArray,
+    comma: FloatArray,
+    first_rows: Integers,
     whole: bool,
 ) -> str:
     """The one decimal mark that fits a column, given how its distinct cells read with each."""
@@ -113,7 +113,7 @@ def _decimal_mark(
     if only_point.any() != only_comma.any() or not len(in_doubt):
         return "," if only_comma.sum() > only_point.sum() else "."
     row = int(first_rows[in_doubt[0]])
-    cell = f"{rows.place(row)}: {quoted(name)} is {rows.cell(name, row)}"
+    cell = rows.place(row) + f": {quoted(name)} is {rows.cell(name, row)}"
     point_fits, comma_fits = (bool(np.all(reading[in_doubt] % 1 == 0)) for reading in (point, comma))
     with_point, with_comma = point[in_doubt[0]], comma[in_doubt[0]]
     if not whole or point_fits == comma_fits or only_point.any():
@@ -122,8 +122,9 @@ def _decimal_mark(
             f"comma.\nPass {option('decimal', '.')} or {option('decimal', ',')} to say which."
         )
     if comma_fits:
-        tell(
-            f"{cell}, which was read as {with_comma:.15g}, since counts are whole numbers. "
-            f"Pass {option('decimal', '.')} if the point is a decimal point."
+        template = (
+            "{cell}, which was read as {number:.15g}, since counts are whole numbers. "
+            "Pass {@decimal=.} if the point is a decimal point."
         )
+        note("thousands_point", template, cell=cell, number=float(with_comma))
     return "," if comma_fits else "."

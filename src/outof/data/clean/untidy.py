@@ -8,11 +8,11 @@ import numpy as np
 from outof.checks import Mask
 from outof.data.arrays import as_text
 from outof.data.clean.numbers import Numbers
+from outof.data.rows import Rows
 from outof.data.sizes import Size
-from outof.data.sources import Rows
 from outof.errors import InputError
-from outof.notes import is_quiet, tell
-from outof.wording import counted, listed, option, quoted
+from outof.notes import is_quiet, note
+from outof.wording import option, quoted, quoted_list
 
 COUNTED_AS_MISSING = 'The column "missing" counts such rows.'
 _ROWS_NAMED = 5
@@ -23,15 +23,24 @@ def note_set_aside(rows: Rows, chosen: Mask, reason: str, effect: str) -> None:
     number = rows.how_many(chosen)
     if not number or is_quiet():
         return
-    message = f"{rows.source.name}: {counted(number, 'row')} with {reason} {effect}"
-    if places := rows.places(chosen, _ROWS_NAMED):
-        message += f"\nSee {places}{', among others' * (number > _ROWS_NAMED)}."
-    tell(message)
+    places = rows.places(chosen, _ROWS_NAMED)
+    template = "{table}: {rows:row|rows} with {reason} {effect}"
+    template += f"\nSee {{places:;}}{', among others' * (number > _ROWS_NAMED)}." * bool(places)
+    note(
+        "rows_set_aside",
+        template,
+        table=rows.source.name,
+        rows=number,
+        reason=reason,
+        effect=effect,
+        places=places,
+    )
 
 
 def note_zeroed(rows: Rows, zeroed: Mask) -> None:
     if number := rows.how_many(zeroed):
-        tell(f"{rows.source.name}: a blank or text was taken for 0 in {counted(number, 'row')}.")
+        template = "{table}: a blank or text was taken for 0 in {rows:row|rows}."
+        note("blanks_as_zero", template, table=rows.source.name, rows=number)
 
 
 def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask) -> NoReturn:
@@ -46,7 +55,7 @@ def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask) -
         for name, numbers in columns.items()
         for text in as_text(rows.column(name).filter(numbers.text)).unique().to_pylist()
     }
-    examples = f" ({listed(map(quoted, texts), len(texts), most=4)})" if texts else ""
+    examples = f" ({quoted_list(list(texts), most=4)})" if texts else ""
     raise InputError(
         f"{rows.report(ambiguous, fault)}\nA blank or text{examples} may mean zero or hide a count. Pass "
         f"{option('missing', 'skip')} to leave such rows out, "

@@ -5,14 +5,19 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Result = TypeVar("Result")
 
 _CARRIED: dict[str, BaseException] = {}
 # The connections that were opened here. A relation does not tell which is its own.
-CONNECTIONS: weakref.WeakSet[Any] = weakref.WeakSet()
+CONNECTIONS: "weakref.WeakSet[DuckDBPyConnection]" = weakref.WeakSet()
 
 
-def interruptibly(query: Callable[[], Any]) -> Any:
+def interruptibly(query: Callable[[], Result]) -> Result:
     """DuckDB looks for Ctrl-C only between its tasks, so the query runs aside and this thread waits."""
     if not CONNECTIONS or threading.current_thread() is not threading.main_thread():
         return query()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import PurePath
 
 FILE_SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
 
@@ -11,6 +12,9 @@ _URL = re.compile(rf"\s*({_SCHEMES})(\+\w+)?:/", re.IGNORECASE)
 # People leave any character of a password unescaped, so it runs to the last @ on the line.
 _PASSWORD = re.compile(r"\w:/{1,2}[^:/\s]*:(.*)@")
 _SECRET_PARAMETER = re.compile(r"(?i)(?:password|passwd|pwd|secret|token)\s*=(.*?)(?=&\w+=|\n|$)")
+# A quoted path in a query, up to its last separator.
+_FOLDERS_IN_QUERY = re.compile(r"""(['"])[^'"]*[/\\](?=[^'"/\\]*\.[A-Za-z]\w*\1)""")
+_SERVER = re.compile(r"\s*postgres", re.IGNORECASE)
 
 
 def is_url(path: str | os.PathLike[str]) -> bool:
@@ -32,3 +36,13 @@ def without_secrets(text: str) -> str:
             shown += text[end:start] + "***"
         end = max(end, stop)
     return shown + text[end:]
+
+
+def public_address(address: str) -> str:
+    """A database as a page names it. A URL's parameters can name a socket's folder or a key's file."""
+    shown = without_secrets(address).partition("?")[0] if is_url(address) else address
+    return shown if is_url(shown) and _SERVER.match(shown) else PurePath(shown).name
+
+
+def public_query(query: str) -> str:
+    return _FOLDERS_IN_QUERY.sub(r"\1", without_secrets(query))

@@ -3,21 +3,21 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from dataclasses import replace
 from itertools import accumulate
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import pyarrow as pa
 
-from outof.data.read.addresses import is_database
+from outof.data.read.addresses import is_database, public_address, public_query
 from outof.data.read.formats import open_part
 from outof.data.read.joining import Joined
-from outof.data.read.paths import find_files
-from outof.data.sources import Source
+from outof.data.read.paths import STANDARD_INPUT, find_files
+from outof.data.sources import ORIGINS, Origin, Source
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import counted, option, printable
+from outof.notes import note, recording
+from outof.wording import Private, counted, listed, option, printable, public
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -51,8 +51,9 @@ def read(
         stream: Return a DuckDB relation that reads the files a block at a time, for those larger than memory.
     """
     wanted = [columns] if isinstance(columns, str) else columns
-    source = read_source(path, wanted, encoding, sheet, table, query, stream=bool(stream))
-    return source.frame.to_native()
+    native, source = _read(path, wanted, encoding, sheet, table, query, bool(stream), None)
+    ORIGINS.add(native, source.origin)
+    return native
 
 
 def read_source(
@@ -67,45 +68,73 @@ def read_source(
     progress: Callable[[float], None] | None = None,
 ) -> Source:
     """The table, with its name and line numbers for messages. With `stream=None`, its size decides."""
+    return _read(path, columns, encoding, sheet, table, query, stream, progress)[1]
+
+
+def _read(
+    path: Paths,
+    columns: Sequence[str],
+    encoding: str | None,
+    sheet: str | None,
+    table: str | None,
+    query: str | None,
+    stream: bool | None,
+    progress: Callable[[float], None] | None,
+) -> tuple[object, Source]:
     paths = _as_paths(path)
-    if any(map(is_database, paths)):
-        if len(paths) > 1:
-            raise InputError("A database must be the only input. Name it alone.")
-        databases = import_module("outof.data.read.databases")
-        return cast(Source, databases.read_database(paths[0], table=table, query=query))
-    if table is not None or query is not None:
-        raise InputError(f"{option('table')} and {option('query')} are for databases, and this is not one.")
-    found = find_files(paths)
-    files = [(each, open_part(each.path, columns, encoding, sheet, len(found) == 1)) for each in found]
-    name = files[0][1].name
-    if len(files) > 1:
-        name = printable(paths[0])
-        name += f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
-    joined = Joined(name, files, columns)
-    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined):
-        from outof.data.read.streams import streamed
+    with recording() as notes:
+        if any(map(is_database, paths)):
+            from outof.data.read.databases import read_database
 
-        return streamed(joined, progress)
-    return _loaded(joined)
+            if len(paths) > 1:
+                raise InputError("A database must be the only input. Name it alone.")
+            (native, source), file = (
+                read_database(paths[0], table=table, query=query),
+                public_address(paths[0]),
+            )
+        elif table is not None or query is not None:
+            raise InputError(
+                f"{option('table')} and {option('query')} are for databases, and this is not one."
+            )
+        else:
+            native, source = _opened(_joined(paths, columns, encoding, sheet), stream, progress)
+            file = "standard input" if paths == [STANDARD_INPUT] else public(source.name)
+    given = {
+        "file": file,
+        "encoding": encoding,
+        "sheet": sheet,
+        "table": table,
+        "query": query and public_query(query),
+    }
+    return native, replace(
+        source, origin=Origin({name: value for name, value in given.items() if value}, notes)
+    )
 
 
-def _as_paths(given: Any) -> list[str]:
+def _as_paths(given: object) -> list[str]:
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Give a file's path or a list of them, and not {printable(repr(given)[:60])}.")
     return [os.fspath(path) for path in paths]
 
 
-def _can_stream(joined: Joined) -> bool:
-    """DuckDB takes names that differ in case for one."""
-    names = joined.schema.names
-    if len({name.lower() for name in names}) == len(names):
-        return True
-    tell(f"{joined.name} is loaded whole, as two names differ only in case. To stream it, rename one.")
-    return False
+def _joined(paths: Sequence[str], columns: Sequence[str], encoding: str | None, sheet: str | None) -> Joined:
+    found = find_files(paths)
+    files = [(each, open_part(each.path, columns, encoding, sheet, len(found) == 1)) for each in found]
+    if len(files) == 1:
+        return Joined(files[0][1].name, files, columns)
+    more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
+    shown = listed((public(part.name) for _, part in files), len(files), most=3)
+    return Joined(Private(printable(paths[0]) + more, shown), files, columns)
 
 
-def _loaded(joined: Joined) -> Source:
+def _opened(
+    joined: Joined, stream: bool | None, progress: Callable[[float], None] | None
+) -> tuple[object, Source]:
+    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined):
+        from outof.data.read.streams import streamed
+
+        return streamed(joined, progress)
     batches = list(joined.batches(joined.schema.names))
     starts = [0, *accumulate(len(batch.table) for batch in batches)]
     table = pa.concat_tables([batch.table for batch in batches] or [joined.schema.empty_table()])
@@ -114,4 +143,14 @@ def _loaded(joined: Joined) -> Source:
         at = bisect_right(starts, row) - 1
         return batches[at].place(row - starts[at])
 
-    return Source(nw.from_native(table), joined.name, place)
+    return table, Source(nw.from_native(table), joined.name, place)
+
+
+def _can_stream(joined: Joined) -> bool:
+    """DuckDB takes names that differ in case for one."""
+    names = joined.schema.names
+    if len({name.lower() for name in names}) == len(names):
+        return True
+    template = "{table} is loaded whole, as two names differ only in case. To stream it, rename one."
+    note("not_streamed", template, table=joined.name)
+    return False

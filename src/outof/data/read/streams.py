@@ -12,18 +12,17 @@ from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import duckdb
-import narwhals as nw
 import pyarrow as pa
 import pyarrow.dataset
 
+from outof.data.engines.duckdb import DuckDBTable
 from outof.data.engines.interrupts import CONNECTIONS, carried
 from outof.data.prefetch import reader_count
 from outof.data.read.joining import Joined
 from outof.data.read.searching import first_matches
-from outof.data.sources import Source
+from outof.data.sources import Source, as_table
 from outof.errors import InputError
 
 # What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
@@ -56,7 +55,9 @@ class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
                 yield from batch.table.to_batches()
 
 
-def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source:
+def streamed(
+    joined: Joined, progress: Callable[[float], None] | None
+) -> tuple[duckdb.DuckDBPyRelation, Source]:
     dataset, threads = _Dataset(joined, progress), reader_count()
     # DuckDB makes this folder only if it needs it. Its own choice would be in the working folder.
     spill = Path(tempfile.gettempdir(), f"outof-{os.urandom(8).hex()}")
@@ -75,15 +76,16 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
     zone = _with_zone(connection, joined.schema)
     joined.schema = pa.schema({field.name: _held_as(field.type, zone) for field in joined.schema})
     try:
-        whole = nw.from_native(connection.from_arrow(dataset))
+        whole = as_table(relation := connection.from_arrow(dataset), joined.name)
     except duckdb.Error as error:
         raise InputError(f"{joined.name} has a column of a type that cannot be streamed. {error}") from None
 
-    def search(frame: Any, cells: pa.Table, most: int) -> list[tuple[int, str]]:
+    def search(frame: DuckDBTable, cells: pa.Table, most: int) -> list[tuple[int, str]]:
         rows = list(range(len(cells)))
         if frame is not whole:
             # Rows were left out or columns added. A row equal in every column to one that stayed also stayed.
-            tables = map(pa.table, frame.to_native().to_arrow_reader(2**16))
+            batches = frame.selected().to_native().to_arrow_reader(2**16)
+            tables = (pa.table(batch.columns, list(frame.columns)) for batch in batches)
             stayed = first_matches(tables, lambda table: table, cells, most)
             if not stayed:
                 return []
@@ -95,7 +97,7 @@ def streamed(joined: Joined, progress: Callable[[float], None] | None) -> Source
         found = first_matches(joined.batches(names), lambda batch: batch.table, cells, most) if names else []
         return [(rows[match.of], match.batch.place(match.at)) for match in found]
 
-    return Source(whole, joined.name, search=search)
+    return relation, Source(whole, joined.name, search=search)
 
 
 def _with_zone(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str | None:

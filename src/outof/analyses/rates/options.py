@@ -1,0 +1,187 @@
+"""The options of `rates`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from outof import parsing
+from outof.analyses.options import FalseDiscoveryRate, Level, Previous
+from outof.data.options import CountColumns, columns
+from outof.errors import InputError
+from outof.options import COLUMNS, COMPARISONS, ESTIMATES, column, declare
+from outof.wording import option, quoted
+
+if TYPE_CHECKING:
+    from outof.analyses.rates.estimator import Estimator
+    from outof.inference.rates.priors import PriorLike
+
+ExpectedUnit: TypeAlias = Literal["count", "rate", "percent", "risk"]
+REST = "rest"
+
+
+def _typed_threshold(text: str) -> float | str:
+    try:
+        return REST if text.strip().lower() == REST else parsing.rate(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a rate. Give one such as 0.05 or 5%, or rest.") from None
+
+
+def _threshold(given: float | str | None) -> float | str | None:
+    from outof.checks import as_floats
+
+    if given is None:
+        return None
+    if isinstance(given, str):
+        if given.strip().lower() == REST:
+            return REST
+        raise InputError(f'threshold is {quoted(given)}. Give a number such as 0.05, or "rest".')
+    rate = as_floats("threshold", given)
+    if type(rate) is not float or isinstance(given, bool) or not 0 <= rate < float("inf"):
+        raise InputError(f'threshold is {given!r}. Give one rate such as 0.05, or "rest".')
+    return rate
+
+
+def _rank(given: object) -> bool:
+    import numpy as np
+
+    if not isinstance(given, bool | np.bool_):
+        raise InputError(f"rank is {given!r}. Pass {option('rank', True)}; rank 1 is the highest rate.")
+    return bool(given)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
+    """A rate with an interval for each group in a file.
+
+    On a terminal the result is a table to read. Piped, it is CSV with every digit.
+
+      outof rates deaths.csv --by hospital,surgery --count deaths --total cases
+      outof rates patients.csv --by hospital --outcome status --event died
+      outof rates stays.db --table stays --outcome died --date day --period week
+      outof rates falls.csv --by ward --count falls --exposure bed_days
+      outof rates deaths.csv --by hospital --count deaths --total cases \\
+        --prior learn --within surgery --threshold rest
+    """
+
+    by: list[str] = columns(
+        "The columns that name a group. Without it, each row of counts is a group and keeps its other "
+        "columns, and outcomes make one group."
+    )
+    within: list[str] = columns("The columns whose strata each have their own learned prior, rest and ranks.")
+    expected: str | None = column("The column of what each row's case mix predicts. Adds ratios and flags.")
+    expected_as: ExpectedUnit | None = declare(
+        COLUMNS, "The unit of `expected`. Left out, it is a count, or with `outcome` each case's risk."
+    )
+    weight: str | None = column("The column of survey weights.")
+    cluster: str | None = column("The column that names rows which are not independent, such as one user's.")
+    prior: "PriorLike | None" = declare(
+        ESTIMATES,
+        '`"learn"` (from the groups), `"uniform"`, `"jeffreys"`, `"haldane"`, or two shapes such as '
+        "`(20, 20)`. Left out, it is uniform, or with `rank` learned.",
+        metavar="PRIOR",
+        parse=parsing.prior,
+    )
+    method: Literal["equal-tailed", "shortest", "wilson", "clopper-pearson", "wald"] = declare(
+        ESTIMATES, "The kind of interval. The prior sets the other estimates whatever it is.", "equal-tailed"
+    )
+    side: Literal["both", "lower", "upper"] = declare(ESTIMATES, "For a one-sided limit, which one.", "both")
+    trend: bool = declare(ESTIMATES, "Whether a learned prior lets the rate depend on a group's size.", True)
+    outliers: bool = declare(ESTIMATES, "Whether a learned prior allows for a few unlike groups.", True)
+    forecast: float | str | None = declare(
+        ESTIMATES,
+        "Add limits for the count in this further total or exposure: a number, or a column to sum.",
+        metavar="NUMBER|COLUMN",
+        parse=parsing.number_or_column,
+        names="a column, if text",
+    )
+    threshold: float | str | None = declare(
+        COMPARISONS,
+        'Flag the groups that really differ from this rate, or with `"rest"` from the other groups together.',
+        metavar="RATE|rest",
+        parse=_typed_threshold,
+        check=_threshold,
+    )
+    rank: bool = declare(
+        COMPARISONS, "Add ranks with limits; 1 is the highest rate or ratio.", False, check=_rank
+    )
+
+    def check(self) -> None:
+        if self.expected_as is not None and self.expected is None:
+            raise InputError(
+                f"{option('expected_as')} is the unit of {option('expected')}, which was not given."
+            )
+        self._check_comparisons()
+        estimator = self.estimator()
+        sampled = f"cannot be used with {option('weight')} or {option('cluster')}"
+        if self.is_sampled and self.previous is not None:
+            raise InputError(
+                f"{option('previous')} {sampled}: effective counts cannot be added up, and a cluster may span "
+                "both tables. Run on all the rows at once."
+            )
+        if self.is_sampled and self.forecast is not None:
+            raise InputError(
+                f"{option('forecast')} {sampled}: the next count depends on how the next cases are sampled. "
+                "Leave it out."
+            )
+        if self.forecast is not None and not isinstance(self.forecast, str):
+            estimator.next_size(self.forecast)
+
+    def _check_comparisons(self) -> None:
+        learning = option("prior", "learn")
+        if isinstance(self.threshold, float) and self.expected is not None:
+            raise InputError(
+                f"{option('expected')} already says what each group is tested against. Leave out "
+                f"{option('threshold')}, or pass {option('threshold', REST)} to compare the ratios."
+            )
+        if isinstance(self.threshold, float) and self.threshold > 1 and self.exposure is None:
+            raise InputError(
+                f"threshold is {self.threshold:.12g}, but a rate is at most 1. For 5%, give 0.05."
+            )
+        if self.within and not self.compares:
+            raise InputError(
+                f"{option('within')} says which groups are compared, but nothing compares them. Add "
+                f"{learning}, {option('threshold', REST)} or {option('rank', True)}; or, just to keep the "
+                f"groups apart, name those columns in {option('by')}."
+            )
+        if not (self.trend and self.outliers) and not self.learns:
+            raise InputError(
+                f"The trend and the outliers are parts of a prior being learned. Add {learning}."
+            )
+        if self.expected is not None and self.has_learned_prior and not self.learns:
+            raise InputError(
+                f"A prior from learn_prior ignores case mix. With {option('expected')}, use {learning}."
+            )
+
+    def estimator(self) -> "Estimator":
+        from outof.analyses.rates.estimator import Estimator
+
+        return Estimator(self.size, self.level, self.chosen_prior, self.method, self.side)
+
+    @property
+    def chosen_prior(self) -> "PriorLike":
+        """The stated prior. Without one, ranks learn theirs, or small groups would win by luck."""
+        return self.prior if self.prior is not None else "learn" if self.rank else "uniform"
+
+    @property
+    def has_learned_prior(self) -> bool:
+        from outof.inference.rates.priors import is_learned
+
+        return is_learned(self.chosen_prior)
+
+    @property
+    def learns(self) -> bool:
+        """Whether a prior is learned from this table."""
+        return isinstance(self.chosen_prior, str) and self.has_learned_prior
+
+    @property
+    def compares(self) -> bool:
+        """Whether one group's counts bear on another's answer."""
+        return self.learns or self.rank or self.threshold == REST
+
+    @property
+    def tests(self) -> bool:
+        return self.threshold is not None or self.expected is not None
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether weights or clusters make the cases worth less than their number."""
+        return self.weight is not None or self.cluster is not None

@@ -1,0 +1,53 @@
+"""Sending a result where the user wants it: to a file, down a pipe or onto the terminal."""
+
+import sys
+
+import pyarrow as pa
+
+from outof.cli.status import Status
+from outof.data.write.text_writer import write_text
+from outof.wording import counted
+from outof.writing import check_destination, write
+
+STANDARD_OUTPUT = "-"
+
+
+def check_output(output: str | None) -> None:
+    """Refuse, before the work, an output that cannot be written."""
+    if output is not None and output != STANDARD_OUTPUT:
+        check_destination(output)
+
+
+def is_report(output: str | None) -> bool:
+    return output is not None and output.lower().endswith(".html")
+
+
+def send(result: pa.Table, output: str | None, status: Status) -> None:
+    if output is not None and output != STANDARD_OUTPUT:
+        status.begin(f"Writing {output}")
+        write(result, output, progress=status.advance)
+        status.close()
+        if sys.stderr.isatty():
+            status.say(f"Wrote {counted(len(result), 'row')} to {output}.")
+    elif output is None and sys.stdout.isatty():
+        from outof.analyses.summaries import summary_of
+        from outof.views.terminal import show
+
+        status.close()
+        show(summary_of(result))
+    else:
+        print_csv(result, status)
+
+
+def print_csv(result: pa.Table, status: Status) -> None:
+    if sys.stdout.isatty():
+        from outof.views.terminal import with_printable_text
+
+        status.close()
+        result = with_printable_text(result)
+    elif sys.stdout.seekable():
+        status.begin("Writing")
+    else:
+        # The next program in the pipe may be drawing on the same terminal.
+        status.close()
+    write_text(result, sys.stdout.buffer, ",", status.advance)

@@ -1,0 +1,93 @@
+"""DuckDB's relations, and the SQL that they need beyond what Narwhals writes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import duckdb
+import narwhals as nw
+import pyarrow as pa
+
+from outof.data.arrays import contiguous
+from outof.data.engines.dataframes import DataFrameTable, inner
+from outof.data.engines.interrupts import interruptibly, restoring
+from outof.data.engines.sql import identifier
+from outof.data.frames import Frame
+from outof.data.series import as_ordered, from_arrow, to_arrow
+from outof.errors import InputError
+from outof.wording import printable
+
+
+class DuckDBTable(DataFrameTable):
+    @classmethod
+    def _numbered(cls, frame: nw.LazyFrame[Any], names: Sequence[str]) -> nw.LazyFrame[Any]:
+        relation: duckdb.DuckDBPyRelation = frame.to_native()
+        return nw.from_native(
+            relation.project(", ".join(f"#{at + 1} AS {inner(at)}" for at in range(len(names))))
+        )
+
+    def _collected(self, frame: nw.LazyFrame[Any]) -> Frame:
+        try:
+            with restoring():
+                rows = interruptibly(frame.collect)
+        except duckdb.Error as error:
+            reason = printable(str(error).splitlines()[0])
+            raise InputError(f"DuckDB could not read the rows. {reason}") from None
+        except RuntimeError as error:
+            # DuckDB swallows Ctrl-C, and raises this in its place.
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
+        # DuckDB sorts an enum in its declared order, but does not tell Arrow so.
+        for name, kind in zip(rows.columns, self.schema.values(), strict=True):
+            if kind == nw.Enum:
+                rows = rows.with_columns(from_arrow(name, as_ordered(to_arrow(rows.get_column(name))), rows))
+        return rows
+
+    def hand_back(self, result: Frame, kept: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
+        """A relation that can be joined with the caller's, with its kept columns typed as before."""
+        relation, outof_result = self.selected().to_native(), result.to_arrow()
+        types = dict(zip(self.columns, map(str, relation.types), strict=True))
+        selected = []
+        for at, (name, column) in enumerate(zip(result.columns, outof_result.columns, strict=True)):
+            kind = types[kept[name]] if name in kept else None
+            if kind and pa.types.is_dictionary(column.type) and len(column):
+                # An enum may have gained labels.
+                kind = _enum(contiguous(column).dictionary)
+            selected.append(f"{f'CAST(#{at + 1} AS {kind})' if kind else f'#{at + 1}'} AS {identifier(name)}")
+        try:
+            # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
+            found = relation.query("outof_input", "FROM outof_result")
+        except duckdb.CatalogException:
+            found = _as_constants(relation, outof_result)
+        handed: duckdb.DuckDBPyRelation = found.project(", ".join(selected)).set_alias("rates")
+        return handed
+
+    def _with_monday(self, days: str, new: str) -> object:
+        return self.frame.to_native().project(f"*, CAST(date_trunc('week', {days}) AS DATE) AS {new}")
+
+    def _with_looked_up(self, name: str, new: str, texts: pa.Array, days: pa.Array) -> object:
+        """An enum finds a text by its hash, where a map would be searched and a join may reorder the rows."""
+        listing = ", ".join(f"DATE '{day}'" for day in days.to_pylist())
+        place = f"enum_code(TRY_CAST({name} AS {_enum(texts)}))::INTEGER + 1"
+        return self.frame.to_native().project(f"*, [{listing}][{place}] AS {new}")
+
+
+def _enum(labels: pa.Array) -> str:
+    return "ENUM('" + "', '".join(label.replace("'", "''") for label in labels.to_pylist()) + "')"
+
+
+def _as_constants(relation: duckdb.DuckDBPyRelation, table: pa.Table) -> duckdb.DuckDBPyRelation:
+    """The table on a connection that may not look into Python, as with external access off.
+
+    Each column goes as one constant: a JSON list of its values as text, which DuckDB casts back exactly.
+    """
+    places = range(table.num_columns)
+    with duckdb.connect(config={"threads": 1}) as own:
+        rows = own.from_arrow(table.rename_columns(list(map(inner, places))))
+        types = list(map(str, rows.types))
+        lists = rows.aggregate(", ".join(f"to_json(list({inner(at)}::VARCHAR))" for at in places)).fetchall()[
+            0
+        ]
+    constants = (duckdb.ConstantExpression(text).alias(inner(at)) for at, text in enumerate(lists))
+    cells = (f"unnest({inner(at)}::JSON::VARCHAR[])::{kind} AS {inner(at)}" for at, kind in enumerate(types))
+    return relation.limit(0).aggregate("count(*)").select(*constants).project(", ".join(cells))
