@@ -5,8 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from chardet.enums import EncodingEra
-from chardet.pipeline.orchestrator import _run_pipeline_core
+import chardet
 
 from outof.data.read.contents import Content
 from outof.errors import InputError
@@ -29,16 +28,14 @@ _ENCODINGS = frozenset(
 _ACCENTED = re.compile(r"[^\n\r,;\t]{0,20}[^\0-\x7f][^\n\r,;\t]{0,20}")
 
 
-def _detected(start: bytes) -> str | None:
-    # This is `chardet.detect` without its last step, which unpacks 20 MB of models to name a language, even
-    # for ASCII. It is not public, so the package's requirements cap chardet's version.
-    return _run_pipeline_core(start, EncodingEra.ALL, SAMPLE, include_encodings=_ENCODINGS)[0].encoding
-
-
 class Text:
+    """A file's content, in the encoding that was given or else the one that chardet finds."""
+
     def __init__(self, content: Content, encoding: str | None) -> None:
         self.content = content
-        found = encoding or _detected(content.start(SAMPLE + 1))
+        found = encoding or chardet.detect(
+            content.start(SAMPLE + 1), max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
         # The rest of a file that starts as ASCII need not be.
         self._codec = "utf-8" if found in (None, "ascii") else str(found).lower()
         try:
