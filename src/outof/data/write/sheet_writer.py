@@ -32,7 +32,7 @@ def write_sheet(table: pa.Table, sink: BinaryIO, progress: Callable[[float], Non
     columns = [_storable(name, decoded(contiguous(table[at]))) for at, name in enumerate(table.column_names)]
     with TemporaryDirectory(prefix="outof-") as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "default_date_format": "yyyy-mm-dd"}
-        book = xlsxwriter.Workbook(sink, settings | {"allow_zip64": True})
+        book = xlsxwriter.Workbook(sink, settings | {"use_zip64": True})
         sheet = book.add_worksheet()
         try:
             _write_header(sheet, table.column_names, columns, book.add_format({"bold": True}))
