@@ -15,9 +15,9 @@ from typing import Any, BinaryIO, TypeAlias
 
 import pyarrow as pa
 
-from outof.data.read.paths import STANDARD_INPUT, is_hidden
+from outof.data.read.paths import STANDARD_INPUT, file_name, is_hidden
 from outof.errors import InputError
-from outof.wording import listed, printable, quoted
+from outof.wording import Private, listed, printable, quoted
 
 Opener: TypeAlias = Callable[[], AbstractContextManager[BinaryIO]]
 
@@ -37,7 +37,7 @@ _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    name: str
+    name: Private
     # The extension in lower case, less that of any packing.
     suffix: str
     open: Opener
@@ -57,9 +57,9 @@ class Content:
 
 
 def open_content(path: str) -> Content:
-    name, suffix = printable(path), Path(path).suffix.lower()
+    name, suffix = file_name(path), Path(path).suffix.lower()
     if path == STANDARD_INPUT:
-        content = _kept("Standard input", "", sys.stdin.buffer)
+        content = _kept(Private("Standard input", "Standard input"), "", sys.stdin.buffer)
     else:
         with _opened(path, name) as stream:
             if Path(path).is_file():
@@ -86,7 +86,7 @@ def _opened(path: str, name: str) -> Iterator[BinaryIO]:
         yield stream
 
 
-def _kept(name: str, suffix: str, stream: BinaryIO) -> Content:
+def _kept(name: Private, suffix: str, stream: BinaryIO) -> Content:
     held = stream.read(_HELD)
     if len(held) < _HELD:
         return Content(name, suffix, partial(io.BytesIO, held), len(held))

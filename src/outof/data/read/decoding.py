@@ -9,8 +9,8 @@ import chardet
 
 from outof.data.read.contents import Content
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import option, printable, quoted
+from outof.notes import note
+from outof.wording import Private, option, printable, quoted
 
 # Few enough characters for a piece and its cells to stay in the processor's cache.
 PIECE = 2**21
@@ -33,9 +33,12 @@ class Text:
 
     def __init__(self, content: Content, encoding: str | None) -> None:
         self.content = content
-        found = encoding or chardet.detect(
-            content.start(SAMPLE + 1), max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False
-        )["encoding"]
+        found = (
+            encoding
+            or chardet.detect(
+                content.start(SAMPLE + 1), max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False
+            )["encoding"]
+        )
         # The rest of a file that starts as ASCII need not be.
         self._codec = "utf-8" if found in (None, "ascii") else str(found).lower()
         try:
@@ -73,9 +76,13 @@ class Text:
             self._is_guess = False
             first = len(piece) - len(piece.lstrip(bytes(range(128)).decode()))
             example = _ACCENTED.findall(piece, max(first - 20, 0), first + 21)[0]
-            tell(
-                f"{self.content.name} was read as {self._codec}, which gives {quoted(example)}. "
-                f"If that is wrong, name its encoding, as in {option('encoding', 'cp1252')}."
+            note(
+                "encoding_guessed",
+                "{file} was read as {encoding}{example}. "
+                "If that is wrong, name its encoding, as in {@encoding=cp1252}.",
+                file=self.content.name,
+                encoding=self._codec,
+                example=Private(f", which gives {quoted(example)}"),
             )
 
     def _undecodable(self, error: UnicodeDecodeError) -> InputError:

@@ -11,19 +11,26 @@ import pyarrow.compute as pc
 from outof.checks import Mask
 from outof.data.arrays import as_mask
 from outof.data.names import matches
+from outof.data.read.parts import Remark
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import counted, quoted
+from outof.notes import note
+from outof.wording import Private, quoted
 
-HEADER_AGAIN = "the header comes again in {}, left out of the counts."
+HEADER_AGAIN = Remark(
+    "header_repeated", "{file}: the header comes again in {rows:row|rows}, left out of the counts."
+)
 
 
-def note_skipped(name: str, above: Iterable[str], header_line: int) -> None:
+def note_skipped(name: Private, above: Iterable[str], header_line: int) -> None:
     skipped = [text for text in above if text and not text.lower().startswith(("#", "sep="))]
     if skipped:
-        tell(
-            f"{name}: the header is row {header_line}. Left out above it: "
-            f"{counted(len(skipped), 'line')}, starting {quoted(skipped[0])}."
+        note(
+            "lines_above_header",
+            "{file}: the header is row {header}. Left out above it: {lines:line|lines}{example}.",
+            file=name,
+            header=header_line,
+            lines=len(skipped),
+            example=Private(f", starting {quoted(skipped[0])}"),
         )
 
 

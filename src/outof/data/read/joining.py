@@ -10,11 +10,11 @@ import pyarrow as pa
 from outof.data.names import find_column, folded, matches
 from outof.data.prefetch import in_order
 from outof.data.read.cells import as_type, common_type
-from outof.data.read.parts import Batch, Job, Part
+from outof.data.read.parts import Batch, Job, Part, Remark
 from outof.data.read.paths import Found
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import counted, listed, printable, quoted
+from outof.notes import note
+from outof.wording import Private, listed, printable, quoted
 
 _TEXT = pa.large_string()
 
@@ -30,7 +30,9 @@ class Joined:
     """Columns are paired by name, overlooking case and outer spaces."""
 
     def __init__(self, name: str, files: Sequence[tuple[Found, Part]], wanted: Sequence[str]) -> None:
-        self.name, self.size = name, sum(part.size for _, part in files)
+        # The name may be a folder or a pattern, so a page lists the files instead.
+        self.name = Private(name, listed((part.name.public for _, part in files), len(files), most=3))
+        self.size = sum(part.size for _, part in files)
         self._members: list[_Member] = []
         self._has_remarked = False
         kinds: defaultdict[str, list[pa.DataType]] = defaultdict(list)
@@ -61,9 +63,13 @@ class Joined:
                 find_column(column, [*member.columns, *member.labels], member.part.name)
         first = partial_columns[0]
         lacking = next(m.part.name for m in self._members if first not in m.columns and first not in m.labels)
-        tell(
-            f"Only some of the files have {listed(map(quoted, partial_columns), len(partial_columns))}. The "
-            f"rows of the others are blank there, as those of {lacking} are in {quoted(first)}."
+        note(
+            "columns_in_some_files",
+            "Only some of the files have {columns:q}. The rows of the others are blank there, as those of "
+            "{file} are in {column:q}.",
+            columns=list(partial_columns),
+            file=lacking,
+            column=first,
         )
 
     def batches(
@@ -71,7 +77,7 @@ class Joined:
     ) -> Iterator[Batch]:
         """Every row, with just these columns. A batch's places start with the name of its file."""
         schema = pa.schema([self.schema.field(column) for column in columns])
-        remarks: Counter[str] = Counter()
+        remarks: Counter[Remark] = Counter()
         done = 0
         for batch in in_order(self._jobs(schema)):
             remarks.update(batch.remarks)
@@ -82,7 +88,7 @@ class Joined:
         if not self._has_remarked:
             self._has_remarked = True
             for remark, rows in (+remarks).items():
-                tell(f"{self.name}: {remark.format(counted(rows, 'row'))}")
+                note(remark.code, remark.template, file=self.name, rows=rows)
 
     def _jobs(self, schema: pa.Schema) -> Iterator[Job]:
         for member in self._members:
@@ -118,5 +124,5 @@ def _fitted(job: Job, member: _Member, schema: pa.Schema) -> Batch:
                 f"Give it one type throughout. {printable(str(error))}."
             ) from None
     return batch._replace(
-        table=pa.table(columns, schema.names), place=lambda row: f"{name}, {batch.place(row)}"
+        table=pa.table(columns, schema.names), place=lambda row: name + f", {batch.place(row)}"
     )

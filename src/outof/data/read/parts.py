@@ -7,16 +7,24 @@ from typing import NamedTuple, TypeAlias
 import pyarrow as pa
 
 from outof.errors import InputError
+from outof.wording import Private
 
 MOST_COLUMNS = 100_000
+
+
+class Remark(NamedTuple):
+    """A note on some of a file's rows, given once all are counted. Its fields are `file` and `rows`."""
+
+    code: str
+    template: str
 
 
 class Batch(NamedTuple):
     table: pa.Table
     # Where in the file a row of the table stands, as in "row 12".
     place: Callable[[int], str]
-    # What to tell the user, with {} for "3 rows", and how many rows of this batch that applies to.
-    remarks: Mapping[str, int] = MappingProxyType({})
+    # How many rows of this batch each remark applies to.
+    remarks: Mapping[Remark, int] = MappingProxyType({})
     # About how much of its part's size it is.
     size: int = 0
 
@@ -26,7 +34,7 @@ Job: TypeAlias = Callable[[], Batch]
 
 
 class Part(NamedTuple):
-    name: str
+    name: Private
     schema: pa.Schema
     # About how many bytes its rows would be as text.
     size: int
@@ -34,7 +42,9 @@ class Part(NamedTuple):
     jobs: Callable[[Sequence[str]], Iterator[Job]]
 
 
-def held_part(name: str, table: pa.Table, place: Callable[[int], str], remarks: Mapping[str, int]) -> Part:
+def held_part(
+    name: Private, table: pa.Table, place: Callable[[int], str], remarks: Mapping[Remark, int]
+) -> Part:
     """A part that is in memory already, so that streaming would save nothing."""
     return Part(name, table.schema, 0, lambda columns: iter([lambda: Batch(table, place, remarks)]))
 

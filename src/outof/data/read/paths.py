@@ -10,8 +10,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import listed, printable
+from outof.notes import note
+from outof.wording import Private, printable
 
 STANDARD_INPUT = "-"
 
@@ -44,6 +44,11 @@ def find_files(given: Sequence[str]) -> list[Found]:
         Found(path, _labels(names[depth:]), _labels(names[:depth]))
         for path, names in zip(paths, folders, strict=True)
     ]
+
+
+def file_name(path: str) -> Private:
+    """A file as messages name it. A page shows it without its folders."""
+    return Private(printable(path), printable(Path(path).name))
 
 
 def is_hidden(name: str) -> bool:
@@ -91,8 +96,8 @@ def _in_folder(folder: str) -> list[str]:
             "Name a file, or a pattern such as *.txt."
         )
     if others:
-        shown = listed(map(printable, sorted(others)), len(others), 3)
-        tell(f"Not read, since not named like a table: {shown}.")
+        files = list(map(file_name, sorted(others)))
+        note("files_not_read", "Not read, since not named like a table: {files:list}.", files=files)
     return sorted(tables)
 
 

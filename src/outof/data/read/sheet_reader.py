@@ -13,11 +13,15 @@ from outof.data.read import headers as headings
 from outof.data.read.cells import as_column
 from outof.data.read.contents import Content
 from outof.data.read.layout import HEADER_SEARCH, Record, find_header
-from outof.data.read.parts import Part, held_part
+from outof.data.read.parts import Part, Remark, held_part
 from outof.errors import InputError
-from outof.wording import listed, option, printable, quoted
+from outof.wording import Private, listed, option, printable, quoted
 
-_MERGED_NUMBER = "a number in merged cells counts only for the first of them, which leaves a blank in {}."
+_MERGED_NUMBER = Remark(
+    "merged_number",
+    "{file}: a number in merged cells counts only for the first of them, "
+    "which leaves a blank in {rows:row|rows}.",
+)
 
 
 def sheet_part(content: Content, wanted: Sequence[str], sheet_name: str | None) -> Part:
@@ -37,7 +41,7 @@ def sheet_part(content: Content, wanted: Sequence[str], sheet_name: str | None) 
         raise InputError(
             f"{name} is not a whole Excel file, so save it again. {printable(str(error))}."
         ) from None
-    return _part(f"{name}, sheet {quoted(sheet.name)}" if len(book.sheet_names) > 1 else name, sheet, wanted)
+    return _part(name + f", sheet {quoted(sheet.name)}" if len(book.sheet_names) > 1 else name, sheet, wanted)
 
 
 def _named(book: calamine.CalamineWorkbook, name: str, sheet_name: str) -> calamine.CalamineSheet:
@@ -100,7 +104,7 @@ def _head(sheet: calamine.CalamineSheet) -> list[Record]:
     ]
 
 
-def _part(name: str, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
+def _part(name: Private, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
     if not (head := _head(sheet)):
         raise InputError(f"{name} is empty. It needs a header row, and rows below that.")
     header, rows = find_header(head, wanted), _rows(sheet)

@@ -24,13 +24,17 @@ from outof.data.read import headers as headings
 from outof.data.read.blocks import LONGEST_ROW, Block, Quoting, count_lines, cut_blocks, ends_open, too_long
 from outof.data.read.decoding import Text
 from outof.data.read.layout import HEADER_SEARCH, Record, find_layout
-from outof.data.read.parts import Batch, Job, Part, check_width
+from outof.data.read.parts import Batch, Job, Part, Remark, check_width
 from outof.errors import InputError
 from outof.wording import counted, quoted
 
 _TEXT = pa.large_string()
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_UNNAMED = "a column that has no name and starts out empty is not read, though it has a value in {}."
+_UNNAMED = Remark(
+    "unnamed_column",
+    "{file}: a column that has no name and starts out empty is not read, "
+    "though it has a value in {rows:row|rows}.",
+)
 
 
 def text_part(text: Text, wanted: Sequence[str]) -> Part:
