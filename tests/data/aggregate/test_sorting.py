@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outof.data.aggregate import sorting as ordering
+from outof.data.aggregate import sorting
 from outof.data.aggregate.sorting import group_rows
 
 
-@pytest.fixture(autouse=True, scope="module", params=[0, ordering._FEW])
+@pytest.fixture(autouse=True, scope="module", params=[0, sorting._FEW])
 def packed_or_sorted(request):
     """A few labels would otherwise never have their bytes packed."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ordering, "_FEW", request.param)
+        patch.setattr(sorting, "_FEW", request.param)
         yield
 
 
