@@ -68,6 +68,12 @@ def test_many_rows(distinct, form):
     assert_groups_as_python_sorts(labels, kinds=[pa.large_string()])
 
 
+@pytest.mark.parametrize("distinct", [20, 10**9])
+def test_many_integers_far_apart(distinct):
+    ids = np.random.default_rng(3).integers(distinct, size=12_000) * 1_000_003 - 10**7
+    assert_groups_as_python_sorts([*ids.tolist(), None], kinds=[pa.int64()])
+
+
 def test_a_slice_of_an_array_sorts_by_its_own_cells():
     labels = pa.array(["zz", "b", "a", "zzz"], pa.large_string())[1:3]
     assert group_rows([labels]).row_of_group.tolist() == [1, 0]

@@ -1,11 +1,12 @@
 """Sorting rows into groups.
 
-A million labels take the dataframe libraries about a second to sort, many times what their intervals cost.
-So each row's keys are packed, in order, into one integer, and NumPy's vectorised sort does the rest.
+Arrow hashes keys that repeat often, and sorts few labels. Many distinct keys are packed, in order, into one
+integer each for NumPy's vectorised sort, which is several times faster than Arrow's sort or DuckDB's.
+benchmarks/sorting_cases.py compares them.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +29,7 @@ WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
 class Codes(NamedTuple):
     """Integers from 0 to below `span` that sort and tie exactly as the rows do."""
 
-    values: NDArray[Any]
+    values: NDArray[np.integer]
     span: int
 
 
@@ -114,7 +115,9 @@ def _column_codes(column: pa.Array) -> Codes:
         return _text_codes(column)
     if pa.types.is_integer(kind):
         low, high = (end.as_py() for end in pc.min_max(column).values())
-        if high < 2**63 and high - low < 2**62:
+        # Close integers are counted without a sort. Those far apart are hashed if the groups are few.
+        is_packable = high < 2**63 and high - low < 2**62
+        if is_packable and (high - low < 2 * len(column) or _sample_repeats(column) <= _SAMPLE / 4):
             return Codes(np.subtract(column.to_numpy(), low, dtype=np.int64), high - low + 1)
     if pa.types.is_nested(kind) or pa.types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
         return _text_codes(as_text(column))
@@ -122,7 +125,7 @@ def _column_codes(column: pa.Array) -> Codes:
     return _through(_ranks(labels), positions)
 
 
-def _through(labels: Codes, positions: NDArray[Any]) -> Codes:
+def _through(labels: Codes, positions: NDArray[np.integer]) -> Codes:
     """The rows' codes, from those of the distinct labels that they point to."""
     labels = _grouped(labels).codes
     return Codes(labels.values[positions], labels.span)
@@ -133,20 +136,20 @@ def _ranks(column: pa.Array) -> Codes:
 
 
 def _text_codes(text: pa.Array) -> Codes:
-    if not _repeats_often(text):
+    # If each label has r of the n rows, a sample of s holds s^2 (r - 1) / (2 n) equal pairs. Hashing the
+    # labels first pays from about r = 3.
+    if _sample_repeats(text) <= min(_SAMPLE**2 / len(text), _SAMPLE / 4):
         return _label_codes(text)
     labels, positions = distinct(text)
     return _through(_label_codes(labels), positions)
 
 
-def _repeats_often(text: pa.Array) -> bool:
-    """Whether hashing the labels first will save time. The order does not depend on the answer."""
-    if len(text) <= _SAMPLE:
-        return False
-    # If each label has r of the n rows, a random sample of s holds s^2 (r - 1) / (2 n) equal pairs.
-    sample = np.random.default_rng(0).choice(len(text), _SAMPLE, replace=False)
-    repeats = _SAMPLE - len(text.take(sample).unique())
-    return bool(repeats > min(_SAMPLE**2 / len(text), _SAMPLE / 4))
+def _sample_repeats(column: pa.Array) -> int:
+    """How many rows of a random sample repeat another. This picks a method, and never changes the order."""
+    if len(column) <= _SAMPLE:
+        return 0
+    sample = np.random.default_rng(0).choice(len(column), _SAMPLE, replace=False)
+    return _SAMPLE - len(column.take(sample).unique())
 
 
 def _label_codes(text: pa.Array) -> Codes:
@@ -194,12 +197,7 @@ def _narrowed(byte: NDArray[np.uint8]) -> Codes:
         # Zero wraps round to 255 here, which leaves the lowest real byte, less one.
         low = int((byte - np.uint8(1)).min())
         byte = np.maximum(byte, np.uint8(low))
-    if high - low < 16:
-        return Codes(byte - np.uint8(low), high - low + 1)
-    # Digits and letters lie far apart, with few of the bytes between them in use.
-    used = np.zeros(256, bool)
-    used[byte] = True
-    return Codes((np.cumsum(used) - 1).astype(np.uint8).take(byte), int(used.sum()))
+    return Codes(byte - np.uint8(low), high - low + 1)
 
 
 def _break_ties(prefixes: Codes, text: pa.Array) -> Codes:
