@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from types import NoneType
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +18,12 @@ _TEXT = pa.large_string()
 EXACT_UP_TO = 2**53
 
 
-def as_column(cells: Sequence[Any]) -> pa.Array:
+def as_column(cells: Sequence[object]) -> pa.Array:
     """Numbers, truths or dates if all the cells are of one such kind, and otherwise text."""
     kinds = set(map(type, cells)) - {NoneType}
     with suppress(OverflowError, pa.ArrowInvalid):
         if kinds <= {int, float} or kinds in ({bool}, {date}, {str}):
-            return settled(pa.array(cells, from_pandas=True))
+            return normalized(pa.array(cells, from_pandas=True))
     if kinds <= {date, datetime}:
         moments = [datetime(*cell.timetuple()[:3]) if type(cell) is date else cell for cell in cells]
         return pa.array(moments, pa.timestamp("us"))
@@ -36,7 +35,7 @@ def as_column(cells: Sequence[Any]) -> pa.Array:
     return tidy(text)
 
 
-def settled(column: pa.Array) -> pa.Array:
+def normalized(column: pa.Array) -> pa.Array:
     """Text tidied, and numbers as integers if all are whole."""
     column = contiguous(column)
     if pa.types.is_floating(column.type):

@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked, in a form that can be read more than once."""
+"""A file's bytes, decompressed, in a form that can be read more than once."""
 
 import io
 import os
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import pyarrow as pa
 
@@ -19,12 +19,15 @@ from outof.data.read.paths import STANDARD_INPUT, file_name, is_hidden
 from outof.errors import InputError
 from outof.wording import Private, listed, printable, quoted
 
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
 Opener: TypeAlias = Callable[[], AbstractContextManager[BinaryIO]]
 
 # What can be read only once is kept in memory up to this many bytes, and past that in a temporary file.
 _HELD = 2**26
 _START, _SAMPLE = 2**12, 2**22
-_PACKINGS = {
+_SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
     "xz": rb"\xfd7zXZ\x00",
@@ -38,42 +41,44 @@ _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 @dataclass(frozen=True, slots=True)
 class Content:
     name: Private
-    # The extension in lower case, less that of any packing.
+    # The extension in lower case, less that of any compression.
     suffix: str
     open: Opener
-    # In bytes. For a packed file it is an estimate.
+    # In bytes. For a compressed file it is an estimate.
     size: int
-    is_packed: bool = False
+    is_compressed: bool = False
 
     def start(self, size: int = _START) -> bytes:
         with self.open() as stream:
             return stream.read(size)
 
     def seekable(self) -> "Content":
-        if not self.is_packed:
+        if not self.is_compressed:
             return self
         with self.open() as stream:
-            return _kept(self.name, self.suffix, stream)
+            return _spooled(self.name, self.suffix, stream)
 
 
 def open_content(path: str) -> Content:
     name, suffix = file_name(path), Path(path).suffix.lower()
     if path == STANDARD_INPUT:
-        content = _kept(Private("Standard input", "Standard input"), "", sys.stdin.buffer)
+        content = _spooled(Private("Standard input", "Standard input"), "", sys.stdin.buffer)
     else:
         with _opened(path, name) as stream:
             if Path(path).is_file():
                 content = Content(name, suffix, partial(_opened, path, name), Path(path).stat().st_size)
             else:
-                content = _kept(name, suffix, stream)
+                content = _spooled(name, suffix, stream)
     start = content.start()
-    packing = next((packing for packing, mark in _PACKINGS.items() if re.match(mark, start)), None)
-    if packing is None:
+    compression = next(
+        (compression for compression, mark in _SIGNATURES.items() if re.match(mark, start)), None
+    )
+    if compression is None:
         return content
-    if packing != "zip":
-        return _unpacked(content, packing, Path(Path(path).stem).suffix)
+    if compression != "zip":
+        return _decompressed(content, compression, Path(Path(path).stem).suffix)
     member = _member(content)
-    return content if member is None else _unpacked(content, packing, Path(member).suffix, member)
+    return content if member is None else _decompressed(content, compression, Path(member).suffix, member)
 
 
 @contextmanager
@@ -86,7 +91,7 @@ def _opened(path: str, name: str) -> Iterator[BinaryIO]:
         yield stream
 
 
-def _kept(name: Private, suffix: str, stream: BinaryIO) -> Content:
+def _spooled(name: Private, suffix: str, stream: BinaryIO) -> Content:
     held = stream.read(_HELD)
     if len(held) < _HELD:
         return Content(name, suffix, partial(io.BytesIO, held), len(held))
@@ -109,17 +114,17 @@ def _kept(name: Private, suffix: str, stream: BinaryIO) -> Content:
 
 
 @contextmanager
-def _refusing_damage(name: str, packing: str) -> Iterator[None]:
+def _refusing_damage(name: str, compression: str) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     # Each library has its own class for a broken stream.
     except Exception as error:
-        if isinstance(error, RuntimeError) and packing == "zip":
+        if isinstance(error, RuntimeError) and compression == "zip":
             raise InputError(f"{name} has a password or an unusual compression. Unzip it first.") from None
         raise InputError(
-            f"{name} is not a whole {packing} file, so copy it again. {printable(str(error))}."
+            f"{name} is not a whole {compression} file, so copy it again. {printable(str(error))}."
         ) from None
 
 
@@ -141,40 +146,46 @@ def _member(content: Content) -> str | None:
 
 
 class _Checked(io.RawIOBase):
-    """An unpacking stream whose failures name the file."""
+    """A decompressing stream whose failures name the file."""
 
-    def __init__(self, stream: Any, name: str, packing: str) -> None:
-        self._stream, self._name, self._packing = stream, name, packing
+    def __init__(self, stream: io.BufferedIOBase, name: str, compression: str) -> None:
+        self._stream, self._name, self._compression = stream, name, compression
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        with _refusing_damage(self._name, self._packing):
-            return int(self._stream.readinto(buffer))
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        with _refusing_damage(self._name, self._compression):
+            return self._stream.readinto(buffer)
 
 
 @contextmanager
-def _unpacking(packed: BinaryIO, name: str, packing: str, member: str) -> Iterator[BinaryIO]:
+def _decompressing(compressed: BinaryIO, name: str, compression: str, member: str) -> Iterator[BinaryIO]:
     with ExitStack() as stack:
-        with _refusing_damage(name, packing):
-            if packing == "zip":
-                stream = stack.enter_context(import_module("zipfile").ZipFile(packed)).open(member)
-            elif packing in _MODULES:
-                stream = import_module(_MODULES[packing]).open(packed)
+        with _refusing_damage(name, compression):
+            if compression == "zip":
+                stream = stack.enter_context(import_module("zipfile").ZipFile(compressed)).open(member)
+            elif compression in _MODULES:
+                stream = import_module(_MODULES[compression]).open(compressed)
             else:
-                stream = pa.CompressedInputStream(packed, "zstd")
-        yield io.BufferedReader(_Checked(stack.enter_context(stream), name, packing))
+                stream = pa.CompressedInputStream(compressed, "zstd")
+        yield io.BufferedReader(_Checked(stack.enter_context(stream), name, compression))
 
 
-def _unpacked(content: Content, packing: str, suffix: str, member: str = "") -> Content:
+def _decompressed(content: Content, compression: str, suffix: str, member: str = "") -> Content:
     @contextmanager
     def opener() -> Iterator[BinaryIO]:
-        with content.open() as packed, _unpacking(packed, content.name, packing, member) as stream:
+        with (
+            content.open() as compressed,
+            _decompressing(compressed, content.name, compression, member) as stream,
+        ):
             yield stream
 
-    with content.open() as packed, _unpacking(packed, content.name, packing, member) as stream:
+    with (
+        content.open() as compressed,
+        _decompressing(compressed, content.name, compression, member) as stream,
+    ):
         size = len(stream.read(_SAMPLE))
         if size == _SAMPLE:
-            size = size * content.size // packed.tell()
-    return Content(content.name, suffix.lower(), opener, size, is_packed=True)
+            size = size * content.size // compressed.tell()
+    return Content(content.name, suffix.lower(), opener, size, is_compressed=True)

@@ -1,8 +1,12 @@
-"""The rules for a header and the rows below it, in a text file or a sheet."""
+"""The header of a text file or a sheet: finding it and its separator, and the rules for the rows below."""
 
+import csv
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +14,128 @@ import pyarrow.compute as pc
 
 from outof.checks import Mask
 from outof.data.arrays import as_mask
-from outof.data.names import matches
+from outof.data.names import folded, matches
 from outof.data.read.parts import Remark
 from outof.errors import InputError
 from outof.notes import note
 from outof.wording import Private, quoted
 
+_SEPARATORS = ",\t;|"
+# How many lines are searched for the header.
+HEADER_SEARCH = 200
+
+_DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*$', re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 HEADER_AGAIN = Remark(
     "header_repeated", "{file}: the header comes again in {rows:row|rows}, left out of the counts."
 )
+
+
+class Record(NamedTuple):
+    """One row of cells, and the first and last of its lines, counted from 1."""
+
+    cells: list[str]
+    line: int
+    last_line: int
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: Record
+
+
+def find_layout(head: Sequence[str], wanted: Sequence[str]) -> Layout:
+    """The layout whose header is the first line to hold the wanted columns, or else the likeliest one."""
+    declared = _DECLARED.match(head[0].rstrip("\r\n"))
+    separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
+    first = 1 if declared and len(head) > 1 else 0
+    names = {folded(name) for name in wanted}
+    top = max(
+        (Layout(mark, _record_at(head, first, mark)) for mark in separators), key=partial(_merit, names)
+    )
+    if names and _merit(names, top)[0] == len(names):
+        return top
+    tables = {mark: [_record_at(head, at, mark) for at in range(first, len(head))] for mark in separators}
+    return _best(tables, names)
+
+
+def find_header(records: Sequence[Record], wanted: Sequence[str]) -> Record:
+    """The same for a sheet, whose cells are apart already."""
+    return _best({"": records}, {folded(name) for name in wanted}).header
+
+
+def _merit(names: set[str], layout: Layout) -> tuple[int, int, int]:
+    header = layout.header
+    return len(names.intersection(map(folded, header.cells))), -header.line, len(header.cells)
+
+
+def _best(tables: Mapping[str, Sequence[Record]], names: set[str]) -> Layout:
+    # A header that lacks one wanted column is still the header, and the error can then list its columns.
+    candidates = [Layout(mark, record) for mark, records in tables.items() for record in records]
+    best = max(candidates, key=partial(_merit, names))
+    separator = max(tables, key=lambda mark: _regularity(tables[mark]))
+    likeliest = Layout(separator, _likeliest_header(tables[separator]))
+    if not _merit(names, best)[0] or _is_data(best.header, likeliest.header, tables[best.separator], names):
+        return likeliest
+    return best
+
+
+def _is_data(found: Record, likeliest: Record, records: Sequence[Record], names: set[str]) -> bool:
+    """Whether the names were found in a row of data, as when a label is mistaken for its column's name."""
+    if found.line <= likeliest.line:
+        return False
+    places = [at for at, cell in enumerate(found.cells) if folded(cell) in names]
+    return any(
+        record.cells != found.cells and all(record.cells[at] == found.cells[at] for at in places)
+        for record in records
+        if record.line > found.line and len(record.cells) == len(found.cells)
+    )
+
+
+def _record_at(head: Sequence[str], at: int, separator: str) -> Record:
+    """The record that starts on a line. Each is read afresh, since a title may hold a stray quote."""
+    reader = csv.reader(islice(head, at, None), delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        cells = []
+    return Record(cells, at + 1, at + reader.line_num)
+
+
+def _usual_width(records: Sequence[Record]) -> tuple[int, int]:
+    """The commonest number of cells in a row, and how many rows have it."""
+    widths = Counter(len(record.cells) for record in records if record.filled and not _is_comment(record))
+    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+
+
+def _regularity(records: Sequence[Record]) -> tuple[bool, int, int]:
+    width, rows = _usual_width(records)
+    return width > 1, rows, width
+
+
+def _is_comment(record: Record) -> bool:
+    return bool(record.cells) and record.cells[0].startswith("#")
+
+
+def _likeliest_header(records: Sequence[Record]) -> Record:
+    """The first row as wide as most, passing over titles that a spreadsheet has padded to that width."""
+    width = _usual_width(records)[0]
+    fullest = max((record.filled for record in records if len(record.cells) == width), default=0)
+    rows = [
+        record
+        for record in records
+        if record.filled and (len(record.cells) >= width or record.filled == fullest)
+    ]
+    rows = [record for record in rows if record.filled >= min(fullest, max(2, fullest - 1, fullest * 0.6))]
+    for record, following in pairwise(rows):
+        # "# of deaths" may start a header, but only just above the numbers.
+        if not _is_comment(record) or any(map(_NUMBER.fullmatch, following.cells)):
+            return record
+    return rows[-1] if rows else records[0]
 
 
 def note_skipped(name: Private, above: Iterable[str], header_line: int) -> None:

@@ -95,7 +95,7 @@ class Joined:
             own = [member.columns[column] for column in schema.names if column in member.columns]
             # Some column must be read to know how many rows there are.
             for job in member.part.jobs(own or member.part.schema.names[:1]):
-                yield partial(_fitted, job, member, schema)
+                yield partial(_conformed, job, member, schema)
 
 
 def _labels(found: Found, part: Part, wanted: Sequence[str]) -> dict[str, str | None]:
@@ -106,7 +106,7 @@ def _labels(found: Found, part: Part, wanted: Sequence[str]) -> dict[str, str | 
     }
 
 
-def _fitted(job: Job, member: _Member, schema: pa.Schema) -> Batch:
+def _conformed(job: Job, member: _Member, schema: pa.Schema) -> Batch:
     batch, name = job(), member.part.name
     table, columns = batch.table, []
     held = dict(zip(table.column_names, table.columns, strict=True))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeGuard
+from typing import TypeGuard, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,11 +13,13 @@ import pyarrow.json
 
 from outof.data.prefetch import in_order
 from outof.data.read.blocks import Block, cut_blocks
-from outof.data.read.cells import EXACT_UP_TO, as_column, common_type, settled
+from outof.data.read.cells import EXACT_UP_TO, as_column, common_type, normalized
 from outof.data.read.decoding import Text
 from outof.data.read.parts import Batch, Job, Part, check_width, held_part
 from outof.errors import InputError
 from outof.wording import quoted
+
+Item = TypeVar("Item")
 
 # A document is parsed whole, into about ten times as many bytes.
 LARGEST_DOCUMENT = 2**29
@@ -102,10 +104,10 @@ def _flat_table(block: Block) -> pa.Table | None:
         or not all(pc.all(pc.less(pc.abs(column), float(EXACT_UP_TO))).as_py() for column in floats)
     ):
         return None
-    return pa.table([settled(column) for column in table.columns], table.column_names)
+    return pa.table([normalized(column) for column in table.columns], table.column_names)
 
 
-def _parsed(name: str, data: bytes, lines_above: int = 0) -> Any:
+def _parsed(name: str, data: bytes, lines_above: int = 0) -> object:
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
@@ -121,14 +123,14 @@ def _parsed(name: str, data: bytes, lines_above: int = 0) -> Any:
         ) from None
 
 
-def _record(name: str, number: int, line: bytes) -> dict[str, Any]:
+def _record(name: str, number: int, line: bytes) -> dict[str, object]:
     record = _parsed(name, line, number - 1)
     if not isinstance(record, dict):
         raise InputError(f"{name}, row {number}: {quoted(line.decode())} is not an object. {_SHAPE}")
     return record
 
 
-def _table(name: str, records: Sequence[dict[str, Any]]) -> pa.Table:
+def _table(name: str, records: Sequence[dict[str, object]]) -> pa.Table:
     try:
         pairs = list(_columns(name, records))
     except UnicodeError:
@@ -145,7 +147,7 @@ def _table(name: str, records: Sequence[dict[str, Any]]) -> pa.Table:
 
 
 def _columns(
-    name: str, records: Sequence[dict[str, Any]], prefix: str = ""
+    name: str, records: Sequence[dict[str, object]], prefix: str = ""
 ) -> Iterator[tuple[str, pa.Array]]:
     """Each key's column. The key b of an object under the key a is the column a.b."""
     keys = dict.fromkeys(chain.from_iterable(records))
@@ -179,11 +181,11 @@ def _document_part(text: Text) -> Part:
     return held_part(name, _table(name, records), lambda row: f"record {row + 1}", {})
 
 
-def _is_list_of(value: object, kind: type) -> TypeGuard[list[Any]]:
+def _is_list_of(value: object, kind: type[Item]) -> TypeGuard[list[Item]]:
     return isinstance(value, list) and set(map(type, value)) <= {kind}
 
 
-def _records(document: Any) -> list[dict[str, Any]] | None:
+def _records(document: object) -> list[dict[str, object]] | None:
     """The rows of a document in one of the shapes that pandas, R and web services give a table."""
     if not isinstance(document, dict):
         return document if _is_list_of(document, dict) else None

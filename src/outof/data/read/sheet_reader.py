@@ -1,7 +1,7 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +9,15 @@ import python_calamine as calamine
 
 from outof.data.arrays import as_text
 from outof.data.names import matches
-from outof.data.read import headers as headings
+from outof.data.read import headers
 from outof.data.read.cells import as_column
 from outof.data.read.contents import Content
-from outof.data.read.layout import HEADER_SEARCH, Record, find_header
+from outof.data.read.headers import HEADER_SEARCH, Record, find_header
 from outof.data.read.parts import Part, Remark, held_part
 from outof.errors import InputError
 from outof.wording import Private, listed, option, printable, quoted
 
+_EMPTY = "is empty. It needs a header row, and rows below that."
 _MERGED_NUMBER = Remark(
     "merged_number",
     "{file}: a number in merged cells counts only for the first of them, "
@@ -78,7 +79,7 @@ def _likeliest(book: calamine.CalamineWorkbook, name: str, wanted: Sequence[str]
             if held == most:
                 best.append(about.name)
     if chosen is None:
-        raise InputError(f"{name} is empty. It needs a header row, and rows below that.")
+        raise InputError(f"{name} {_EMPTY}")
     if len(best) > 1:
         raise InputError(
             f"{name} has {len(best)} sheets that could be meant: {listed(map(quoted, best), len(best), 20)}. "
@@ -87,9 +88,9 @@ def _likeliest(book: calamine.CalamineWorkbook, name: str, wanted: Sequence[str]
     return chosen
 
 
-def _rows(sheet: calamine.CalamineSheet, most: int | None = None) -> list[list[Any]]:
+def _rows(sheet: calamine.CalamineSheet, most: int | None = None) -> list[list[object]]:
     """The rows from the first that holds anything. An error such as #DIV/0! is its text, not a blank."""
-    rows: list[list[Any]] = sheet.to_python(nrows=most, preserve_errors=True, empty_as_none=True)
+    rows = cast(list[list[object]], sheet.to_python(nrows=most, preserve_errors=True, empty_as_none=True))
     for row in rows:
         if calamine.CellError in map(type, row):
             row[:] = [cell.value if type(cell) is calamine.CellError else cell for cell in row]
@@ -106,30 +107,30 @@ def _head(sheet: calamine.CalamineSheet) -> list[Record]:
 
 def _part(name: Private, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
     if not (head := _head(sheet)):
-        raise InputError(f"{name} is empty. It needs a header row, and rows below that.")
+        raise InputError(f"{name} {_EMPTY}")
     header, rows = find_header(head, wanted), _rows(sheet)
     at = header.line - head[0].line
-    headings.note_skipped(name, (" ".join(filter(None, record.cells)) for record in head[:at]), header.line)
+    headers.note_skipped(name, (" ".join(filter(None, record.cells)) for record in head[:at]), header.line)
     titles = [cell or None for cell in header.cells]
     remarks = {_MERGED_NUMBER: _fill_merged(sheet, rows, at + 1)}
-    repeats = headings.can_repeat(titles)
+    repeats = headers.can_repeat(titles)
     kept = [row for row in range(at + 1, len(rows)) if not (repeats and rows[row] == rows[at])]
-    remarks[headings.HEADER_AGAIN] = len(rows) - at - 1 - len(kept)
+    remarks[headers.HEADER_AGAIN] = len(rows) - at - 1 - len(kept)
     body = [rows[row] for row in kept]
     columns = [as_column([row[place] for row in body]) for place in range(len(titles))]
-    names = headings.column_names(name, titles, wanted)
+    names = headers.column_names(name, titles, wanted)
     named = zip(names, titles, columns, strict=True)
     table = pa.table(
         {name: column for name, title, column in named if title or column.null_count < len(body)}
     )
     lines = np.array(kept, np.int64) + head[0].line
     if len(columns) > 1:
-        is_data = ~headings.empty_rows(columns)
+        is_data = ~headers.empty_rows(columns)
         table, lines = table.filter(is_data), lines[is_data]
     return held_part(name, table, lambda row: f"row {lines[row]}", remarks)
 
 
-def _fill_merged(sheet: calamine.CalamineSheet, rows: list[list[Any]], first: int) -> int:
+def _fill_merged(sheet: calamine.CalamineSheet, rows: list[list[object]], first: int) -> int:
     """Give a label that spans several rows to each. Returns how many rows a merged number leaves blank."""
     (top, left), blank = sheet.start or (0, 0), 0
     try:

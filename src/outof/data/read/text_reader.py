@@ -20,10 +20,10 @@ from outof.checks import Mask
 from outof.data.arrays import contiguous, holds_any
 from outof.data.clean.labels import tidy
 from outof.data.formulas import unguarded
-from outof.data.read import headers as headings
+from outof.data.read import headers
 from outof.data.read.blocks import LONGEST_ROW, Block, Quoting, count_lines, cut_blocks, ends_open, too_long
 from outof.data.read.decoding import Text
-from outof.data.read.layout import HEADER_SEARCH, Record, find_layout
+from outof.data.read.headers import HEADER_SEARCH, Record, find_layout
 from outof.data.read.parts import Batch, Job, Part, Remark, check_width
 from outof.errors import InputError
 from outof.wording import counted, quoted
@@ -45,7 +45,7 @@ def text_part(text: Text, wanted: Sequence[str]) -> Part:
         raise text.not_text()
     check_width(name, len(header.cells))
     above = (line.strip(f'{separator}" \t\r\n') for line in lines[: header.line - 1])
-    headings.note_skipped(name, above, header.line)
+    headers.note_skipped(name, above, header.line)
     quoting = Quoting(separator, spaced=f"{separator} " in lines[header.line - 1])
 
     def blocks() -> Iterator[Block]:
@@ -58,10 +58,13 @@ def text_part(text: Text, wanted: Sequence[str]) -> Part:
     )
     if first:
         parser = parser.fitted(first)
-    places = {title: at for at, title in enumerate(headings.column_names(name, parser.titles, wanted))}
+    places = {title: at for at, title in enumerate(headers.column_names(name, parser.titles, wanted))}
     if None in parser.titles:
         columns = parser.parse(first) if first else [pa.nulls(0)] * len(places)
-        unused = [at for at, column in enumerate(columns) if not parser.titles[at] and _is_empty(column)]
+        rows = len(columns[0])
+        unused = [
+            at for at, title in enumerate(parser.titles) if not title and columns[at].null_count == rows
+        ]
         places = {title: at for title, at in places.items() if at not in unused}
         parser = replace(parser, unused=unused)
 
@@ -97,10 +100,6 @@ def _after(pieces: Iterator[bytes], skipped: int) -> Iterator[bytes]:
 
 def _cleaned(column: pa.Array) -> pa.Array:
     return unguarded(tidy(column))
-
-
-def _is_empty(column: pa.Array) -> bool:
-    return bool(column.null_count == len(column))
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,8 +138,8 @@ class _Parser:
         titles = [self.titles[at] for at in places]
         return (
             # In a file of one column, an empty line is a blank value.
-            headings.empty_rows(columns) if len(self.titles) > 1 else none,
-            headings.header_rows(columns, titles) if headings.can_repeat(self.titles) else none,
+            headers.empty_rows(columns) if len(self.titles) > 1 else none,
+            headers.header_rows(columns, titles) if headers.can_repeat(self.titles) else none,
         )
 
     def _batch(
@@ -149,9 +148,9 @@ class _Parser:
         """`columns` are the chosen ones and then the unused."""
         is_data = ~(empty | again)
         table, unused = pa.table(columns[: len(chosen)], list(chosen)), columns[len(chosen) :]
-        remarks = {headings.HEADER_AGAIN: int(np.count_nonzero(again))}
+        remarks = {headers.HEADER_AGAIN: int(np.count_nonzero(again))}
         if unused:
-            remarks[_UNNAMED] = int(np.count_nonzero(~headings.empty_rows(unused)))
+            remarks[_UNNAMED] = int(np.count_nonzero(~headers.empty_rows(unused)))
 
         def place(row: int) -> str:
             at = int(np.flatnonzero(is_data)[row])

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
 
 from outof.data.arrays import as_text, contiguous, decoded, without_nan
 from outof.errors import InputError
@@ -63,7 +65,7 @@ def _storable(name: str, column: pa.Array) -> pa.Array:
     return text
 
 
-def _write_header(sheet: Any, names: list[str], columns: list[pa.Array], style: Any) -> None:
+def _write_header(sheet: Worksheet, names: list[str], columns: list[pa.Array], style: Format) -> None:
     for at, (name, column) in enumerate(zip(names, columns, strict=True)):
         widest = pc.max(pc.utf8_length(as_text(column[:_BATCH]))).as_py() or 0
         most = 11 if pa.types.is_floating(column.type) else 50
@@ -72,7 +74,7 @@ def _write_header(sheet: Any, names: list[str], columns: list[pa.Array], style: 
     sheet.freeze_panes(1, 0)
 
 
-def _write_rows(sheet: Any, columns: list[pa.Array], progress: Callable[[float], None]) -> None:
+def _write_rows(sheet: Worksheet, columns: list[pa.Array], progress: Callable[[float], None]) -> None:
     writers = [_writer(sheet, column) for column in columns]
     for start in range(0, size := len(columns[0]), _BATCH):
         rows = zip(*(column[start : start + _BATCH].to_pylist() for column in columns), strict=True)
@@ -83,7 +85,7 @@ def _write_rows(sheet: Any, columns: list[pa.Array], progress: Callable[[float],
         progress(min((start + _BATCH) / size, 1))
 
 
-def _writer(sheet: Any, column: pa.Array) -> Any:
+def _writer(sheet: Worksheet, column: pa.Array) -> Callable[..., object]:
     """The library's plain `write` would take some text for a formula or a link."""
 
     def number_or_infinity(row: int, at: int, cell: float) -> None:
@@ -92,10 +94,13 @@ def _writer(sheet: Any, column: pa.Array) -> Any:
         else:
             sheet.write_number(row, at, cell)
 
-    if pa.types.is_floating(column.type):
-        return number_or_infinity if pc.any(pc.is_inf(column)).as_py() else sheet.write_number
-    if pa.types.is_integer(column.type):
-        return sheet.write_number
-    if pa.types.is_boolean(column.type):
-        return sheet.write_boolean
-    return sheet.write_datetime if pa.types.is_date(column.type) else sheet.write_string
+    writer: Callable[..., object] = sheet.write_string
+    if pa.types.is_floating(column.type) and pc.any(pc.is_inf(column)).as_py():
+        writer = number_or_infinity
+    elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        writer = sheet.write_number
+    elif pa.types.is_boolean(column.type):
+        writer = sheet.write_boolean
+    elif pa.types.is_date(column.type):
+        writer = sheet.write_datetime
+    return writer
