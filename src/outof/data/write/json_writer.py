@@ -1,4 +1,7 @@
-"""A table as JSON lines, or as one JSON list with an object on each line."""
+"""A table as JSON lines, or as one JSON list with an object on each line.
+
+Python's `json` is six times slower. DuckDB writes a bare Infinity, which is not JSON, and is slow to start.
+"""
 
 import json
 from collections.abc import Callable

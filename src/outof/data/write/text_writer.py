@@ -1,4 +1,7 @@
-"""A table as delimited UTF-8 text, with every digit, and quotes only where they are needed."""
+"""A table as delimited UTF-8 text, with every digit, and quotes only where they are needed.
+
+Arrow's CSV writer quotes all text or none. DuckDB's is slower, and leaves a semicolon unquoted.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
