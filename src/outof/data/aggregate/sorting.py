@@ -29,7 +29,7 @@ WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
 class Codes(NamedTuple):
     """Integers from 0 to below `span` that sort and tie exactly as the rows do."""
 
-    values: NDArray[np.integer]
+    values: Integers
     span: int
 
 
@@ -164,17 +164,17 @@ def _label_codes(text: pa.Array) -> Codes:
     settled = longest <= _LONGEST_PREFIX and bool(data.all())
     values, span, sorts = np.zeros(len(text), np.int64), 1, 0
     for byte in _byte_columns(data, offsets, min(longest, _LONGEST_PREFIX)):
-        digits = _narrowed(byte)
-        if span * digits.span > _room(len(text)):
+        digits, base = _narrowed(byte)
+        if span * base > _room(len(text)):
             # Numbering the prefixes so far makes room for more bytes, which pays while many are tied.
             prefixes, sorts = _grouped(Codes(values, span)).codes, sorts + 1
             if prefixes.span > 0.97 * len(text) or sorts == _MOST_SORTS:
                 return _break_ties(prefixes, text)
             values, span = prefixes
-        if digits.span > 1:
-            values *= digits.span
-            values += digits.values
-            span *= digits.span
+        if base > 1:
+            values *= base
+            values += digits
+            span *= base
     return Codes(values, span) if settled else _break_ties(_grouped(Codes(values, span)).codes, text)
 
 
@@ -190,14 +190,14 @@ def _byte_columns(data: NDArray[np.uint8], offsets: Integers, width: int) -> Ite
             yield byte.copy()
 
 
-def _narrowed(byte: NDArray[np.uint8]) -> Codes:
-    """Bytes as codes of a narrow span: ten or eleven for decimal digits."""
+def _narrowed(byte: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int]:
+    """Bytes as digits in a small base, and that base: ten or eleven for decimal digits."""
     low, high = int(byte.min()), int(byte.max())
     if low == 0 < high:
         # Zero wraps round to 255 here, which leaves the lowest real byte, less one.
         low = int((byte - np.uint8(1)).min())
         byte = np.maximum(byte, np.uint8(low))
-    return Codes(byte - np.uint8(low), high - low + 1)
+    return byte - np.uint8(low), high - low + 1
 
 
 def _break_ties(prefixes: Codes, text: pa.Array) -> Codes:

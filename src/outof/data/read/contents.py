@@ -70,9 +70,7 @@ def open_content(path: str) -> Content:
             else:
                 content = _spooled(name, suffix, stream)
     start = content.start()
-    compression = next(
-        (compression for compression, mark in _SIGNATURES.items() if re.match(mark, start)), None
-    )
+    compression = next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, start)), None)
     if compression is None:
         return content
     if compression != "zip":
@@ -160,32 +158,26 @@ class _Checked(io.RawIOBase):
 
 
 @contextmanager
-def _decompressing(compressed: BinaryIO, name: str, compression: str, member: str) -> Iterator[BinaryIO]:
+def _decompressing(raw: BinaryIO, name: str, compression: str, member: str) -> Iterator[BinaryIO]:
     with ExitStack() as stack:
         with _refusing_damage(name, compression):
             if compression == "zip":
-                stream = stack.enter_context(import_module("zipfile").ZipFile(compressed)).open(member)
+                stream = stack.enter_context(import_module("zipfile").ZipFile(raw)).open(member)
             elif compression in _MODULES:
-                stream = import_module(_MODULES[compression]).open(compressed)
+                stream = import_module(_MODULES[compression]).open(raw)
             else:
-                stream = pa.CompressedInputStream(compressed, "zstd")
+                stream = pa.CompressedInputStream(raw, "zstd")
         yield io.BufferedReader(_Checked(stack.enter_context(stream), name, compression))
 
 
 def _decompressed(content: Content, compression: str, suffix: str, member: str = "") -> Content:
     @contextmanager
     def opener() -> Iterator[BinaryIO]:
-        with (
-            content.open() as compressed,
-            _decompressing(compressed, content.name, compression, member) as stream,
-        ):
+        with content.open() as raw, _decompressing(raw, content.name, compression, member) as stream:
             yield stream
 
-    with (
-        content.open() as compressed,
-        _decompressing(compressed, content.name, compression, member) as stream,
-    ):
+    with content.open() as raw, _decompressing(raw, content.name, compression, member) as stream:
         size = len(stream.read(_SAMPLE))
         if size == _SAMPLE:
-            size = size * content.size // compressed.tell()
+            size = size * content.size // raw.tell()
     return Content(content.name, suffix.lower(), opener, size, is_compressed=True)
