@@ -116,6 +116,12 @@ def test_written_text_stays_text(tmp_path):
     ]
 
 
+def test_a_sheet_too_large_for_a_plain_zip_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    write(pa.table({"n": range(100)}), tmp_path / "out.xlsx")
+    assert read(tmp_path / "out.xlsx")["n"].to_pylist() == list(range(100))
+
+
 def test_control_characters_come_back(tmp_path):
     labels = ["a\x1b[2Jb", "a\rb", "_x0041_", "a\uffffb"]
     write(pa.table({"ward": labels}), tmp_path / "r.xlsx")
