@@ -5,13 +5,12 @@ import io
 import re
 from collections.abc import Iterator
 
-from chardet.enums import EncodingEra
-from chardet.pipeline.orchestrator import _run_pipeline_core
+import chardet
 
 from outof.data.read.contents import Content
 from outof.errors import InputError
-from outof.notes import tell
-from outof.wording import option, printable, quoted
+from outof.notes import note
+from outof.wording import Private, option, printable, quoted
 
 # Few enough characters for a piece and its cells to stay in the processor's cache.
 PIECE = 2**21
@@ -29,16 +28,17 @@ _ENCODINGS = frozenset(
 _ACCENTED = re.compile(r"[^\n\r,;\t]{0,20}[^\0-\x7f][^\n\r,;\t]{0,20}")
 
 
-def _detected(start: bytes) -> str | None:
-    # This is `chardet.detect` without its last step, which unpacks 20 MB of models to name a language, even
-    # for ASCII. It is not public, so the package's requirements cap chardet's version.
-    return _run_pipeline_core(start, EncodingEra.ALL, SAMPLE, include_encodings=_ENCODINGS)[0].encoding
-
-
 class Text:
+    """A file's content, in the encoding that was given or else the one that chardet finds."""
+
     def __init__(self, content: Content, encoding: str | None) -> None:
         self.content = content
-        found = encoding or _detected(content.start(SAMPLE + 1))
+        found = (
+            encoding
+            or chardet.detect(
+                content.start(SAMPLE + 1), max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False
+            )["encoding"]
+        )
         # The rest of a file that starts as ASCII need not be.
         self._codec = "utf-8" if found in (None, "ascii") else str(found).lower()
         try:
@@ -76,9 +76,13 @@ class Text:
             self._is_guess = False
             first = len(piece) - len(piece.lstrip(bytes(range(128)).decode()))
             example = _ACCENTED.findall(piece, max(first - 20, 0), first + 21)[0]
-            tell(
-                f"{self.content.name} was read as {self._codec}, which gives {quoted(example)}. "
-                f"If that is wrong, name its encoding, as in {option('encoding', 'cp1252')}."
+            note(
+                "encoding_guessed",
+                "{file} was read as {encoding}{example}. "
+                "If that is wrong, name its encoding, as in {@encoding=cp1252}.",
+                file=self.content.name,
+                encoding=self._codec,
+                example=Private(f", which gives {quoted(example)}"),
             )
 
     def _undecodable(self, error: UnicodeDecodeError) -> InputError:

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outof.data.aggregate import sorting as ordering
+from outof.data.aggregate import sorting
 from outof.data.aggregate.sorting import group_rows
 
 
-@pytest.fixture(autouse=True, scope="module", params=[0, ordering._FEW])
+@pytest.fixture(autouse=True, scope="module", params=[0, sorting._FEW])
 def packed_or_sorted(request):
     """A few labels would otherwise never have their bytes packed."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ordering, "_FEW", request.param)
+        patch.setattr(sorting, "_FEW", request.param)
         yield
 
 
@@ -66,6 +66,12 @@ def test_integers_at_the_ends_of_their_type(kind):
 def test_many_rows(distinct, form):
     labels = [form.format(n) for n in np.random.default_rng(1).integers(distinct, size=12_000).tolist()]
     assert_groups_as_python_sorts(labels, kinds=[pa.large_string()])
+
+
+@pytest.mark.parametrize("distinct", [20, 10**9])
+def test_many_integers_far_apart(distinct):
+    ids = np.random.default_rng(3).integers(distinct, size=12_000) * 1_000_003 - 10**7
+    assert_groups_as_python_sorts([*ids.tolist(), None], kinds=[pa.int64()])
 
 
 def test_a_slice_of_an_array_sorts_by_its_own_cells():
