@@ -3,20 +3,19 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import pyarrow as pa
 
 from outof.data.arrays import as_text, contiguous
-from outof.data.frames import as_frame, in_memory, with_index_as_columns
-from outof.data.series import to_arrow
+from outof.data.frames import arrow_table
 from outof.data.write.json_writer import write_json, write_json_lines
 from outof.data.write.replacing import check_replaceable, replacing
 from outof.data.write.text_writer import write_text
 from outof.errors import InputError
 from outof.extras import require
+from outof.views import page
 from outof.wording import printable
 
 Progress: TypeAlias = Callable[[float], None]
@@ -51,7 +50,7 @@ _REPORT = ".html"
 
 
 def write(
-    table: Any,
+    table: object,
     path: str | os.PathLike[str],
     *,
     progress: Progress | None = None,
@@ -62,22 +61,27 @@ def write(
 
     The extension picks the format: `.csv`, `.tsv`, `.parquet`, `.json`, `.jsonl`, `.xlsx` or `.html`.
     The file is replaced in one step: if writing fails or is interrupted, an existing one is untouched.
-    `progress`, if given, is called now and then with the share of the rows written. A report lists the
-    `options` and `notes` that it is given.
+    `progress`, if given, is called now and then with the share of the rows written.
+
+    A report of the very table that a function returned has that run's options, notes and model. `options`
+    adds any that it lacks, such as `file`, and `notes` adds to its notes. A table that was read back, sorted
+    or edited has only those given here.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f'The path is a {type(path).__name__}. Give it second: write(table, "result.csv").')
     destination = check_destination(path)
-    frame = in_memory(with_index_as_columns(as_frame(table, "The table")))
-    if not frame.columns:
+    if destination.suffix.lower() == _REPORT:
+        from outof.analyses.summaries import summary_of
+
+        content = page.render(summary_of(table, options, notes)).encode()
+        with _reporting(path), replacing(destination) as sink:
+            sink.write(content)
+        return
+    columns = arrow_table(table)
+    if not columns.num_columns:
         raise InputError("The table has no columns, so there is nothing to write.")
-    columns = pa.table([to_arrow(column) for column in frame.iter_columns()], list(map(str, frame.columns)))
     with _reporting(path), replacing(destination) as sink:
-        if destination.suffix.lower() == _REPORT:
-            page = import_module("outof.report").render(columns, options=options or {}, notes=notes)
-            sink.write(page.encode())
-        else:
-            _WRITERS[destination.suffix.lower()](columns, sink, progress or (lambda share: None))
+        _WRITERS[destination.suffix.lower()](columns, sink, progress or (lambda share: None))
 
 
 def check_destination(path: str | os.PathLike[str]) -> Path:
@@ -89,7 +93,7 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
             raise OSError(0, f"Its extension picks the format, so end it in one of {', '.join(known)}")
         check_replaceable(destination)
     if destination.suffix.lower() == _REPORT:
-        import_module("outof.report").check_available()
+        page.check_available()
     if destination.suffix.lower() == ".xlsx":
         require("xlsxwriter", "excel", "Writing an Excel file")
     return destination

@@ -78,7 +78,7 @@ def compare(
         given = Counting(**counting)
         asked: dict[str, Any] = {"arm": arm, "by": by, "better": better, "split": split}
         asked |= {"level": level, "prior": prior}
-        estimating = check_options(given, **asked)
+        check_options(given, **asked)
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
         dating = Dating(**dates)
@@ -99,10 +99,4 @@ def compare(
             **counting,
         )
         require_rows(source, earlier)
-
-        def show() -> None:
-            from outof.cli.terminal_comparison import show_comparison
-
-            show_comparison(result, estimating, better, unit=given.exposure)
-
-        send(result, output, status, show)
+        send(result, output, status)

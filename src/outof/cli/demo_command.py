@@ -38,11 +38,9 @@ def demo(output: str | None, **belief: Any) -> None:
     Without -o it also writes a report, outof-demo.html, in the current folder.
     """
     import outof
-    from outof.analyses.rates.estimates import Estimating
-    from outof.cli.delivering import check_output, deliver, is_report
+    from outof.cli.delivering import check_output, is_report, send
     from outof.cli.provenance import provenance
     from outof.cli.running import running
-    from outof.data.sizes import TOTAL
     from outof.kernels.compiler.jobs import without_compiling
 
     with running() as status:
@@ -60,7 +58,7 @@ def demo(output: str | None, **belief: Any) -> None:
         status.say("")
         belief["prior"] = belief["prior"] or "uniform"
         if not is_report(output):
-            deliver(result, output, status, Estimating(size=TOTAL, **belief), has_keys=True)
+            send(result, output, status)
         status.close()
         status.say(
             "\nThe fewer the cases, the more the mean leans on the other hospitals.\n"

@@ -39,7 +39,7 @@ def explore(counts: tuple[str, ...], prior: Any, threshold: float | None, output
 
     from outof.cli.running import running
     from outof.data.write.replacing import replacing
-    from outof.report.explorer import explorer
+    from outof.views.page.explorer import explorer
     from outof.wording import printable
     from outof.writing import check_destination
 

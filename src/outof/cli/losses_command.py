@@ -65,7 +65,8 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
     with running() as status:
         # Slips in the options are refused before a long file is read.
         as_periods(given["return_periods"])
-        layer, for_all = as_layer(given["layer"], given["decimal"]), typed_frequency(frequency)
+        as_layer(given["layer"], given["decimal"])
+        for_all = typed_frequency(frequency)
         given |= {name: as_labels(name, given[name]) for name in ("drop", "keep")}
         dating = Dating(given["date"], given["period"], given["date_order"])
         check_output(output)
@@ -74,10 +75,4 @@ def losses(file: str | None, frequency: str, output: str | None, **given: Any) -
         source = read_input(file, dating.columns(columns), status)
         status.begin("Adding up")
         result = outof.losses(source, frequency=for_all or frequency, **given)
-
-        def show() -> None:
-            from outof.cli.terminal_losses import show_losses
-
-            show_losses(result, layer)
-
-        send(result, output, status, show)
+        send(result, output, status)

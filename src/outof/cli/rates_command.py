@@ -65,7 +65,7 @@ def rates(
     from outof.analyses.rates.comparing import Comparing
     from outof.analyses.rates.estimates import Estimating
     from outof.analyses.rates.forecasts import as_forecast_size
-    from outof.cli.delivering import check_output, deliver
+    from outof.cli.delivering import check_output, send
     from outof.cli.inputs import read_inputs, require_rows
     from outof.cli.running import running
     from outof.data.clean.counts import Counting
@@ -79,9 +79,7 @@ def rates(
         asked: dict[str, Any] = {"prior": prior, "within": within, "trend": trend, "outliers": outliers}
         asked |= {"threshold": threshold, "fdr": fdr, "rank": rank}
         limits = {"level": level, "method": method, "side": side}
-        estimating = Estimating(
-            size=given.size, prior=Comparing(counting=given, **asked).chosen_prior, **limits
-        )
+        Estimating(size=given.size, prior=Comparing(counting=given, **asked).chosen_prior, **limits)
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         columns = [*within, *chosen["drop"], *chosen["keep"]]
         next_size = None if forecast is None else as_number(forecast)
@@ -113,4 +111,4 @@ def rates(
             **counting,
         )
         require_rows(source, earlier)
-        deliver(result, output, status, estimating, has_keys=bool(by or date), unit=given.exposure)
+        send(result, output, status)

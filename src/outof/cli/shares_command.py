@@ -81,7 +81,8 @@ def shares(file: str | None, previous: str | None, output: str | None, **given: 
     with running() as status:
         # Slips in the options are refused before a long file is read.
         tallying = Tallying(category=given["category"], count=given["count"], parts=given["columns"])
-        level, dating = as_level(given["level"]), Dating(given["date"], given["period"], given["date_order"])
+        as_level(given["level"])
+        dating = Dating(given["date"], given["period"], given["date_order"])
         given |= {name: as_labels(name, given[name]) for name in ("drop", "keep")}
         given["categories"] = given["categories"] or None
         check_output(output)
@@ -91,10 +92,4 @@ def shares(file: str | None, previous: str | None, output: str | None, **given: 
         require_rows(source, earlier)
         status.begin("Estimating")
         result = outof.shares(source, previous=earlier, **given)
-
-        def show() -> None:
-            from outof.cli.terminal_shares import show_shares
-
-            show_shares(result, level, has_keys=bool(given["by"] or given["date"]))
-
-        send(result, output, status, show)
+        send(result, output, status)

@@ -86,7 +86,7 @@ def slices(
 
     with running() as status:
         # Slips in the options are refused before a long file is read.
-        slicing = Slicing(**searching)
+        Slicing(**searching)
         chosen: dict[str, Any] = {"drop": as_labels("drop", drop), "keep": as_labels("keep", keep)}
         dates: dict[str, Any] = {"date": date, "period": period, "date_order": date_order}
         dating = Dating(**dates)
@@ -97,10 +97,4 @@ def slices(
         status.begin("Searching")
         chosen |= {"by": by, "categorical": categorical, "event": event, **dates}
         result = outof.slices(source, truth=truth, predicted=predicted, versus=versus, **chosen, **searching)
-
-        def show() -> None:
-            from outof.cli.terminal_slices import show_slices
-
-            show_slices(result, slicing, answers[1:], event)
-
-        send(result, output, status, show)
+        send(result, output, status)

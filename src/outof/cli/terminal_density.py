@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from outof.cli.glyphs import glyphs
 from outof.views.formatting import Scale
+from outof.views.terminal import glyphs
 
 _HEIGHT = 6
 # The probability that may lie beyond each end of the picture.

@@ -1,167 +1,141 @@
-"""Pictures of beliefs: densities, tails, the cdf and the Gaussian shortcut."""
+"""Beliefs as lines: where to sample them, and where to cut off a spike."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from outof.checks import as_floats, as_level
-from outof.data.sizes import TOTAL
+from outof.checks import FloatArray
+from outof.data.sizes import EXPOSURE, TOTAL
 from outof.distributions.beta import Beta
+from outof.distributions.mixture import Mixture
 from outof.errors import InputError
-from outof.inference.rates.coverage import coverage as exact_coverage
-from outof.inference.rates.intervals import Method
-from outof.inference.rates.priors import PriorLike, as_prior, posterior
-from outof.plot import marks
-from outof.plot.marks import PERCENT, Spec, layer, number, picture, records
-from outof.plot.tracing import BEYOND, POINTS, Curves, area, density_axis, single
-from outof.views.formatting import chance, scale_for
+from outof.views.charts import marks
+from outof.views.charts.marks import Spec, layer, number, records
+from outof.views.formatting import PERCENT, chance, scale_for, shortened
+
+if TYPE_CHECKING:
+    from outof.distributions.gaussian import Gaussian
+    from outof.views.result import Belief
+
+_MOST_CURVES, POINTS = 24, 121
+# The probability that may lie beyond each end of a picture.
+BEYOND = 0.0005
+# A density without limit is cut off at its height this share of its range from the end.
+_SLIVER = 0.01
 
 
-def densities(beliefs: Any, title: str = "What to believe about the rate") -> Spec:
-    curves = Curves(beliefs)
-    top, spikes = curves.height()
-    about = spikes or (next(iter(curves.beliefs)) if len(curves.beliefs) == 1 else "")
-    return picture(title, about, curves.layers(curves.all_rows(top), density_axis(top)))
+class Curves:
+    """Named beliefs on one axis, each sampled over its own range too, so that no narrow peak is missed."""
 
+    def __init__(self, beliefs: object, *also: float) -> None:
+        self.beliefs = _named(beliefs)
+        self.ranges = [_range(belief) for belief in self.beliefs.values()]
+        ends = [*also, *(end for ends in self.ranges for end in ends)]
+        self.start, self.stop = min(ends), max(ends)
+        is_rate = all(type(getattr(belief, "parts", belief)) is Beta for belief in self.beliefs.values())
+        narrowest = min(stop - start for start, stop in self.ranges)
+        self.scale = scale_for(TOTAL if is_rate else EXPOSURE, [], [narrowest / 30])
+        self.x = number("x", "Rate", self.scale, domain=[self.start, self.stop], nice=False, zero=False)
 
-def priors(count: int, total: int, priors: Mapping[str, PriorLike] | Sequence[PriorLike]) -> Spec:
-    given = priors if isinstance(priors, Mapping) else [priors] if isinstance(priors, str) else priors
-    before, after = {}, {}
-    for name, prior in given.items() if isinstance(given, Mapping) else ((p, p) for p in given):
-        shapes = as_prior(prior)
-        name = name if isinstance(name, str) else f"Beta({shapes.alpha:g}, {shapes.beta:g})"
-        if shapes.alpha == 0:
-            raise InputError('The "haldane" prior has no density to draw. Give two small shapes instead.')
-        before[name], after[name] = Beta(shapes.alpha, shapes.beta), posterior(count, total, prior=prior)
-    # Both pictures share one axis.
-    whole = Curves(before), Curves(after)
-    reach, parts = [end for curves in whole for end in (curves.start, curves.stop)], []
-    for title, beliefs in (("Before", before), (f"After {TOTAL.describe(count, total)}", after)):
-        curves = Curves(beliefs, *reach)
-        top, spikes = curves.height()
-        parts.append(picture(title, spikes, curves.layers(curves.all_rows(top), density_axis(top)), 180))
-    return {"concat": parts, "columns": 1}
+    def grid(self, at: int) -> FloatArray:
+        start, stop = self.ranges[at]
+        near = (stop - start) * np.geomspace(1e-6, 0.03, 14)
+        # Without points in its tails, a needle would be given a skirt out to the next point of the axis.
+        far = (stop - start) * np.geomspace(0.02, 20, 20)
+        own = np.linspace(start, stop, POINTS), start + near, stop - near, start - far, stop + far
+        x = np.unique(np.concatenate([np.linspace(self.start, self.stop, POINTS // 2), *own]))
+        return x[(x >= self.start) & (x <= self.stop)]
 
-
-def updates(counts: Sequence[tuple[int, int]], prior: PriorLike) -> Spec:
-    shapes, count, total = as_prior(prior), 0, 0
-    beliefs = {"Prior": Beta(shapes.alpha, shapes.beta)} if shapes.alpha > 0 else {}
-    for pair in counts:
-        if np.shape(pair) != (2,):
-            raise InputError(f"counts holds {pair!r}. Give pairs of count and total: [(3, 10), (32, 90)].")
-        posterior(*pair)
-        count, total = count + pair[0], total + pair[1]
-        beliefs[TOTAL.describe(count, total)] = posterior(count, total, prior=prior)
-    return densities(beliefs, title="The belief as the counts come in")
-
-
-def shapes(values: Sequence[float]) -> Spec:
-    if np.ndim(values) != 1 or not 0 < len(values) <= 8:
-        raise InputError("Give a list of 1 to 8 shapes.")
-    grid = [Curves(Beta(alpha, beta), 0.0, 1.0) for alpha in values for beta in values]
-    heights = [curves.height()[0] for curves in grid]
-    top = min(max(heights), 2 * float(np.median(heights)))
-    parts = []
-    for curves in grid:
-        rows, y = curves.all_rows(top), density_axis(top)
-        curves.x["axis"] |= {"title": None, "values": [0, 0.5, 1]}
-        y["axis"] |= {"title": None, "tickCount": 3}
-        part = picture("", "", [area(rows, marks.BLUE), *curves.layers(rows, y)], 90)
-        parts.append(part | {"width": 140, "title": {"text": next(iter(curves.beliefs)), "fontSize": 12}})
-    heading = {"text": "The shapes of the Beta", "subtitle": "A line that leaves the top is cut off there."}
-    return {"title": heading, "concat": parts, "columns": len(values), "resolve": _EACH_ITS_OWN}
-
-
-_EACH_ITS_OWN = {"scale": {"stroke": "independent", "strokeDash": "independent"}}
-
-
-def cdf(beliefs: Any) -> Spec:
-    curves = Curves(beliefs)
-    y = number("below", "Chance of this rate or less", PERCENT, domain=[0, 1])
-    about = next(iter(curves.beliefs)) if len(curves.beliefs) == 1 else ""
-    return picture("How likely a lower rate is", about, curves.layers(curves.all_rows(), y))
-
-
-def shaded(belief: Any, level: float | None, above: float | None, below: float | None) -> Spec:
-    edges = {name: as_floats(name, x) for name, x in (("above", above), ("below", below)) if x is not None}
-    if edges and level is not None:
-        raise InputError("Give a level, or above and below, but not both.")
-    if not all(type(edge) is float and math.isfinite(edge) for edge in edges.values()):
-        raise InputError("above and below must each be one number.")
-    curves, name, belief = single(belief, *edges.values())
-    start, stop = edges.get("above", curves.start), edges.get("below", curves.stop)
-    if not edges:
-        probability = as_level(0.95 if level is None else level)
-        start, stop = belief.interval(probability)
-        curves = Curves(belief, start, stop)
-        title = (
-            f"{100 * probability:.12g}% chance of a rate from {marks.span(curves.scale.show, start, stop)}"
+    def rows(
+        self, name: str, belief: "Belief | Gaussian", x: FloatArray, top: float = math.inf
+    ) -> list[Spec]:
+        density, below = belief.pdf(x), belief.cdf(x)
+        return records(
+            kind=[name] * len(x),
+            x=x,
+            # Far above the picture, a line is cut off just the same.
+            y=np.minimum(density, 2 * top),
+            below=below,
+            rate=map(self.scale.show, x),
+            density=[f"{value:,.4g}" if value < math.inf else "infinite" for value in density],
+            chance=[chance(p) if 0 < p < 1 else PERCENT.show(p) for p in below],
         )
-    elif len(edges) == 1:
-        ((side, edge),) = edges.items()
-        tail = belief.sf(edge) if side == "above" else belief.cdf(edge)
-        title = f"{chance(tail)} chance of a rate {side} {curves.scale.tick(edge, 12)}"
-    elif start < stop:
-        ends = " to ".join(curves.scale.tick(edge, 12) for edge in (start, stop))
-        title = f"{chance(belief.cdf(stop) - belief.cdf(start))} chance of a rate from {ends}"
-    else:
-        raise InputError(f"No rate is above {start:g} and below {stop:g}. For two tails, draw each alone.")
-    top, spikes = curves.height()
-    x = np.union1d(curves.grid(0), [start, stop])
-    part = area(curves.rows(name, belief, x[(x >= start) & (x <= stop)], top), marks.BLUE)
-    line = curves.layers(curves.rows(name, belief, x, top), density_axis(top))
-    return picture(title, spikes or name, [part, *line])
 
+    def all_rows(self, top: float = math.inf) -> list[Spec]:
+        pairs = enumerate(self.beliefs.items())
+        return [row for at, (name, belief) in pairs for row in self.rows(name, belief, self.grid(at), top)]
 
-def gaussian(belief: Beta) -> Spec:
-    if not isinstance(belief, Beta) or belief.shape:
-        raise InputError("The Gaussian shortcut is drawn for one Beta.")
-    shortcut = belief.gaussian()
-    curves, name, _ = single(belief, *shortcut.interval(1 - 2 * BEYOND))
-    top, spikes = curves.height()
-    top = max(top, 1.08 * shortcut.pdf(shortcut.mean()))
-    x, wide = curves.grid(0), np.union1d(np.linspace(curves.start, curves.stop, 2 * POINTS), [0, 1])
-    wide = wide[(wide >= curves.start) & (wide <= curves.stop)]
-    rows = curves.rows(name, belief, x[(x >= 0) & (x <= 1)], top) + curves.rows("Gaussian", shortcut, wide)
-    parts = [
-        (wide[wide <= 0], shortcut.cdf(0.0), "below 0"),
-        (wide[wide >= 1], shortcut.sf(1.0), "above 100%"),
-    ]
-    areas = [area(curves.rows("Gaussian", shortcut, x), marks.RED) for x, _, _ in parts if len(x) > 1]
-    lost = " and ".join(f"{chance(mass)} {where}" for x, mass, where in parts if len(x) > 1)
-    title = f"The Gaussian puts {lost}" if lost else "The Beta and its Gaussian shortcut"
-    about = f"Its probabilities are off by up to {100 * shortcut.error():.2g} points in 100. {spikes}"
-    return picture(title, about, [*areas, *curves.layers(rows, density_axis(top), [name, "Gaussian"])])
+    def height(self) -> tuple[float, str]:
+        """The top of the picture, and a sentence on each spike that goes through it."""
+        top, remarks = 0.0, []
+        for at, (name, belief) in enumerate(self.beliefs.items()):
+            x, (start, stop) = self.grid(at), self.ranges[at]
+            sliver = _SLIVER * (stop - start)
+            for end, side, tail in ((start, 1, belief.cdf), (stop, -1, belief.sf)):
+                if belief.pdf(end) == math.inf:
+                    edge = end + side * sliver
+                    x = np.append(x[side * x > side * edge], edge)
+                    remarks.append(
+                        f"{name} rises without limit at {self.scale.tick(end, 6)}, with {chance(tail(edge))} "
+                        f"of its probability {'below' if side > 0 else 'above'} {self.scale.tick(edge, 6)}."
+                    )
+            top = max(top, float(belief.pdf(x).max()))
+        return 1.08 * top, " ".join(remarks)
 
-
-def coverage(total: int, level: float, methods: Sequence[Method], up_to: float) -> Spec:
-    if not 0 < up_to <= 1:
-        raise InputError(f"up_to is {up_to!r}, but it is a rate: above 0, and at most 1.")
-    rates, scale = (np.arange(400) + 0.5) * up_to / 400, scale_for(TOTAL, [], [up_to / 100])
-    names: Any = [methods] if isinstance(methods, str) else methods
-    held = {method: exact_coverage(rates, total, level=level, method=method) for method in names}
-    if not held:
-        raise InputError("Give at least one method.")
-    floor = max(0.0, 1 - 5 * (1 - level))
-    x = number("x", "True rate", scale, domain=[0, up_to], nice=False)
-    y = number("y", "Coverage", PERCENT, domain=[floor, 1], nice=False)
-    y["axis"]["tickCount"] = 4
-    parts = []
-    for method, values in held.items():
-        rows = records(x=rates, y=values, rate=map(scale.show, rates), held=map(PERCENT.show, values))
-        lowest = f", and falls below {PERCENT.tick(floor, 6)}" if values.min() < floor else ""
-        layers = [
-            layer(rows, {"type": "line", "color": marks.BLUE, "strokeWidth": 1.3, "clip": True}, x=x, y=y),
-            layer([{"y": level}], {"type": "rule", "color": marks.INK, "strokeDash": [5, 3]}, y=number("y")),
-            marks.hover(rows, x, y, marks.tips({"rate": "True rate", "held": "Coverage"})),
+    def layers(self, rows: list[Spec], y: Spec, names: Sequence[str] = ()) -> list[Spec]:
+        fields = {"kind": "title", "rate": "Rate", "density": "Density", "chance": "Chance of less"}
+        return [
+            marks.lines(rows, names or list(self.beliefs), self.x, y),
+            marks.hover(rows, self.x, y, marks.tips(fields)),
         ]
-        heading = {
-            "text": method,
-            "subtitle": f"Averages {PERCENT.show(values.mean())}{lowest}",
-            "fontSize": 13,
-        }
-        parts.append(picture("", "", layers, 150) | {"width": 290, "title": heading})
-    title = f"How often a {100 * level:.12g}% interval from {total:,} cases holds the true rate"
-    return {"title": {"text": title}, "concat": parts, "columns": 2}
+
+
+def _named(beliefs: object) -> dict[str, "Belief"]:
+    if isinstance(beliefs, Mapping):
+        pairs = [(str(name), belief) for name, belief in beliefs.items()]
+    else:
+        is_several = isinstance(beliefs, list | tuple) or getattr(beliefs, "shape", ()) != ()
+        given = cast(Sequence[object], beliefs)[: _MOST_CURVES + 1] if is_several else [beliefs]
+        pairs = [("", belief) for belief in given]
+    if not 0 < len(pairs) <= _MOST_CURVES:
+        raise InputError(f"Give from 1 to {_MOST_CURVES} beliefs. For a table of many, use plot.intervals.")
+    for _, belief in pairs:
+        if not (hasattr(belief, "pdf") and hasattr(belief, "isf")) or getattr(belief, "shape", ()) != ():
+            kind = shortened(repr(belief), 60)
+            raise InputError(f"Each belief must be one Beta, Gamma or Mixture, not {kind}.")
+    names = marks.told_apart(name or _name(belief) for name, belief in pairs)
+    return dict(zip(names, (belief for _, belief in pairs), strict=True))
+
+
+def _name(belief: "Belief") -> str:
+    if hasattr(belief, "alpha") and hasattr(belief, "beta"):
+        return f"{type(belief).__name__}({belief.alpha:.10g}, {belief.beta:.10g})"
+    return "Learned"
+
+
+def _range(belief: "Belief") -> tuple[float, float]:
+    """Where nearly all of the probability lies. It reaches an end of the support that is close by."""
+    plain = belief.parts if isinstance(belief, Mixture) else belief
+    first, last = (float(np.ravel(end)[0]) for end in plain.support())
+    mean, reach = belief.mean(), max(3 * belief.std(), 1e-13 * abs(belief.mean()))
+    start, stop = min(belief.ppf(BEYOND), mean - reach), max(belief.isf(BEYOND), mean + reach)
+    margin = (stop - start) / 4
+    return first if start - margin < first else start, last if stop + margin > last else stop
+
+
+def density_axis(top: float) -> Spec:
+    return marks.density_axis("Density", [0, top])
+
+
+def single(belief: object, *also: float) -> tuple[Curves, str, "Belief"]:
+    curves = Curves(belief, *also)
+    if len(curves.beliefs) > 1:
+        raise InputError("This picture is of one belief. For several, use plot.densities.")
+    return curves, *next(iter(curves.beliefs.items()))
+
+
+def area(rows: list[Spec], colour: str) -> Spec:
+    mark = {"type": "area", "color": colour, "opacity": 0.28, "clip": True}
+    return layer(rows, mark, x=number("x"), y=number("y") | {"stack": None})

@@ -1,1 +1,1 @@
-"""A summary on the terminal and as a page."""
+"""A summary on the terminal and as a page. Nothing here knows an analysis by name."""

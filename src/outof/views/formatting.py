@@ -1,10 +1,14 @@
 """Numbers as a person reads them: rates with as many digits as their uncertainty deserves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from outof.data.sizes import Size
+from outof.wording import printable
+
+Show: TypeAlias = Callable[[float], str]
 
 _MOST_DECIMALS = 10
 
@@ -38,6 +42,9 @@ class Scale:
         return f"{float(f'{self.per * rate:.{digits}g}'):,.15g}{self._sign}"
 
 
+PERCENT, PLAIN = Scale(1), Scale(2, 1, is_percent=False)
+
+
 def scale_for(size: Size, typical: Sequence[float], widths: Sequence[float]) -> Scale:
     """The scale for these rates, with the decimals to tell apart the ends of the narrowest of the widths."""
     per = 100.0
@@ -49,8 +56,18 @@ def scale_for(size: Size, typical: Sequence[float], widths: Sequence[float]) -> 
     return Scale(min(max(1, math.ceil(-math.log10(narrowest) + 0.5)), _MOST_DECIMALS), per, size.whole)
 
 
-def interval_title(level: float, side: str = "both") -> str:
-    return f"{100 * level:.12g}% {'interval' if side == 'both' else f'{side} limit'}"
+def interval_title(level: float | None, side: str = "both") -> str:
+    name = "interval" if side == "both" else f"{side} limit"
+    return name if level is None else f"{100 * level:.12g}% {name}"
+
+
+def span(show: Show, lower: float, upper: float, side: str = "both") -> str:
+    """An interval's limits, or the one limit of a one-sided interval."""
+    if math.isnan(lower):
+        return ""
+    if side != "both":
+        return show(lower if side == "lower" else upper)
+    return f"{show(lower)} to {show(upper)}" if upper < math.inf else f"{show(lower)} or more"
 
 
 def count_range(lower: float | None, upper: float | None, side: str) -> str:
@@ -67,3 +84,38 @@ def chance(probability: float | None) -> str:
     if probability is None or math.isnan(probability):
         return ""
     return Scale(1).show(min(max(probability, 1e-9), 1 - 1e-9))
+
+
+def exact(value: float) -> str:
+    return f"{value:,.0f}" if value.is_integer() else f"{value:,.10g}"
+
+
+def amount(value: float) -> str:
+    """A sum of money or the like: every whole digit, and four at least."""
+    if not math.isfinite(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def rough_amount(value: float) -> str:
+    """An amount that is right to about four digits."""
+    return amount(float(f"{value:.4g}"))
+
+
+def significance(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def shortened(words: str, longest: int = 200) -> str:
+    """Users' text, with nothing in it that would break a line or turn its direction."""
+    return printable(words if len(words) <= longest else words[:longest] + "…")
+
+
+def capitalised(words: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as they are."""
+    return words[:1].upper() + words[1:]
+
+
+def part_shown(shown: int, size: int, what: str, which: str) -> str:
+    """A sentence to add where a picture leaves some out."""
+    return f" Shown: {shown:,} of {size:,} {what}, {which}." if shown < size else ""

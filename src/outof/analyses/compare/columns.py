@@ -113,9 +113,3 @@ def _challengers(controls: Integers) -> Mask:
     """The arms that have a control other than themselves."""
     challengers: Mask = (controls >= 0) & (controls != np.arange(len(controls)))
     return challengers
-
-
-def reading_order(experiment: Any, is_decided: Any, is_control: Any, longest: int) -> Any:
-    """Decided experiments lead. In each the control is first, and past `longest` arms the decided follow."""
-    is_long, is_quiet = np.bincount(experiment) > longest, np.bincount(experiment, is_decided) == 0
-    return np.lexsort((~is_decided & is_long[experiment], ~is_control, experiment, is_quiet[experiment]))

@@ -1,0 +1,188 @@
+"""The summary of `slices`: the overall figure, the findings, and the echoes of each."""
+
+from functools import partial
+
+import numpy as np
+
+from outof.analyses.analysis import Analysis
+from outof.analyses.slices.table import OVERALL
+from outof.checks import Integers, Mask
+from outof.distributions.beta import Beta
+from outof.inference.slices.metrics import METRICS
+from outof.views.columns import DETAIL, EXTRA, Columns
+from outof.views.formatting import capitalised, chance, exact, significance
+from outof.views.result import Result, Schema, highest, how_many
+from outof.views.summary import (
+    MOST_FINDINGS,
+    NO_ANSWER,
+    Answer,
+    Charts,
+    Densities,
+    Line,
+    Listing,
+    SetAside,
+    Summary,
+    table_order,
+)
+from outof.wording import counted, quoted
+
+SCHEMAS = [
+    Schema(f"count total observed lower upper {other} excess q_value flag explained_by", "observed", "slice")
+    for other in ("rest", "versus")
+]
+_MOST_LISTED, _MOST_ECHOES, _NEAREST, _MOST_CLASSES = 15, 2, 3, 20
+_ECHO_OF = "Echo of"
+_METHOD = (
+    "Each slice is set against the other rows, or another model on the same rows, by an exact test. The"
+    " false discovery rate is controlled over the whole search. The intervals are not shrunk, so those "
+    "of the slices that were picked out tend to overstate."
+)
+
+
+class _Search:
+    """The rows of the result by their parts in the search."""
+
+    def __init__(self, result: Result) -> None:
+        self.result, self.metric = result, METRICS.get(str(result.options.get("metric")))
+        self.title = self.metric.title if self.metric else "metric"
+        self.is_paired = "versus" in result
+        self.other, self.rival = ("versus", "the other model") if self.is_paired else ("rest", "the rest")
+        self.is_overall = result.holds("slice", OVERALL)
+        self.tested: Mask = ~self.is_overall & (result["q_value"] >= 0)
+        self.flagged: Mask = ~self.is_overall & result.flagged
+        self.is_echo: Mask = self.flagged & result.is_filled("explained_by")
+        self.findings = np.flatnonzero(self.flagged & ~self.is_echo)
+
+
+def summarise(result: Result, analysis: Analysis | None) -> Summary:
+    search = _Search(result)
+
+    def charts() -> Charts:
+        from outof.analyses.slices.charts import worst_slices
+
+        chart = partial(worst_slices, result, search.title, search.is_overall, search.is_echo)
+        return Charts({"slices": chart}, lambda: [chart()])
+
+    return Summary(
+        name="slices",
+        result=result,
+        answer=_answer(search) if result.known.any() else NO_ANSWER,
+        columns=_columns(search),
+        order=table_order(result, "findings first"),
+        listing=partial(_listing, search),
+        charts=charts,
+        densities=partial(_densities, search),
+        method=[_METHOD],
+        # Every slice repeats some of the same rows.
+        set_aside=SetAside(highest(result["missing"], 1), []) if "missing" in result else None,
+    )
+
+
+def _overall(search: _Search, rows: Integers) -> str:
+    result, show = search.result, search.result.scale.show
+    if len(rows) != 1:
+        return ""
+    words = f"The overall {search.title} is {show(result['observed'][rows[0]])}"
+    if search.is_paired and (theirs := show(result["versus"][rows[0]])):
+        verdict = result.texts("flag", rows)[0]
+        words += f", and the other model's {theirs}: "
+        words += f"this model is {verdict}" if verdict else "neither is shown to be better"
+    return f"{words}. "
+
+
+def _answer(search: _Search) -> Answer:
+    result, show = search.result, search.result.scale.show
+    overall = np.flatnonzero(search.is_overall & result.known)
+    meaning = _overall(search, overall)
+    if not search.tested.any():
+        estimates = result.estimates(overall[:MOST_FINDINGS], "observed", show)
+        return Answer("No slice was tested", meaning, estimates.sentences(result.interval_title))
+    claim = "really different between the models" if search.is_paired else "really worse than the rest"
+    slices, flags = counted(how_many(search.tested), "slice"), how_many(search.flagged)
+    if not flags:
+        return Answer(f"None of {slices} is shown to be {claim}", f"{meaning}Luck could explain each gap.")
+    if echoes := how_many(search.is_echo):
+        meaning += (
+            f"There {'is' if flags - echoes == 1 else 'are'} {counted(flags - echoes, 'finding')}, and "
+            f"{counted(echoes, 'echo', 'echoes')}: slices flagged only for rows shared with a finding. "
+        )
+    rows = search.findings[:MOST_FINDINGS]
+    parts = zip(result.labels(rows), result["observed"][rows], result[search.other][rows], strict=True)
+    return Answer(
+        f"{flags:,} of {slices} {'is' if flags == 1 else 'are'} {claim}",
+        f"{meaning}On average, {result.false_share} of such flags are false.",
+        [f"{label}: {show(own)}, against {show(theirs)} for {search.rival}." for label, own, theirs in parts],
+    )
+
+
+def _columns(search: _Search) -> Columns:
+    result, show, add = search.result, search.result.scale.show, Columns(search.result)
+    add.words("flag", "Flag")
+    add.counts(spare=2)
+    add.number("observed", capitalised(search.title), show)
+    add.limits("", result.interval_title.capitalize(), show, 1)
+    add.number("rest", "The rest", show)
+    add.number("versus", "Other model", show)
+    add.number("excess", "Extra mistakes", lambda excess: f"{round(excess):+,}", 3)
+    add.number("wins", "Wins", exact, DETAIL)
+    add.number("losses", "Losses", exact, DETAIL)
+    add.number("p_better", "Chance better", chance, DETAIL)
+    add.number("q_value", "q-value", significance, EXTRA + 1)
+    add.words("explained_by", _ECHO_OF, 4)
+    return add
+
+
+def _listing(search: _Search) -> Listing:
+    """The findings with their first echoes, or else the slices that came nearest; and the overall rows."""
+    result, overall = search.result, np.flatnonzero(search.is_overall)[:_MOST_CLASSES]
+    has_flags = search.flagged.any()
+    leading = search.findings[:_MOST_LISTED] if has_flags else np.flatnonzero(search.tested)[:_NEAREST]
+    classes, lines = result.codes(result.keys[:-1]), list[Line | str]()
+    echoes = np.flatnonzero(search.is_echo)
+    causes = np.array(result.table["explained_by"].take(echoes).to_pylist(), object)
+    for row in [*leading.tolist(), *overall.tolist()]:
+        own = echoes[(causes == result.table["slice"][row].as_py()) & (classes[echoes] == classes[row])]
+        lines += [Line(row), *(Line(echo, "  echo: ") for echo in own[:_MOST_ECHOES].tolist())]
+        if (more := len(own) - _MOST_ECHOES) > 0:
+            lines.append(f"  and {counted(more, 'more echo', 'more echoes')}")
+    captions = []
+    if (event := result.options.get("event")) is not None:
+        captions.append(f"The event is {quoted(event)}.")
+    if not result["total"].any():
+        captions.append(f"No row counts towards the {search.title}.")
+    elif not search.tested.any() and result.options.get("depth"):
+        captions.append("There is no slice to test. Name features that divide the rows in --by.")
+    elif len(leading) and not has_flags:
+        captions.append("These slices came nearest to being flagged.")
+    if (more := len(search.findings) - _MOST_LISTED) > 0:
+        captions.append(f"Not shown: {counted(more, 'weaker finding')}.")
+    # Against the rest, every flag says "worse".
+    implied = [_ECHO_OF] if search.is_paired else [_ECHO_OF, "Flag"]
+    return Listing(lines, "observed", _wins(result, overall), captions, implied, joint=" & ")
+
+
+def _wins(result: Result, overall: Integers) -> list[str]:
+    if "wins" not in result or len(overall) != 1 or np.isnan(result["p_better"][overall[0]]):
+        return []
+    wins, losses, p_better = (result[name][overall[0]] for name in ("wins", "losses", "p_better"))
+    model = quoted(result.options["predicted"]) if "predicted" in result.options else "this model"
+    return [
+        f"Row by row, {model} wins {wins:,.0f} and loses {losses:,.0f}; its chance of being the better is "
+        f"{chance(p_better)}."
+    ]
+
+
+def _densities(search: _Search) -> Densities | None:
+    """The counts give the posterior, once it is known whether the metric is F1."""
+    if search.metric is None:
+        return None
+    result, is_f1 = search.result, search.metric.is_f1
+
+    def beliefs(rows: Integers) -> Beta:
+        count, others = result["count"][rows], result["total"][rows] - result["count"][rows]
+        return Beta(count / 2 + 1, others + 2) if is_f1 else Beta(count + 1, others + 1)
+
+    title, remark = capitalised(search.title), f"The upright line is {search.rival}."
+    return Densities(
+        beliefs, "f1" if is_f1 else "beta", "observed", title, result.scale, remark, result[search.other]
+    )

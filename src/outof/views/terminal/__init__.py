@@ -1,0 +1,70 @@
+"""A summary on a terminal: the answer, a brief listing of the rows, and how to get the rest."""
+
+import numpy as np
+import pyarrow as pa
+from rich.console import Console
+
+from outof.data.arrays import as_text, contiguous
+from outof.views.columns import DETAIL
+from outof.views.summary import Line, Listing, Summary
+from outof.views.terminal.bars import interval_bars
+from outof.views.terminal.glyphs import glyphs
+from outof.views.terminal.layout import GAP, TextColumn, fit, print_rows, table_width
+from outof.wording import counted, listed, printable
+
+__all__ = ["glyphs", "show", "with_printable_text"]
+
+_PUNCTUATION = "“”·…"
+
+
+def show(summary: Summary) -> None:
+    # Users' text is never read as markup.
+    console, listing = Console(markup=False, emoji=False, highlight=False), summary.listing()
+    spelling = str.maketrans(_PUNCTUATION, "".join(glyphs(_PUNCTUATION, '""/~')))
+
+    def say(text: str, style: str = "") -> None:
+        if text.strip():
+            console.print(printable(text.strip()).translate(spelling), style=style)
+
+    say(summary.headline, "bold")
+    say(summary.answer.meaning)
+    for warning in summary.warnings:
+        say(" ".join(warning), "bold")
+    console.print()
+    footer = _print_table(console, summary, listing)
+    if listing.sentences or listing.captions or footer:
+        console.print()
+    for sentence in listing.sentences:
+        say(sentence)
+    for caption in (*listing.captions, *footer):
+        say(caption, "dim")
+
+
+def _print_table(console: Console, summary: Summary, listing: Listing) -> list[str]:
+    """Returns the sentences on what was not shown."""
+    result, lines = summary.result, [line for line in listing.lines if isinstance(line, Line)]
+    rows = np.array([line.row for line in lines], np.int64)
+    filled = [(column, cells) for column, cells in summary.cells(rows) if column.title not in listing.implied]
+    columns = [TextColumn.of(column, cells) for column, cells in filled if column.spare < DETAIL]
+    keys = [column for column in columns if column.is_key]
+    if keys:
+        keys[-1].cells = [line.lead + cell for line, cell in zip(lines, keys[-1].cells, strict=True)]
+    left_out = fit(columns, console.width)
+    is_whole = len(rows) == len(result) and len(columns) == len(filled)
+    for key in keys if listing.joint else ():
+        key.break_before(listing.joint)
+    if listing.bars and result.known[rows].any():
+        lower, upper = result.limits(listing.bars)
+        room = console.width - table_width(columns) - GAP
+        columns += interval_bars(lower[rows], result[listing.bars][rows], upper[rows], result.scale, room)
+    print_rows(console, columns, listing.lines)
+    footer = [f"No room for {listed(left_out, len(left_out), most=4)}."] if left_out else []
+    whole = f"{counted(len(result), 'row')}. For the whole table, add -o {summary.name}.csv"
+    return footer if is_whole else [*footer, whole]
+
+
+def with_printable_text(table: pa.Table) -> pa.Table:
+    """The table as text in which nothing can drive a terminal."""
+    texts = (as_text(contiguous(column)).to_pylist() for column in table.columns)
+    columns = [pa.array([printable(cell or "") for cell in cells], pa.large_string()) for cells in texts]
+    return pa.table(columns, [printable(name) for name in table.column_names])

@@ -1,0 +1,40 @@
+"""Intervals as bars of text."""
+
+import numpy as np
+
+from outof.checks import FloatArray
+from outof.views.formatting import Scale
+from outof.views.terminal.glyphs import glyphs
+from outof.views.terminal.layout import TextColumn
+
+_NARROWEST, _WIDEST = 8, 24
+
+
+def interval_bars(
+    lower: FloatArray, value: FloatArray, upper: FloatArray, scale: Scale, room: int
+) -> list[TextColumn]:
+    """If there is room, a column with each interval as a line and a dot, on one scale that holds 0.
+
+    Wald's limits may lie below 0, and need not hold the dot. An interval without end runs off in an arrow.
+    """
+    width, rows = min(room, _WIDEST), np.column_stack([lower, value, upper])
+    if width < _NARROWEST:
+        return []
+    finite = rows[np.isfinite(rows)]
+    bottom, top = float(finite.min(initial=0)), float(finite.max(initial=0)) or 1
+    if np.isinf(upper).any():
+        top *= 1.25  # Leaves room for the arrows.
+    line, dot, arrow = glyphs("─●→", "-o>")
+    bars = []
+    for row in rows:
+        cells = [" "] * width
+        if not np.isnan(row).any():
+            start, middle, end = np.minimum((row - bottom) / (top - bottom) * width, width - 1).astype(int)
+            cells[start : end + 1] = line * (end + 1 - start)
+            if np.isinf(row[2]):
+                cells[end] = arrow
+            cells[middle] = dot
+        bars.append("".join(cells))
+    first, last = scale.tick(bottom, 2) if bottom else "0", scale.tick(top, 3)
+    title = first + last.rjust(width - len(first)) if len(first + last) < width else ""
+    return [TextColumn(title, bars, width=width)]
