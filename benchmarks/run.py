@@ -20,6 +20,7 @@ SECTIONS = {
     "shares": "share_cases",
     "losses": "loss_cases",
     "files": "file_cases",
+    "sorting": "sorting_cases",
     "engines": "engine_cases",
     "reports": "report_cases",
     "scaling": "scaling",

@@ -17,7 +17,6 @@ from urllib.parse import quote
 import psycopg
 import pyarrow as pa
 import pyarrow.csv
-
 from outof.data.engines.relations import identifier
 
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)

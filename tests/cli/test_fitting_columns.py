@@ -1,5 +1,4 @@
 import pytest
-
 from outof.cli.terminal_columns import Column
 from outof.cli.terminal_table import fit, table_width
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from outof.plot.recovering import Model
+from outof.plot.results import Result
 from scipy import stats
 
 import outof
 from outof import plot
 from outof.inference.shares.regions import outline, spread_points
 from outof.inference.testing.funnel_limits import funnel_limits
-from outof.plot.recovering import Model
-from outof.plot.results import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 

@@ -12,11 +12,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from outof.cli.provenance import _respelled, _spellings
+from outof.report import render
 
 import outof
 from outof.cli import commands
-from outof.cli.provenance import _respelled, _spellings
-from outof.report import render
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 

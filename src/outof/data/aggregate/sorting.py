@@ -23,7 +23,7 @@ _SAMPLE, _MOST_SORTS = 4096, 3
 _FEW = 1000
 # For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
 _OWN_BYTES = np.array([2 ** (8 * size) - 1 for size in range(9)], "<u8")
-WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
+_WHOLE_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"
 
 
 class Codes(NamedTuple):
@@ -50,6 +50,12 @@ def group_rows(columns: Sequence[pa.Array]) -> Grouping:
     for column in columns[1:]:
         codes = _then(codes, _column_codes(column))
     return _grouped(codes)
+
+
+def has_words(labels: pa.Array) -> bool:
+    """Whether it is text with a label that is no whole number. The first labels mostly suffice to see one."""
+    parts = (labels[:100], labels) if is_text(labels) else ()
+    return any(pc.all(pc.match_substring_regex(part, _WHOLE_NUMBER)).as_py() is False for part in parts)
 
 
 def _room(rows: int) -> int:
@@ -154,7 +160,7 @@ def _sample_repeats(column: pa.Array) -> int:
 
 def _label_codes(text: pa.Array) -> Codes:
     """Labels sort by code point, unless all are whole numbers, as a file's months or ages are."""
-    if all(pc.all(pc.match_substring_regex(part, WHOLE_NUMBER)).as_py() for part in (text[:100], text)):
+    if not has_words(text):
         return _column_codes(text.cast(pa.int64()))
     if len(text) <= _FEW:
         return _ranks(text)

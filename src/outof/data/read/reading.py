@@ -17,7 +17,7 @@ from outof.data.read.paths import STANDARD_INPUT, find_files
 from outof.data.sources import ORIGINS, Origin, Source
 from outof.errors import InputError
 from outof.notes import note, recording
-from outof.wording import Private, counted, listed, option, printable, public
+from outof.wording import counted, option, printable, public
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -121,11 +121,8 @@ def _as_paths(given: object) -> list[str]:
 def _joined(paths: Sequence[str], columns: Sequence[str], encoding: str | None, sheet: str | None) -> Joined:
     found = find_files(paths)
     files = [(each, open_part(each.path, columns, encoding, sheet, len(found) == 1)) for each in found]
-    if len(files) == 1:
-        return Joined(files[0][1].name, files, columns)
     more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
-    shown = listed((public(part.name) for _, part in files), len(files), most=3)
-    return Joined(Private(printable(paths[0]) + more, shown), files, columns)
+    return Joined(files[0][1].name if len(files) == 1 else printable(paths[0]) + more, files, columns)
 
 
 def _opened(
