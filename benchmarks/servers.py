@@ -17,7 +17,7 @@ from urllib.parse import quote
 import psycopg
 import pyarrow as pa
 import pyarrow.csv
-from outof.data.engines.relations import identifier
+from outof.data.engines.sql import identifier
 
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 HAS_JAVA = shutil.which("java") is not None or "JAVA_HOME" in os.environ

@@ -150,7 +150,7 @@ def test_a_stream_is_refused(spark):
 
 
 def test_the_manuals_script(spark, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "spark.md").read_text("utf-8")
     clicks = {
         "ad": ["a", "a", "b"],
         "clicked": [1, 0, 0],

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, slices
-from outof.analyses.slices import reading as slice_reading
+from outof.analyses.slices import feature_choice
 from outof.data.sources import Source
 
 ANSWERS = {"truth": "truth", "predicted": "guess"}
