@@ -137,7 +137,7 @@ def test_only_a_real_compile_is_announced(tmp_path):
 
 def test_a_loop_of_small_jobs_takes_a_kernel_from_the_cache_but_does_not_wait_for_a_compile(tmp_path):
     script = (
-        "import outof; from outof.kernels import scores\n"
+        "import outof; from outof.kernels.beta import wald_wilson as scores\n"
         "scores.score_limits._seconds_uncompiled = {}\n"
         "outof.interval(3, 10, method='wald'); print(scores.score_limits._compiled is not None)"
     )
