@@ -10,7 +10,7 @@ from outof.distributions.categories import others_of, total_of
 from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
-from outof.notes import tell
+from outof.notes import note
 
 # Multiplying this many values before taking one logarithm spares most of the work.
 FOLD = 32
@@ -53,7 +53,10 @@ def fit_category_shapes(proportions: ArrayLike) -> Any:
         mean = x.mean(axis=0)
         squares, inner = ((x - mean) ** 2).sum(), (x * others_of(x)).sum()
         if alike := squares <= inner * 1e-28:
-            tell("Every row has the same shares, so the fit is given a strength of 1e12 and not infinity.")
+            message = (
+                "Every row has the same shares, so the fit is given a strength of 1e12 and not infinity."
+            )
+            note("identical_shares", message)
         shapes = mean * (STRONGEST if alike else inner / squares)
     # An unseen category gets the mean share that half the smallest share, in one row, would give it.
     every = np.full(len(unseen), max(shapes.sum() * x.min() / (2 * len(x)), 1e-100))
@@ -84,14 +87,20 @@ def _without_zeros(x: Any) -> tuple[Any, Any]:
         "The proportions are all 0 or 1. For outcomes, use update(counts) or learn_shares.",
     )
     if unseen.any():
-        tell(
-            f"{unseen.sum():,} of {len(unseen):,} categories are 0 in every row. The others were fitted "
-            "without them, and each was given the mean of half the smallest share in one row."
+        note(
+            "unseen_categories",
+            "{unseen:,} of {categories:,} categories are 0 in every row. The others were fitted "
+            "without them, and each was given the mean of half the smallest share in one row.",
+            unseen=int(unseen.sum()),
+            categories=len(unseen),
         )
     if zeros := np.count_nonzero(x == 0):
-        tell(
-            f"{zeros:,} of {x.size:,} proportions are exactly 0. Each was moved halfway to its category's "
-            "smallest other value. If the counts are known, learn_shares takes zeros as they are."
+        note(
+            "proportions_moved",
+            "{moved:,} of {proportions:,} proportions are exactly 0. Each was moved halfway to its category's "
+            "smallest other value. If the counts are known, learn_shares takes zeros as they are.",
+            moved=int(zeros),
+            proportions=x.size,
         )
         added = (x == 0) * np.maximum(x.min(axis=0, where=x > 0, initial=1) / 2, 5e-324)
         # Many zeros in one row must not take up the whole of it.
@@ -128,9 +137,12 @@ def _move_ends_in(x: Any) -> Any:
     inside = ~(zero | one)
     _require_inner_value(inside.any(axis=0))
     least, most = x.min(axis=0, where=inside, initial=1), x.max(axis=0, where=inside, initial=0)
-    tell(
-        f"{np.count_nonzero(~inside):,} of {x.size:,} proportions are exactly 0 or 1. Each was moved "
-        'halfway to the nearest other value. method="moments" takes them as they are.'
+    note(
+        "proportions_moved",
+        "{moved:,} of {proportions:,} proportions are exactly 0 or 1. Each was moved "
+        'halfway to the nearest other value. method="moments" takes them as they are.',
+        moved=int(np.count_nonzero(~inside)),
+        proportions=x.size,
     )
     return np.where(
         zero, np.maximum(least / 2, 5e-324), np.where(one, np.minimum((1 + most) / 2, 1 - 2.0**-53), x)

@@ -13,6 +13,7 @@ from outof.inference.rates.priors import is_learned
 from outof.inference.shares.count_matrices import entries, is_sparse
 from outof.inference.shares.learning import fit_to_counts
 from outof.inference.shares.priors import SharePrior, as_shapes
+from outof.notes import quietly
 from outof.sklearn.calibration import ENTRIES, FEWEST_ROWS, ROWS, Margins, sharpness, softmax
 from outof.sklearn.likelihoods import burstiness, class_counts, left_out
 
@@ -129,7 +130,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return 1.0
         # Weights such as tf-idf are not counts. A typical one stands for one sighting.
         unit = 1.0 if np.array_equal(np.floor(counts), counts) else counts.sum() / self._sightings
-        return unit * fit_to_counts(entries(counts / unit)).alpha
+        with quietly():
+            return unit * fit_to_counts(entries(counts / unit))
 
     def _left_out_margins(self, X: Any, codes: Any, weights: Any) -> Margins:
         most = int(np.clip(ENTRIES * len(codes) / max(X.size, 1), FEWEST_ROWS, ROWS))

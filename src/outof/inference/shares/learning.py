@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, unconverged
 from outof.distributions.dirichlet import Dirichlet
 from outof.errors import InputError
 from outof.inference.shares.count_matrices import Entries, as_matrix, entries
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
-from outof.notes import tell
+from outof.notes import note
 
 MOST_ROUNDS = 300
 # Newton's method doubles the digits, so a step this small leaves about 1e-12.
@@ -33,13 +33,6 @@ class _Tallies(NamedTuple):
     rows: Any
 
 
-class Fit(NamedTuple):
-    """The shapes, and what should be said of those that are not the likelihood's maximum."""
-
-    alpha: Any
-    notes: list[str]
-
-
 def learn_shares(counts: Any) -> Dirichlet:
     """The prior under which these rows of counts are likeliest, to pass as `prior=` or to `update`.
 
@@ -47,14 +40,11 @@ def learn_shares(counts: Any) -> Dirichlet:
     likelihood has no finite maximum, as with a category never seen or rows that differ only by chance, the
     answer is finite and a `Note` explains it.
     """
-    alpha, notes = fit_to_counts(entries(as_matrix(counts, whole=True)))
-    for note in notes:
-        tell(note)
-    return Dirichlet(alpha)
+    return Dirichlet(fit_to_counts(entries(as_matrix(counts, whole=True))))
 
 
-def fit_to_counts(found: Entries) -> Fit:
-    """For counts that are checked already and may be fractional."""
+def fit_to_counts(found: Entries) -> FloatArray:
+    """The shapes, for counts that are checked already and may be fractional."""
     if not len(found.counts):
         raise InputError("Every count is 0, so there is nothing to learn a prior from.")
     totals = found.row_totals()
@@ -67,34 +57,45 @@ def fit_to_counts(found: Entries) -> Fit:
     tallies = _Tallies(*map(np.append, own, sizes._replace(column=sizes.column + len(sums))))
     cases = totals.sum()
     weakest, strongest = min(0.5 / len(totals), cases), max(cases, 2.0)
-    alike = (
-        "The rows differ no more than chance would make them, so the likelihood hardly limits the prior's "
-        f"strength. It was set to the number of cases, {strongest:,.12g}, which is what their shares rest on."
-    )
     if totals.max() <= 1:
         shapes = 2 * sums / cases
-        notes = ["No row has two cases, so nothing shows how rows differ. The prior's strength was set to 2."]
-    elif len(sums) == 1:
-        shapes, notes = sums, [alike]
+        message = "No row has two cases, so nothing shows how rows differ. The prior's strength was set to 2."
+        note("strength_unknown", message)
     else:
-        guess = np.clip(_by_moments(own, sums, totals), weakest, strongest)
-        shapes, strength = _maximise(tallies, sums / cases, guess, weakest, strongest)
-        apart = (
-            "The rows hardly ever mix categories, which points to a prior of no strength. It was set to "
-            f"{weakest:.3g}, as if half a row had mixed them."
-        )
-        notes = [alike] if strength == strongest else [apart] if strength == weakest else []
+        shapes, strength = sums, strongest
+        if len(sums) > 1:
+            guess = np.clip(_by_moments(own, sums, totals), weakest, strongest)
+            shapes, strength = _maximise(tallies, sums / cases, guess, weakest, strongest)
+        if strength == strongest:
+            note(
+                "strength_capped",
+                "The rows differ no more than chance would make them, so the likelihood hardly limits the "
+                "prior's strength. It was set to the number of cases, {strength:,.12g}, which is what their "
+                "shares rest on.",
+                strength=float(strength),
+            )
+        elif strength == weakest:
+            note(
+                "strength_floored",
+                "The rows hardly ever mix categories, which points to a prior of no strength. It was set to "
+                "{strength:.3g}, as if half a row had mixed them.",
+                strength=float(strength),
+            )
     alpha = np.empty(found.categories)
     alpha[seen] = shapes
     if unseen := np.count_nonzero(~seen):
         # A category seen once has the shape 1 / pull. Good and Turing's rule caps the unseen ones' sum.
         sightings = min(0.5, max(int(np.count_nonzero(sums <= 1)), 1) / int(unseen))
         alpha[~seen] = sightings / _pulls(sizes, shapes.sum(keepdims=True))[0][0]
-        notes.append(
-            f"{unseen:,} of {len(seen):,} categories never occur, so the likelihood would give them shapes "
-            f"of 0. Each was given {sightings:.3g} of the shape of a category seen once."
+        note(
+            "unseen_categories",
+            "{unseen:,} of {categories:,} categories never occur, so the likelihood would give them shapes "
+            "of 0. Each was given {share:.3g} of the shape of a category seen once.",
+            unseen=int(unseen),
+            categories=len(seen),
+            share=sightings,
         )
-    return Fit(alpha, notes)
+    return alpha
 
 
 def _tally(columns: Any, counts: Any, categories: int) -> _Tallies:
