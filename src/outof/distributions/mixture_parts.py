@@ -7,6 +7,7 @@ import numpy as np
 
 from outof.checks import unconverged
 from outof.distributions.beta import Beta
+from outof.kernels.roots import safeguard
 
 MOST_ROUNDS = 200
 
@@ -70,8 +71,7 @@ def tail_quantile(blend: Parts, p: Any, upper: bool, tolerance: float) -> Any:
         with np.errstate(all="ignore"):
             gap = np.log(p / tail) * (-1 if upper else 1)
             proposed = w + gap * tail / (blend.at("pdf", x) * (x * (1 - x) if bounded else x))
-        low, high = np.where(gap > 0, w, low), np.where(gap > 0, high, w)
-        trusted = (low <= proposed) & (proposed <= high) & (attempt < 20)
+        low, high, trusted = safeguard(w, proposed, gap > 0, low, high, attempt)
         w = np.where(trusted, proposed, (low + high) / 2)
         result[live] = np.where(w < -690, 0.0, shrink(w))
         # A Newton step squares the gap, or nearly.

@@ -18,6 +18,7 @@ import numpy as np
 
 from outof.distributions.mixture_parts import runs
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
+from outof.kernels.roots import safeguard
 
 TREND_PRECISION = 0.25**-2
 # The prior on the share of outliers is Beta(1, this).
@@ -186,9 +187,8 @@ def _best_share(groups: Population, odds: Any, share: Any) -> Any:
         expected = groups.repeats * chance
         excess = 1 + groups.sums(expected) - share * cases
         rate = cases - groups.sums(expected, 1 - chance) / (share * (1 - share))
-        low, high = np.where(excess > 0, share, low), np.where(excess > 0, high, share)
         proposed = share + excess / np.maximum(rate, 1e-9)
-        trusted = (low <= proposed) & (proposed <= high) & (attempt < 20)
+        low, high, trusted = safeguard(share, proposed, excess > 0, low, high, attempt)
         before, share = share, np.where(going, np.where(trusted, proposed, np.sqrt(low * high)), share)
         going &= np.abs(share - before) > np.where(trusted, 3e-3, 1e-6) * share
         if not going.any():

@@ -8,6 +8,7 @@ import numpy as np
 from outof.distributions.beta import Beta
 from outof.errors import InputError
 from outof.inference.experiments.sequential_test import direction
+from outof.kernels.roots import bisect_whole
 from outof.kernels.special.normal import normal_quantile
 
 Limits: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
@@ -24,11 +25,7 @@ def least(is_enough: Callable[[Any], Any], start: Any) -> Any:
         if np.any(np.logical_not(enough) & (high >= _MOST_CASES)):
             raise InputError("That would take more than 1e15 cases. Ask for less.")
         low, high = np.where(enough, low, high), np.where(enough, high, np.minimum(2 * high + 1, _MOST_CASES))
-    while np.any(high - low > 1):
-        middle = np.ceil((low + high) / 2)
-        enough = is_enough(middle)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high
+    return bisect_whole(is_enough, low, high)
 
 
 def for_width(width: Any, count_in: Callable[[Any], Any], limits: Limits) -> Any:

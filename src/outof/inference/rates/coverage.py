@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_count, as_floats, as_probability, common_shape
+from outof.checks import FloatArray, Floats, Mask, Side, as_count, as_floats, as_probability, common_shape
 from outof.distributions.batch import plain
 from outof.distributions.beta import Beta
 from outof.errors import InputError
 from outof.inference.rates.intervals import Method, interval
 from outof.inference.rates.priors import PriorLike, as_prior, is_learned
+from outof.kernels.roots import bisect_whole
 
 
 def coverage(
@@ -40,14 +41,12 @@ def coverage(
 
     def first_count(passes: Callable[[Any, Any], Any]) -> Any:
         """The smallest count whose limits pass, or total + 1 if none does."""
-        low, high = np.full(n.shape, -1.0), n + 1.0
-        while True:
-            middle = np.maximum(np.floor(low + (high - low) / 2), 0)
-            passed = passes(*interval(middle, n, level=level, method=method, prior=prior, side=side))
-            live = high - low > 1
-            if not live.any():
-                return high
-            low, high = np.where(live & ~passed, middle, low), np.where(live & passed, middle, high)
+
+        def is_enough(count: FloatArray) -> Mask:
+            limits = interval(np.minimum(count, n), n, level=level, method=method, prior=prior, side=side)
+            return passes(*limits) | (count > n)
+
+        return bisect_whole(is_enough, np.full(n.shape, -1.0), n + 1.0)
 
     def binomial_tails(count: Any) -> tuple[Any, Any]:
         """The chances of fewer than `count`, and of `count` or more."""

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outof.distributions.beta import Beta
-from outof.inference.roots import rising_roots
 from outof.kernels.compiler.jobs import in_chunks
 from outof.kernels.compiler.lanes import CHUNK
+from outof.kernels.roots import secant_roots
 from outof.kernels.special.normal import normal_quantile
 
 # The tilted sum's excess kurtosis up to which r* was measured to be within 0.01 of the true normal score.
@@ -79,7 +79,7 @@ def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
         def rough(y: Any, rows: Any) -> Any:
             return _tilt(a.take(rows, axis=1), scores, y).normal_score() - z
 
-        y, slope = rising_roots(rough, z / np.maximum(slope, 0.3), slope, REACH, 1e-3)
+        y, slope = secant_roots(rough, z / np.maximum(slope, 0.3), slope, REACH, 1e-3)
         tilt = _tilt(a, scores, y)
         limits[part] = tilt.rating
         squares = (tilt.excess / tilt.u) ** 2
@@ -90,7 +90,7 @@ def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
             return (_log_tail(some, _tilt(some, scores, y)) - np.log(tail)) / hazard
 
         if len(hard):
-            y = rising_roots(exact, y[hard], slope[hard], REACH, 0.04)[0]
+            y = secant_roots(exact, y[hard], slope[hard], REACH, 0.04)[0]
             limits[part][hard] = _tilt(a.take(hard, axis=1), scores, y).rating
 
     in_chunks(solve, len(limits), max(2 * CHUNK // len(shapes), 1))

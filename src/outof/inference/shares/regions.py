@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from outof.distributions.beta import Beta
-from outof.inference.roots import halved
+from outof.kernels.roots import bisect
 
 _NODES, _HALVINGS, _CORNERS = 400, 60, 241
 _GOLDEN = (5**0.5 - 1) / 2
@@ -53,5 +53,5 @@ def _fall(stick: Beta, logit: Any) -> Any:
 
 def _fallen_by(stick: Beta, depth: Any, side: Any) -> Any:
     peak = np.full(len(side), np.log(stick.alpha / stick.beta))
-    inner, _ = halved(lambda logit: _fall(stick, logit) > depth, peak, side * _FAR, _HALVINGS)
+    inner, _ = bisect(lambda logit: _fall(stick, logit) > depth, peak, side * _FAR, _HALVINGS)
     return 1 / (1 + np.exp(-inner))

@@ -7,6 +7,7 @@ import numpy as np
 
 def q_values(p_values: Any) -> Any:
     """Benjamini and Hochberg's adjustment: the least false discovery rate at which each test is flagged."""
+    # SciPy's `false_discovery_control` takes twice as long, and most of a second to import.
     # No adjusted value is above 1, so p-values of 1, which are many among rare events, need no sorting.
     below_one = np.flatnonzero(p_values < 1)
     order = below_one[np.argsort(p_values[below_one])]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from outof.inference.roots import halved
 from outof.inference.testing.exact_tests import binomial_test, poisson_test
 from outof.kernels.compiler.jobs import without_compiling
+from outof.kernels.roots import bisect
 
 _HALVINGS = 18
 
@@ -33,7 +33,7 @@ def funnel_limits(size: Any, rate: Any, p_value: Any, *, whole: bool, share: Any
     reach = 1 + depth + np.sqrt(2 * depth * centre)
     outer = np.clip(centre + np.where(upward, reach, -reach), 0, size if whole else np.inf)
     exists = is_beyond(outer)
-    inner, outer = halved(is_beyond, centre, outer, _HALVINGS)
+    inner, outer = bisect(is_beyond, centre, outer, _HALVINGS)
     gaps = np.where(exists, ((inner + outer) / 2 - centre) / size, np.nan).reshape(2, *shape)
     lower, upper = rate.reshape(2, *shape) + gaps * np.sqrt(1 - share)
     return lower, upper

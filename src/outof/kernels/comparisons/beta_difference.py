@@ -13,6 +13,7 @@ from outof.checks import unconverged
 from outof.kernels.beta.limits import find_quantile
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.panels import integrate, logit_range
+from outof.kernels.roots import safeguard
 
 MOST_ROUNDS = 400
 
@@ -98,8 +99,7 @@ def gap_quantile(a: Any, b: Any, p: Any, relative: bool) -> Any:
         with np.errstate(all="ignore"):
             miss = np.log(p / tail)
             proposed = gap + miss * tail / density
-        low, high = np.where(miss > 0, gap, low), np.where(miss > 0, high, gap)
-        trusted = (low <= proposed) & (proposed <= high) & (attempt < 20)
+        low, high, trusted = safeguard(gap, proposed, miss > 0, low, high, attempt)
         result[live] = gap = np.where(miss == 0, gap, np.where(trusted, proposed, (low + high) / 2))
         # A Newton step squares the miss, or nearly.
         going = (np.abs(miss) > np.where(trusted, 1e-5, 1e-11)) & (high - low > 1e-14 * np.abs(gap) + 1e-50)

@@ -1,16 +1,29 @@
-"""Many searches side by side, each kept inside a bracket."""
+"""Bracketed root searches, many side by side.
+
+SciPy's `find_root` takes half a second to import, and cannot use a first guess, a slope or whole numbers.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Mask, unconverged
 
 MOST_ROUNDS = 200
+# Newton's method nearly always ends within this many rounds. Bisection, which is certain to, then takes over.
+NEWTON_ROUNDS = 20
 
 
-def rising_roots(
+def safeguard(
+    x: FloatArray, proposed: FloatArray, is_below: Mask, low: FloatArray, high: FloatArray, attempt: int
+) -> tuple[FloatArray, FloatArray, Mask]:
+    """The bracket, narrowed by whether x `is_below` the root, and where Newton's `proposed` can be taken."""
+    low, high = np.where(is_below, x, low), np.where(is_below, high, x)
+    return low, high, (low <= proposed) & (proposed <= high) & (attempt < NEWTON_ROUNDS)
+
+
+def secant_roots(
     gap: Callable[[Any, Any], Any], start: Any, slope: Any, reach: float, tolerance: float
 ) -> tuple[Any, Any]:
     """The roots within `reach` of 0, or else that range's nearer end, and the slopes there, by secants.
@@ -43,10 +56,19 @@ def rising_roots(
     raise unconverged("A search for a limit")
 
 
-def halved(is_beyond: Callable[[Any], Any], inner: Any, outer: Any, times: int) -> tuple[Any, Any]:
+def bisect(is_beyond: Callable[[Any], Any], inner: Any, outer: Any, times: int) -> tuple[Any, Any]:
     """The brackets of where a test turns true, on the way from `inner` to `outer`, halved so many times."""
     for _ in range(times):
         middle = (inner + outer) / 2
         beyond = is_beyond(middle)
         inner, outer = np.where(beyond, inner, middle), np.where(beyond, middle, outer)
     return inner, outer
+
+
+def bisect_whole(is_enough: Callable[[FloatArray], Mask], low: FloatArray, high: FloatArray) -> FloatArray:
+    """A whole number that is enough where one less is not, given that `high` is enough and `low` is not."""
+    while np.any(high - low > 1):
+        middle = high - (high - low) // 2
+        enough = is_enough(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high
