@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, common_shape, tail_of
+from outof.checks import Floats, Numbers, Side, as_floats, as_probability, common_shape, tail_of
 from outof.errors import InputError
 
 Size: TypeAlias = int | tuple[int, ...] | None
@@ -110,7 +110,37 @@ class Parameters:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
-class Batch(Parameters):
+class Quantiles:
+    """The methods that follow from a distribution's `_quantile(p, upper)`, which is given a checked `p`."""
+
+    __slots__ = ()
+    _quantile: Callable[[Numbers, bool], Floats]
+
+    def _argument(self, name: str, values: ArrayLike) -> Floats:
+        return as_floats(name, values)
+
+    def ppf(self, p: ArrayLike) -> Floats:
+        """The least value with at least the probability `p` at or below it."""
+        return self._quantile(as_probability("p", self._argument("p", p)), False)
+
+    def isf(self, p: ArrayLike) -> Floats:
+        """The least value with at most the probability `p` above it: for 1 / 200, the 1-in-200 value."""
+        return self._quantile(as_probability("p", self._argument("p", p)), True)
+
+    def median(self) -> Floats:
+        """The value with half the probability on each side."""
+        return self.ppf(0.5)
+
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that, both included, hold the value with a probability of at least `level`.
+
+        With `side` there is one limit, and the other leaves nothing beyond it.
+        """
+        tail = tail_of(as_floats("level", level), side)
+        return self.ppf(tail * (side != "upper")), self.isf(tail * (side != "lower"))
+
+
+class Batch(Parameters, Quantiles):
     """Distributions of one number."""
 
     __slots__ = ()
@@ -123,19 +153,14 @@ class Batch(Parameters):
         return numbers
 
     # Each distribution defines these, and the rest follow.
-    mean: Any
-    var: Any
-    skewness: Any
-    kurtosis: Any
-    ppf: Any
+    mean: Callable[[], Floats]
+    var: Callable[[], Floats]
+    skewness: Callable[[], Floats]
+    kurtosis: Callable[[], Floats]
 
     def std(self) -> Floats:
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
-
-    def median(self) -> Floats:
-        """The value with half the probability on each side."""
-        return self.ppf(0.5)
 
     def stats(self, moments: str = "mv") -> Any:
         """As in SciPy: those of the mean, variance, skewness and kurtosis whose initials are in `moments`."""
@@ -164,9 +189,3 @@ def expectation(distribution: Any, function: Callable[[Any], ArrayLike]) -> Floa
     low, high = distribution.support()
     values = np.clip(values, np.nextafter(low + 1e-300, high), np.nextafter(high - 1e-300, low))
     return plain((weights * np.broadcast_to(function(values), values.shape)).sum(axis=0))
-
-
-def equal_tailed(distribution: Any, level: ArrayLike, side: Side) -> tuple[Floats, Floats]:
-    """An interval from a distribution's quantiles. A limit that is not wanted leaves nothing beyond it."""
-    tail = tail_of(as_floats("level", level), side)
-    return distribution.ppf(tail * (side != "upper")), distribution.isf(tail * (side != "lower"))

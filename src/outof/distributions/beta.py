@@ -8,17 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import (
-    Floats,
-    Side,
-    as_counts,
-    as_level,
-    as_order,
-    as_probability,
-    as_shape,
-    common_shape,
-    tail_of,
-)
+from outof.checks import Floats, Numbers, Side, as_counts, as_level, as_order, as_shape, common_shape, tail_of
 from outof.distributions import beta_shapes, fitting
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
 from outof.kernels.beta.draws import draws
@@ -107,13 +97,8 @@ class Beta(Batch):
         """The logarithm of `sf`, finite even where that underflows."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=LOG_UPPER)[0]
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` below it."""
-        return find_quantile(self.alpha, self.beta, as_probability("p", self._argument("p", p)), upper=False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` above it."""
-        return find_quantile(self.alpha, self.beta, as_probability("p", self._argument("p", p)), upper=True)
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        return find_quantile(self.alpha, self.beta, p, upper=upper)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that hold the rate with probability `level`, leaving the same chance on each side.

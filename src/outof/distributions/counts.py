@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import LARGEST_COUNT, Floats, Side, as_probability, require
-from outof.distributions.batch import Batch, equal_tailed, plain
+from outof.checks import LARGEST_COUNT, Floats, Numbers, require
+from outof.distributions.batch import Batch, plain
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.arithmetic import anywhere, clip, larger, smaller, where
@@ -48,17 +48,8 @@ class CountDistribution(Batch):
         """The logarithm of `sf`."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), True, True)
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The smallest count whose `cdf` is at least `p`."""
-        return self._each(CountDistribution._search, as_probability("p", self._argument("p", p)), False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The smallest count whose `sf` is at most `p`."""
-        return self._each(CountDistribution._search, as_probability("p", self._argument("p", p)), True)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        """Limits that, both included, hold the count with a probability of at least `level`."""
-        return equal_tailed(self, level, side)
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        return self._each(CountDistribution._search, p, upper)
 
     def _each(self, method: Callable[..., Floats], values: Floats, *options: bool) -> Floats:
         """Arrays are worked on in pieces that stay in cache, and that threads can share."""

@@ -8,17 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import (
-    Floats,
-    Side,
-    as_events,
-    as_level,
-    as_order,
-    as_probability,
-    as_shape,
-    common_shape,
-    tail_of,
-)
+from outof.checks import Floats, Numbers, Side, as_events, as_level, as_order, as_shape, common_shape, tail_of
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
 from outof.kernels.gamma import probabilities as standard
 from outof.kernels.gamma.draws import gamma_draws
@@ -69,17 +59,8 @@ class Gamma(Batch):
         """The logarithm of `sf`."""
         return plain(standard.tail(*self._at(x), upper=True, log=True))
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` below it."""
-        return plain(
-            standard.quantile(self.alpha, as_probability("p", self._argument("p", p)), False) / self.beta
-        )
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` above it."""
-        return plain(
-            standard.quantile(self.alpha, as_probability("p", self._argument("p", p)), True) / self.beta
-        )
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        return plain(standard.quantile(self.alpha, p, upper) / self.beta)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Equal-tailed limits that hold the rate with probability `level`, or one limit with `side`."""

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_probability, common_shape
-from outof.distributions.batch import Batch, Seed, Size, draw_shape, equal_tailed, plain
+from outof.checks import Floats, Numbers, Side, common_shape
+from outof.distributions.batch import Batch, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
 from outof.errors import InputError
@@ -147,8 +147,8 @@ class Loss(Batch):
         """The chance of a loss above `x`."""
         return self._tail(x, True)
 
-    def _quantile(self, p: ArrayLike, upper: bool) -> Floats:
-        tail, beta = as_probability("p", self._argument("p", p)), self._partial()
+    def _quantile(self, tail: Numbers, upper: bool) -> Floats:
+        beta = self._partial()
         if self._only:
             return self.value * (beta.isf if upper else beta.ppf)(tail)
         near, far = (self.p_total, self.p_zero) if upper else (self.p_zero, self.p_total)
@@ -161,20 +161,12 @@ class Loss(Batch):
         share = np.where(is_all & (self.p_total > 0), 1.0, share) * ~np.logical_and(is_none, self.p_zero > 0)
         return plain(np.where(np.isnan(tail), np.nan, share * self.value))
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The least loss with at least the probability `p` at or below it."""
-        return self._quantile(p, False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The least loss with at most the probability `p` above it."""
-        return self._quantile(p, True)
-
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that hold the loss with at least the probability `level`."""
         if self._only:
             lower, upper = self._only.interval(level, side=side)
             return self.value * lower, self.value * upper
-        return equal_tailed(self, level, side)
+        return Batch.interval(self, level, side=side)
 
     def _excess(self, loss: Floats) -> Floats:
         """E max(L - loss, 0), for a loss from 0 up."""

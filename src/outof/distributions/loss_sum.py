@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, as_probability
-from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.checks import Floats, Numbers, as_floats
+from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.lattice import first_at_most
 from outof.distributions.loss_moments import layer_ends
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class LossSum:
+class LossSum(Quantiles):
     """What `sum_losses` returns. Each method means what `Loss`'s does, and takes a number or an array."""
 
     # The chance `above` each of the `losses`, with straight lines between. A loss that is listed twice is a
@@ -49,23 +49,10 @@ class LossSum:
         """The chance of a sum at or below `x`."""
         return 1 - self.sf(x)
 
-    def isf(self, p: ArrayLike) -> Floats:
-        """The least sum with at most the probability `p` above it: for 1 / 200, the 1-in-200 loss."""
-        tail = as_probability("p", as_floats("p", p))
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        tail = p if upper else 1 - p
         loss = np.where(tail == 0, self._largest, first_at_most(self.losses, self.above, tail))
         return plain(np.where(np.isnan(tail), np.nan, loss))
-
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The least sum with at least the probability `p` at or below it."""
-        return self.isf(1 - as_probability("p", as_floats("p", p)))
-
-    def median(self) -> Floats:
-        """The sum with half the probability on each side."""
-        return self.isf(0.5)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        """Limits that hold the sum with at least the probability `level`."""
-        return equal_tailed(self, level, side)
 
     def _excess(self, loss: Floats) -> Floats:
         """E max(S - loss, 0)."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_count, as_exposure, as_floats, as_probability, common_shape
-from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.checks import Floats, as_count, as_exposure, as_floats, common_shape
+from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture_forecast import MixtureForecast
@@ -20,7 +20,7 @@ TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Mixture:
+class Mixture(Quantiles):
     """The belief about a rate under a learned prior. Each method means what `Beta`'s does.
 
     Blend i is the `parts` from `starts[i]` to `starts[i + 1]`, with `weights` that add up to 1. `blends` says
@@ -75,10 +75,6 @@ class Mixture:
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def median(self) -> Floats:
-        """The rate with half the probability on each side."""
-        return self.ppf(0.5)
-
     def matched(self) -> Any:
         """The `Beta` or `Gamma` with the same mean and variance. Its far tails can be much too thin."""
         mean, variance = self.mean(), self.var()
@@ -101,18 +97,6 @@ class Mixture:
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a rate above `x`."""
         return self._each(lambda blend, x: np.minimum(blend.at("sf", x), 1), as_floats("x", x))
-
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` below it."""
-        return self._quantile(as_probability("p", as_floats("p", p)), False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` above it."""
-        return self._quantile(as_probability("p", as_floats("p", p)), True)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        """Equal-tailed limits that hold the rate with probability `level`, or one limit with `side`."""
-        return equal_tailed(self, level, side)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, as_probability
-from outof.distributions.batch import equal_tailed
+from outof.checks import Floats, Numbers, as_floats
+from outof.distributions.batch import Quantiles
 from outof.distributions.counts import first_count
 from outof.distributions.mixture_parts import Parts
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class MixtureForecast:
+class MixtureForecast(Quantiles):
     """The count in the next `total` cases, or that much exposure. Methods are as `BetaBinomial`'s."""
 
     rate: "Mixture"
@@ -34,15 +34,6 @@ class MixtureForecast:
     def sf(self, count: ArrayLike) -> Floats:
         return self._at("sf", count)
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        return self._quantile(p, False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        return self._quantile(p, True)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        return equal_tailed(self, level, side)
-
     @staticmethod
     def _counts(blend: Parts, total: Any) -> Parts:
         return replace(blend, parts=blend.parts.predict(total[blend.owners]))
@@ -53,7 +44,7 @@ class MixtureForecast:
 
         return self.rate._each(chance, self.total, as_floats("count", count))
 
-    def _quantile(self, p: ArrayLike, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
         def search(blend: Parts, total: Any, p: Any) -> Any:
             counts = self._counts(blend, total)
             last = np.empty(blend.size)
@@ -66,4 +57,4 @@ class MixtureForecast:
                 tail=lambda live, k: counts.of(live).at("sf" if upper else "cdf", k),
             )
 
-        return self.rate._each(search, self.total, as_probability("p", as_floats("p", p)))
+        return self.rate._each(search, self.total, p)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, as_order, as_shape, common_shape, require
+from outof.checks import Floats, Numbers, Side, as_floats, as_order, as_shape, common_shape, require
 from outof.distributions.batch import Batch, Seed, Size, expectation, plain, scipy_stats
 from outof.distributions.beta import Beta
 from outof.kernels.special.arithmetic import swapped, where
@@ -92,17 +92,13 @@ class RangedBeta(Batch):
         """The logarithm of `sf`."""
         return self._from_nearer_end(x, Beta.logsf, Beta.logcdf)
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The value with probability `p` below it."""
-        return self._stretch(self.unit.ppf(p))
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        return self._stretch(self.unit._quantile(p, upper))
 
-    def isf(self, p: ArrayLike) -> Floats:
-        """The value with probability `p` above it."""
-        return self._stretch(self.unit.isf(p))
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, ...]:
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Equal-tailed limits that hold the value with probability `level`, or one limit with `side`."""
-        return tuple(map(self._stretch, self.unit.interval(level, side=side)))
+        lower, upper = self.unit.interval(level, side=side)
+        return self._stretch(lower), self._stretch(upper)
 
     def shortest(self, level: float = 0.95) -> tuple[Floats, ...]:
         """The shortest interval that holds the value with probability `level`."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, as_probability, common_shape
-from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.checks import Floats, Numbers, as_floats, common_shape
+from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.experiments.best_arm import as_arms, as_betas
@@ -16,7 +16,7 @@ from outof.kernels.comparisons.probability_best import by_chunks_of_tests
 
 
 @dataclass(frozen=True, slots=True)
-class Contrast:
+class Contrast(Quantiles):
     """The distribution of `x - y`, or if `relative` of `x / y - 1`. Each method means what `Beta`'s does."""
 
     x: Beta | Gamma
@@ -64,10 +64,6 @@ class Contrast:
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def median(self) -> Floats:
-        """The contrast with half the probability on each side."""
-        return self.ppf(0.5)
-
     def pdf(self, value: ArrayLike) -> Floats:
         """The density."""
         return self._at(value, False)[1]
@@ -79,18 +75,6 @@ class Contrast:
     def sf(self, value: ArrayLike) -> Floats:
         """The chance of a contrast above `value`."""
         return self._at(value, True)[0]
-
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The contrast with probability `p` below it."""
-        return self._quantile(p, False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The contrast with probability `p` above it."""
-        return self._quantile(p, True)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        """Equal-tailed limits that hold the contrast with probability `level`, or one limit with `side`."""
-        return equal_tailed(self, level, side)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
@@ -117,8 +101,8 @@ class Contrast:
         density /= np.where(given > -1, 1 + given, 1) if self.relative else unit
         return plain(tail.reshape(shape)), plain(density.reshape(shape))
 
-    def _quantile(self, p: ArrayLike, upper: bool) -> Floats:
-        shape, a, b, unit, tail = self._flat("p", as_probability("p", as_floats("p", p)))
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        shape, a, b, unit, tail = self._flat("p", p)
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))
         (gap,) = by_chunks_of_tests(
