@@ -1,28 +1,43 @@
-"""The Beta distribution."""
+"""The Beta distribution and its derived forms: the beta-binomial, another range, and a Gaussian's fit.
+
+They share a module because each is made by a `Beta` and gives that `Beta` back.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, Side, as_counts, as_level, as_order, as_shape, common_shape, tail_of
+from outof.checks import (
+    Floats,
+    Numbers,
+    Side,
+    as_count,
+    as_counts,
+    as_floats,
+    as_level,
+    as_order,
+    as_shape,
+    common_shape,
+    require,
+    tail_of,
+)
 from outof.distributions import beta_shapes, fitting
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
+from outof.distributions.counts import CountDistribution
 from outof.kernels.beta.draws import draws
 from outof.kernels.beta.limits import find_limits, find_quantile
 from outof.kernels.beta.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
 from outof.kernels.beta.shortest import shortest_limits
+from outof.kernels.beta_binomial.mass import MASS, logs
+from outof.kernels.beta_binomial.tails import tail
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.special import gamma_functions as rests
-from outof.kernels.special.arithmetic import where
-
-if TYPE_CHECKING:
-    from outof.distributions.beta_binomial import BetaBinomial
-    from outof.distributions.gaussian import Gaussian
-    from outof.distributions.ranged_beta import RangedBeta
+from outof.kernels.special.arithmetic import clip, larger, swapped, where
+from outof.kernels.special.normal import normal_cdf, normal_quantile
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
@@ -188,22 +203,295 @@ class Beta(Batch):
 
     def predict(self, total: ArrayLike) -> "BetaBinomial":
         """The distribution of the count among the next `total` cases."""
-        from outof.distributions.beta_binomial import BetaBinomial
-
         return BetaBinomial(total, self.alpha, self.beta)
 
     def on_range(self, lower: ArrayLike, upper: ArrayLike) -> "RangedBeta":
         """The same shape stretched from `lower` to `upper`."""
-        from outof.distributions.ranged_beta import RangedBeta
-
         return RangedBeta(self.alpha, self.beta, lower, upper)
 
     def gaussian(self) -> "Gaussian":
         """The Gaussian with the same mean and deviation, which can say how far off it is."""
-        from outof.distributions.gaussian import Gaussian
-
         return Gaussian(self)
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen `scipy.stats.beta`."""
         return scipy_stats().beta(self.alpha, self.beta)
+
+
+@dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
+class BetaBinomial(CountDistribution):
+    """The count among `total` cases that share one rate, drawn from Beta(alpha, beta)."""
+
+    total: Floats
+    alpha: Floats
+    beta: Floats
+
+    def __init__(self, total: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
+        self._set(as_count("total", total) + 0.0, as_shape("alpha", alpha), as_shape("beta", beta))
+
+    @property
+    def rate(self) -> Beta:
+        """The belief about the rate."""
+        return Beta._of(self.alpha, self.beta)
+
+    def support(self) -> tuple[Floats, Floats]:
+        """The smallest and largest possible counts."""
+        return 0.0 * self.total, self.total
+
+    def mean(self) -> Floats:
+        """The expected count."""
+        return self.total * (self.alpha / (self.alpha + self.beta))
+
+    def mode(self) -> Floats:
+        """The most likely count; of two that tie, the smaller."""
+        a, b = self.alpha, self.beta
+        bell = (a > 1) & (b > 1)
+        peak = np.ceil((self.total + 1) * (a - 1) / where(bell, (a - 1) + (b - 1), 1.0)) - 1
+        return plain(where(bell, clip(peak, 0.0, self.total), where(a <= b, 0.0, self.total)))
+
+    def var(self) -> Floats:
+        """The variance."""
+        n, strength = self.total, self.alpha + self.beta
+        return n * (self.alpha / strength) * (self.beta / strength) * (strength + n) / (strength + 1)
+
+    def skewness(self) -> Floats:
+        """NaN for a total of 0."""
+        n, strength = self.total, self.alpha + self.beta
+        with np.errstate(all="ignore"):
+            lean = (self.beta - self.alpha) / strength * (strength + 2 * n) / (strength + 2)
+            return plain(where(n > 0, lean / np.sqrt(self.var()), np.nan))
+
+    def kurtosis(self) -> Floats:
+        """The excess kurtosis; NaN for a total of 0."""
+        n, s = self.total, self.alpha + self.beta
+        spread = (self.alpha / s) * (self.beta / s)
+        pairs = n * (s + n)
+        rest = (s * (s - 1) + 6 * pairs) - 6 * spread * (s * s + pairs * (5 * s + 6) / (s + 1))
+        with np.errstate(all="ignore"):
+            return plain(where(n > 0, np.divide(rest / ((s + 2) * (s + 3)), self.var()), np.nan))
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+        """Random counts, as integers. `size` and `rng` are as in NumPy."""
+        generator = np.random.default_rng(rng)
+        return generator.binomial(np.int64(self.total), self.rate.rvs(size, generator))
+
+    def to_scipy(self) -> Any:
+        """The same distribution as a frozen `scipy.stats.betabinom`."""
+        return scipy_stats().betabinom(np.int64(self.total), self.alpha, self.beta)
+
+    def _log_mass(self, count: Floats) -> Floats:
+        return logs(self.total, self.alpha, self.beta, count, settings=MASS)[0]
+
+    def _tail(self, count: Floats, upper: bool, log: bool) -> Floats:
+        return tail(larger(self.total, 1.0), self.alpha, self.beta, count, upper, log)
+
+    def _rough_quantile(self, p: Floats, upper: bool) -> Floats:
+        """From the Beta with the moments of the count spread evenly over its cell of the range."""
+        cells = self.total + 1
+        below, above = self.mean() + 0.5, self.total * (self.beta / (self.alpha + self.beta)) + 0.5
+        strength = larger(below * above / (self.var() + 1 / 12) - 1, 1e-50) / cells
+        return np.floor(cells * find_quantile(below * strength, above * strength, p, upper=upper))
+
+
+def _as_range(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+    low, high = as_floats("lower", lower) + 0.0, as_floats("upper", upper) + 0.0
+    common_shape(lower=low, upper=high)
+    message = "lower is {low} and upper is {high}. Both must be finite, and lower the smaller."
+    require((low < high) & (low > -1e300) & (high < 1e300), message, low=low, high=high)
+    return low, high
+
+
+@dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
+class RangedBeta(Batch):
+    """`lower + (upper - lower) * X` for X ~ Beta(alpha, beta). Each method means what `Beta`'s does."""
+
+    alpha: Floats
+    beta: Floats
+    lower: Floats
+    upper: Floats
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> None:
+        self._set(as_shape("alpha", alpha), as_shape("beta", beta), *_as_range(lower, upper))
+
+    @classmethod
+    def pert(
+        cls, lower: ArrayLike, mode: ArrayLike, upper: ArrayLike, *, strength: ArrayLike = 6
+    ) -> "RangedBeta":
+        """A three-point estimate. At the usual strength its mean is (lower + 4 mode + upper) / 6."""
+        (low, high), peak = _as_range(lower, upper), as_floats("mode", mode)
+        common_shape(lower=low, mode=peak, upper=high)
+        message = "mode is {mode}. It must be from lower, {low}, to upper, {high}."
+        require((low <= peak) & (peak <= high), message, mode=peak, low=low, high=high)
+        return Beta.from_mode_strength((peak - low) / (high - low), strength).on_range(low, high)
+
+    @property
+    def unit(self) -> Beta:
+        """The same shape from 0 to 1."""
+        return Beta._of(self.alpha, self.beta)
+
+    @property
+    def width(self) -> Floats:
+        """The length of the range."""
+        return self.upper - self.lower
+
+    def _stretch(self, x: Floats) -> Floats:
+        return plain(where(x == 1, self.upper, self.lower + self.width * x))
+
+    def _from_nearer_end(
+        self, x: ArrayLike, method: Callable[..., Any], mirrored: Callable[..., Any]
+    ) -> Floats:
+        """Measuring from the nearer end keeps the digits of the tail there."""
+        value = self._argument("x", x)
+        up, down = (value - self.lower) / self.width, (self.upper - value) / self.width
+        mirror = down < up
+        unit, distance = Beta._of(*swapped(mirror, self.alpha, self.beta)), where(mirror, down, up)
+        result = method(unit, distance)
+        return plain(result if mirrored is method else where(mirror, mirrored(unit, distance), result))
+
+    def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
+        return self._from_nearer_end(x, Beta.pdf, Beta.pdf) / self.width
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        """The density's logarithm."""
+        return plain(self._from_nearer_end(x, Beta.logpdf, Beta.logpdf) - np.log(self.width))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a value at or below `x`."""
+        return self._from_nearer_end(x, Beta.cdf, Beta.sf)
+
+    def logcdf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `cdf`."""
+        return self._from_nearer_end(x, Beta.logcdf, Beta.logsf)
+
+    def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a value above `x`."""
+        return self._from_nearer_end(x, Beta.sf, Beta.cdf)
+
+    def logsf(self, x: ArrayLike) -> Floats:
+        """The logarithm of `sf`."""
+        return self._from_nearer_end(x, Beta.logsf, Beta.logcdf)
+
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        return self._stretch(self.unit._quantile(p, upper))
+
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the value with probability `level`, or one limit with `side`."""
+        lower, upper = self.unit.interval(level, side=side)
+        return self._stretch(lower), self._stretch(upper)
+
+    def shortest(self, level: float = 0.95) -> tuple[Floats, ...]:
+        """The shortest interval that holds the value with probability `level`."""
+        return tuple(map(self._stretch, self.unit.shortest(level)))
+
+    def support(self) -> tuple[Floats, Floats]:
+        """The smallest and largest possible values."""
+        return self.lower, self.upper
+
+    def mean(self) -> Floats:
+        """The expected value."""
+        return self._stretch(self.unit.mean())
+
+    def mode(self) -> Floats:
+        """The most likely value."""
+        return self._stretch(self.unit.mode())
+
+    def var(self) -> Floats:
+        """The variance."""
+        return self.unit.var() * self.width * self.width
+
+    def skewness(self) -> Floats:
+        """Positive where the longer tail is the upper one."""
+        return self.unit.skewness()
+
+    def kurtosis(self) -> Floats:
+        """The excess kurtosis."""
+        return self.unit.kurtosis()
+
+    def moment(self, order: int) -> Floats:
+        """By the recurrence that integrating the density by parts gives."""
+        before, moment = 0.0, self.unit.moment(0)
+        for k in range(as_order(order)):
+            pull = (self.alpha + k) * self.upper + (self.beta + k) * self.lower
+            step = pull * moment - k * self.lower * self.upper * before
+            before, moment = moment, step / (self.alpha + self.beta + k)
+        return moment
+
+    def entropy(self) -> Floats:
+        """The differential entropy, in nats."""
+        return plain(self.unit.entropy() + np.log(self.width))
+
+    def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+        """The mean of a smooth function of the value."""
+        return expectation(self, function)
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
+        """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
+        return self._stretch(self.unit.rvs(size, rng))
+
+    def to_scipy(self) -> Any:
+        """The same distribution as a frozen `scipy.stats.beta`."""
+        return scipy_stats().beta(self.alpha, self.beta, loc=self.lower, scale=self.width)
+
+
+@dataclass(frozen=True, slots=True)
+class Gaussian:
+    """The Gaussian with the mean and deviation of `exact`."""
+
+    exact: Beta
+
+    def mean(self) -> Floats:
+        """The expected value."""
+        return self.exact.mean()
+
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return self.exact.std()
+
+    def _score(self, x: ArrayLike) -> Floats:
+        return (self.exact._argument("x", x) - self.mean()) / self.std()
+
+    def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
+        return plain(np.exp(-0.5 * self._score(x) ** 2) / (math.sqrt(2 * math.pi) * self.std()))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        """The chance of a value at or below `x`."""
+        return plain(normal_cdf(self._score(x)))
+
+    def sf(self, x: ArrayLike) -> Floats:
+        """The chance of a value above `x`."""
+        return plain(normal_cdf(-self._score(x)))
+
+    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The mean, give or take so many deviations. Not clipped, so it may leave the range from 0 to 1."""
+        reach = normal_quantile((1 - as_level(level)) / 2) * self.std()
+        return self.mean() - reach, self.mean() + reach
+
+    def impossible(self) -> Floats:
+        """The probability that it gives to rates below 0 or above 1."""
+        return self.cdf(0.0) + self.sf(1.0)
+
+    def error(self) -> Floats:
+        """The most by which its `cdf` is ever wrong (the Kolmogorov distance), to about three digits."""
+        return plain(elementwise(_largest_gap, self.exact.alpha, self.exact.beta, outputs=1)[0])
+
+
+def _largest_gap(a: Any, b: Any) -> tuple[Any]:
+    """Search over the Beta's own probability, on which even a spike at an end is spread out."""
+    exact = Beta._of(np.minimum(a, b), np.maximum(a, b))
+    grid, largest = np.linspace(0, 1, 33)[:, None], np.zeros(len(a))
+
+    def gaps(p: Any) -> Any:
+        return p - Gaussian(exact).cdf(exact.ppf(p))
+
+    coarse = gaps(grid)
+    for sign in (-1, 1):
+        best, spacing = grid[np.argmax(sign * coarse, axis=0), 0], 1 / 32
+        for _ in range(6):
+            spacing /= 3
+            p = np.clip(best + spacing * np.arange(-2, 3)[:, None], 0, 1)
+            found = sign * gaps(p)
+            best = np.take_along_axis(p, found.argmax(axis=0)[None], axis=0)[0]
+        largest = np.maximum(largest, found.max(axis=0))
+    return (largest,)

@@ -1,4 +1,4 @@
-"""A weighted blend of Betas or of Gammas for each group: what a learned prior leaves one believing."""
+"""A mixture of Betas or of Gammas for each group, as a learned prior gives, and the counts it predicts."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_count, as_exposure, as_floats, common_shape
+from outof.checks import Floats, Numbers, as_count, as_exposure, as_floats, common_shape
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
+from outof.distributions.counts import first_count
 from outof.distributions.gamma import Gamma
-from outof.distributions.mixture_forecast import MixtureForecast
 from outof.distributions.mixture_parts import Parts, runs, tail_quantile
 from outof.kernels.compiler.jobs import elementwise, job_of
 
@@ -108,7 +108,7 @@ class Mixture(Quantiles):
             rng=generator
         )
 
-    def predict(self, total: ArrayLike) -> MixtureForecast:
+    def predict(self, total: ArrayLike) -> "MixtureForecast":
         """The count among the next `total` cases, or in that much exposure."""
         amount = as_exposure(total) if isinstance(self.parts, Gamma) else as_count("total", total)
         return MixtureForecast(self, amount)
@@ -142,3 +142,48 @@ class Mixture(Quantiles):
             return result
 
         return self._each(either_side, p)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class MixtureForecast(Quantiles):
+    """The count in the next `total` cases, or that much exposure. Methods are as `BetaBinomial`'s."""
+
+    rate: Mixture
+    total: Floats
+
+    def mean(self) -> Floats:
+        return self.rate.mean() * self.total
+
+    def pmf(self, count: ArrayLike) -> Floats:
+        return self._at("pmf", count)
+
+    def cdf(self, count: ArrayLike) -> Floats:
+        return self._at("cdf", count)
+
+    def sf(self, count: ArrayLike) -> Floats:
+        return self._at("sf", count)
+
+    @staticmethod
+    def _counts(blend: Parts, total: Any) -> Parts:
+        return replace(blend, parts=blend.parts.predict(total[blend.owners]))
+
+    def _at(self, method: str, count: ArrayLike) -> Floats:
+        def chance(blend: Parts, total: Any, k: Any) -> Any:
+            return np.minimum(self._counts(blend, total).at(method, k), 1)
+
+        return self.rate._each(chance, self.total, as_floats("count", count))
+
+    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+        def search(blend: Parts, total: Any, p: Any) -> Any:
+            counts = self._counts(blend, total)
+            last = np.empty(blend.size)
+            last[counts.owners] = counts.parts.support()[1]
+            return first_count(
+                p,
+                upper,
+                last,
+                guess=lambda p: np.round(counts.total(counts.parts._rough_quantile(p[counts.owners], upper))),
+                tail=lambda live, k: counts.of(live).at("sf" if upper else "cdf", k),
+            )
+
+        return self.rate._each(search, self.total, p)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from outof.distributions.beta import Beta
+from outof.distributions.beta import Beta, BetaBinomial
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma import probabilities as gamma
 
@@ -76,12 +76,9 @@ def sum_of_rest(values: Any, levels: Any) -> Any:
 
 def _at_most(events: Any, failures: Any, other_events: Any, other_failures: Any) -> Any:
     """The hypergeometric chance of so few events or fewer, where the other group has some."""
-    from outof.distributions.beta_binomial import BetaBinomial
-
     k = np.ceil(events)
-    return BetaBinomial._of(k + np.floor(failures), np.maximum(other_events, 1e-100), other_failures + 1).cdf(
-        k
-    )
+    total, alpha = k + np.floor(failures), np.maximum(other_events, 1e-100)
+    return BetaBinomial._of(total, alpha, other_failures + 1).cdf(k)
 
 
 def _two_sided(

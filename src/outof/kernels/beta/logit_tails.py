@@ -1,6 +1,6 @@
 """Both tails and the density of logit x in one pass, for integrals that run over the logit."""
 
-from outof.kernels.beta.points import POINTS, find_peaks
+from outof.kernels.beta.prefactor import POINTS, find_peaks
 from outof.kernels.beta.tails import find_tails
 from outof.kernels.compiler.lanes import CHUNK, Work, copy, layout, routine, sweep
 from outof.kernels.compiler.runner import Kernel

@@ -7,7 +7,7 @@ peak and the exponential of a `deviance`. The deviances are kept in two doubles 
 
 import numpy as np
 
-from outof.kernels.compiler.lanes import Lane
+from outof.kernels.compiler.lanes import Lane, Work, layout, routine, sweep
 from outof.kernels.special.arithmetic import larger, polynomial, product_error, two_sum, where
 from outof.kernels.special.coefficients import ATANH, GAMMA, ROUGH_STIRLING, STIRLING
 from outof.kernels.special.elementary import LOG_2_HIGH, LOG_2_LOW, doublings
@@ -35,10 +35,7 @@ def peaks(a: Lane, b: Lane, rough: bool = False) -> Lane:
 
     `rough` takes a third of the time, for ten digits and no shape below 1.
     """
-    (top_a, bottom_a, square_a), (top_b, bottom_b, square_b) = (
-        peak_parts(a, rough),
-        peak_parts(b, rough),
-    )
+    (top_a, bottom_a, square_a), (top_b, bottom_b, square_b) = peak_parts(a, rough), peak_parts(b, rough)
     top, bottom, square = peak_parts(a + b, rough)
     return top_a * top_b * bottom / (bottom_a * bottom_b * top) * np.sqrt(square_a * square_b / square)
 
@@ -92,3 +89,56 @@ def slope(a: Lane, b: Lane, x: Lane, y: Lane) -> Lane:
     """a y - b x, the slope of the prefactor's logarithm in logit x. It is zero at the mean."""
     errors = product_error(a, y) - product_error(b, x)
     return (a * y - b * x) + (errors + (a * _remainder(y, x) - b * _remainder(x, y)))
+
+
+# Where a method works on the points that fall to it: their places and values, and rows for its state.
+QUEUE = layout(
+    "alpha beta x y slope exponent scale ratio upper value inverse carry going", indices="home kept"
+)
+
+# A block of points (a, b, x) on Beta distributions.
+# Given: alpha, beta, x and y = 1 - x, of which the smaller is exact. Found: `prefactor`, which is also
+# `scale` exp(`exponent`), and one tail as `ratio` times it; `upper` says which tail.
+POINTS = layout(
+    "alpha beta x y peaks exponent scale prefactor slope ratio upper method "
+    "first first_low second second_low",
+    mirrored=layout("alpha beta x y slope"),
+    queue=QUEUE,
+)
+
+
+@sweep
+def find_peaks(point: Work) -> None:
+    """The part of the prefactor that depends on the shapes alone."""
+    point.peaks = peaks(point.alpha, point.beta)
+
+
+@sweep
+def _shares(point: Work) -> None:
+    point.first, point.first_low = share(point.alpha, point.beta, point.x, point.y)
+    point.second, point.second_low = share(point.alpha, point.beta, point.y, point.x)
+
+
+@sweep
+def _first_deviance(point: Work) -> None:
+    point.first, point.first_low = deviance(point.alpha, point.first, point.first_low)
+
+
+@sweep
+def _second_deviance(point: Work) -> None:
+    point.second, point.second_low = deviance(point.beta, point.second, point.second_low)
+
+
+@sweep
+def _combine(point: Work) -> None:
+    point.exponent, correction = combine(point.first, point.first_low, point.second, point.second_low)
+    point.scale = point.peaks * correction
+
+
+@routine
+def find_prefactors(points: Work, n: int) -> None:
+    """Needs the peaks. Short sweeps are quicker than one long one, which would run out of registers."""
+    _shares(points, n)
+    _first_deviance(points, n)
+    _second_deviance(points, n)
+    _combine(points, n)

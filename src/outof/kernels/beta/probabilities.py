@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from outof.checks import Floats
-from outof.kernels.beta.points import POINTS, find_peaks, find_prefactors
+from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
 from outof.kernels.beta.tails import find_tails
 from outof.kernels.compiler.jobs import job_of
 from outof.kernels.compiler.lanes import CHUNK, Lane, Work, copy, layout, routine, settings, sweep

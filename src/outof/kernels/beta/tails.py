@@ -1,8 +1,7 @@
 """Chooses a method for each point, and finds the tail that can be had to full precision there."""
 
 from outof.kernels.beta.continued_fraction import ratios_by_fraction
-from outof.kernels.beta.points import find_prefactors
-from outof.kernels.beta.prefactor import slope
+from outof.kernels.beta.prefactor import find_prefactors, slope
 from outof.kernels.beta.small_shape import ratios_of_small_shape
 from outof.kernels.beta.temme import ratios_by_temme, suits_temme
 from outof.kernels.compiler.lanes import Lane, Work, gather, routine, scatter, select, sweep

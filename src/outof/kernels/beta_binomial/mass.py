@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outof.kernels.beta.points import POINTS, find_peaks, find_prefactors
+from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
 from outof.kernels.compiler.lanes import (
     CHUNK,
     Lane,
