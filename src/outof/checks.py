@@ -1,6 +1,7 @@
 """The checks on counts, shapes and levels that every layer shares."""
 
 from collections.abc import Sequence
+from types import EllipsisType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -9,10 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from outof.errors import InputError
 
 Floats: TypeAlias = Any
-"""A float for one group, or an array of floats for many."""
-FloatArray: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+"""A result that is a float for floats and an array for arrays. Parameters are `Numbers`."""
+FloatArray: TypeAlias = NDArray[np.floating]
+Integers: TypeAlias = NDArray[np.integer]
 Mask: TypeAlias = NDArray[np.bool_]
+Numbers: TypeAlias = float | FloatArray
+"""A float for one group, or an array of floats for many."""
+Truths: TypeAlias = bool | np.bool_ | Mask
+Index: TypeAlias = int | slice | EllipsisType | Sequence[int] | Integers | Mask | None
+"""What may index one axis of an array."""
 Side: TypeAlias = Literal["both", "lower", "upper"]
 """Which limits of an interval are wanted. One that is not wanted lies at its end of the range."""
 
@@ -29,7 +35,7 @@ def unconverged(what: str) -> ArithmeticError:
     return ArithmeticError(f"{what} did not converge. Please report the input as a bug.")
 
 
-def as_numbers(name: str, values: ArrayLike) -> Floats:
+def as_numbers(name: str, values: object) -> Floats:
     """One number as a float, or many as an array of a real type, without copying where possible."""
     if type(values) is float:
         return values
@@ -50,13 +56,13 @@ def as_numbers(name: str, values: ArrayLike) -> Floats:
     return float(array) if array.ndim == 0 else array
 
 
-def as_floats(name: str, values: ArrayLike) -> Floats:
+def as_floats(name: str, values: object) -> Floats:
     """One number as a float, or many as an array of doubles."""
     numbers = as_numbers(name, values)
     return numbers if type(numbers) is float else numbers.astype(float, copy=False)
 
 
-def common_shape(**arrays: Floats) -> tuple[int, ...]:
+def common_shape(**arrays: Numbers | Integers) -> tuple[int, ...]:
     """The shape that the arrays broadcast to."""
     shapes = {getattr(array, "shape", ()) for array in arrays.values()} - {()} or {()}
     try:
@@ -73,7 +79,7 @@ class _Shown(float):
         return float.__format__(self, spec) if spec else repr(float(self)).removesuffix(".0")
 
 
-def require(valid: bool | NDArray[np.bool_], message: str, **values: Floats) -> None:
+def require(valid: Truths, message: str, **values: Numbers) -> None:
     """Refuse unless `valid` holds everywhere, with `message` filled from the first element that fails."""
     if valid is True or np.asarray(valid).all():
         return
@@ -87,22 +93,22 @@ def require(valid: bool | NDArray[np.bool_], message: str, **values: Floats) -> 
     raise InputError(place + message.format(**shown))
 
 
-def _within(array: Floats, low: float, high: float) -> bool:
+def _within(array: FloatArray, low: float, high: float) -> bool:
     """False if any is NaN. It is quicker than comparing element by element."""
     return bool(array.size == 0 or (low <= float(array.min()) and float(array.max()) <= high))
 
 
-def is_count(value: Floats) -> Any:
+def is_count(value: Numbers) -> np.bool_ | Mask:
     """Whether a value is a whole number from 0 to `LARGEST_COUNT`."""
     return (value >= 0) & (value <= LARGEST_COUNT) & (np.floor(value) == value)
 
 
-def are_counts(count: Floats, total: Floats) -> Any:
+def are_counts(count: Numbers, total: Numbers) -> np.bool_ | Mask:
     """Whether a count out of a total is possible."""
     return is_count(count) & is_count(total) & (count <= total)
 
 
-def as_count(name: str, values: ArrayLike) -> Floats:
+def as_count(name: str, values: ArrayLike | None) -> Floats:
     """Whole numbers from 0 up, as doubles."""
     count = as_numbers(name, values)
     if type(count) is float:
@@ -115,7 +121,7 @@ def as_count(name: str, values: ArrayLike) -> Floats:
     return count
 
 
-def as_counts(count: ArrayLike, total: ArrayLike) -> tuple[Floats, Floats]:
+def as_counts(count: ArrayLike, total: ArrayLike | None) -> tuple[Floats, Floats]:
     """Counts out of totals, as doubles."""
     k, n = as_count("count", count), as_count("total", total)
     if type(k) is not float or type(n) is not float or k > n:
@@ -125,7 +131,7 @@ def as_counts(count: ArrayLike, total: ArrayLike) -> tuple[Floats, Floats]:
     return k, n
 
 
-def as_exposure(values: ArrayLike) -> Floats:
+def as_exposure(values: ArrayLike | None) -> Floats:
     """Amounts of time, distance or the like, in which events could happen."""
     t = as_floats("exposure", values)
     valid = (t == 0) | ((t >= SMALLEST_SHAPE) & (t <= LARGEST_SHAPE))
@@ -133,7 +139,7 @@ def as_exposure(values: ArrayLike) -> Floats:
     return t
 
 
-def as_events(count: ArrayLike, exposure: ArrayLike) -> tuple[Floats, Floats]:
+def as_events(count: ArrayLike, exposure: ArrayLike | None) -> tuple[Floats, Floats]:
     """Counts of events and their exposures, as doubles."""
     k, t = as_count("count", count), as_exposure(exposure)
     common_shape(count=k, exposure=t)
@@ -149,7 +155,7 @@ def require_total_or_exposure(total: object, exposure: object) -> None:
         )
 
 
-def as_shape(name: str, values: ArrayLike) -> Floats:
+def as_shape(name: str, values: object) -> Floats:
     """A distribution's positive parameter: a float, or an array of its own that the caller cannot alter."""
     shape = as_numbers(name, values)
     if type(shape) is float:
@@ -164,9 +170,9 @@ def as_shape(name: str, values: ArrayLike) -> Floats:
     )
 
 
-def as_probability(name: str, p: Floats) -> Floats:
+def as_probability(name: str, p: Numbers) -> Floats:
     """Doubles from 0 to 1, or NaN."""
-    if not (0 <= p <= 1 if type(p) is float else _within(p, 0, 1)):
+    if not (0 <= p <= 1 if isinstance(p, float) else _within(p, 0, 1)):
         message = name + " is {value}. It must be from 0 to 1: for 5%, give 0.05."
         require(np.logical_not((p < 0) | (p > 1)), message, value=p)
     return p
@@ -198,10 +204,10 @@ def as_level(level: float) -> float:
     raise InputError(f"level is {value:.12g}, but it must lie between 0 and 1. {hint}")
 
 
-def tail_of(level: Floats, side: Side) -> Floats:
+def tail_of(level: Numbers, side: Side) -> Floats:
     """The probability beyond each wanted limit of an interval, for one level or an array of them."""
-    if type(level) is float:
-        outside = 1 - as_level(level)
+    if isinstance(level, float):
+        outside: Numbers = 1 - as_level(level)
     else:
         outside = 1 - level
         for bad in level[~((outside > 0) & (outside < 1))][:1]:

@@ -1,12 +1,23 @@
 """What every distribution shares: parameters that broadcast, and behave together like one array."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeAlias
+from types import ModuleType
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, Side, as_floats, as_probability, common_shape, tail_of
+from outof.checks import (
+    FloatArray,
+    Floats,
+    Index,
+    Numbers,
+    Side,
+    as_floats,
+    as_probability,
+    common_shape,
+    tail_of,
+)
 from outof.errors import InputError
 
 Size: TypeAlias = int | tuple[int, ...] | None
@@ -14,14 +25,14 @@ Size: TypeAlias = int | tuple[int, ...] | None
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
 
 
-def plain(values: Any) -> Floats:
+def plain(values: Numbers) -> Floats:
     """A float for one group, and the array itself for many."""
     return values if type(values) is np.ndarray and values.ndim else float(values)
 
 
-def frozen(values: Floats, shape: tuple[int, ...]) -> Any:
+def frozen(values: Numbers, shape: tuple[int, ...]) -> FloatArray:
     """A read-only view with this shape. `np.broadcast_to` is slow for an array that has it already."""
-    if getattr(values, "shape", None) != shape:
+    if not isinstance(values, np.ndarray) or values.shape != shape:
         return np.broadcast_to(values, shape)
     view = values.view()
     view.setflags(write=False)
@@ -50,7 +61,7 @@ class Parameters:
     __slots__ = ()
     __match_args__: tuple[str, ...]
 
-    def _set(self, *values: Floats) -> Self:
+    def _set(self, *values: Numbers) -> Self:
         for value in values:
             if type(value) is not float:
                 shape = common_shape(**dict(zip(self.__match_args__, values, strict=True)))
@@ -61,11 +72,11 @@ class Parameters:
         return self
 
     @classmethod
-    def _of(cls, *values: Floats) -> Self:
+    def _of(cls, *values: Numbers) -> Self:
         """From parameters known to be valid, in arrays that nothing else will change."""
         return object.__new__(cls)._set(*values)
 
-    def _values(self) -> tuple[Floats, ...]:
+    def _values(self) -> tuple[Numbers, ...]:
         return tuple(getattr(self, name) for name in self.__match_args__)
 
     @property
@@ -81,7 +92,7 @@ class Parameters:
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: Any) -> Self:
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> Self:
         return self._of(*(np.asarray(value)[index] for value in self._values()))
 
     def __iter__(self) -> Iterator[Self]:
@@ -95,17 +106,17 @@ class Parameters:
     def __hash__(self) -> int:
         return hash((type(self), self._values()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Numbers, ...]]:
         return type(self), self._values()
 
     def __repr__(self) -> str:
-        def shown(value: Floats) -> str:
-            if type(value) is float:
+        def shown(value: Numbers) -> str:
+            if isinstance(value, float):
                 return repr(value).removesuffix(".0")
             return np.array2string(value, threshold=8, separator=", ", formatter={"all": "{:.6g}".format})
 
         parts = [f"{name}={shown(getattr(self, name))}" for name in self.__match_args__]
-        if self.shape and self._values()[-1].size > 8:
+        if self.shape and np.size(self._values()[-1]) > 8:
             parts.append(f"shape={self.shape}")
         return f"{type(self).__name__}({', '.join(parts)})"
 
@@ -153,6 +164,7 @@ class Batch(Parameters, Quantiles):
         return numbers
 
     # Each distribution defines these, and the rest follow.
+    support: Callable[[], tuple[Floats, Floats]]
     mean: Callable[[], Floats]
     var: Callable[[], Floats]
     skewness: Callable[[], Floats]
@@ -162,7 +174,7 @@ class Batch(Parameters, Quantiles):
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def stats(self, moments: str = "mv") -> Any:
+    def stats(self, moments: str = "mv") -> Floats:
         """As in SciPy: those of the mean, variance, skewness and kurtosis whose initials are in `moments`."""
         methods = {"m": self.mean, "v": self.var, "s": self.skewness, "k": self.kurtosis}
         if not moments or set(moments) - set(methods):
@@ -171,14 +183,14 @@ class Batch(Parameters, Quantiles):
         return values if len(values) > 1 else values[0]
 
 
-def scipy_stats() -> Any:
+def scipy_stats() -> ModuleType:
     """It takes most of a second to import, and only `to_scipy` needs it."""
     from scipy import stats
 
     return stats
 
 
-def expectation(distribution: Any, function: Callable[[Any], ArrayLike]) -> Floats:
+def expectation(distribution: Batch, function: Callable[[FloatArray], ArrayLike]) -> Floats:
     """The mean of a function, by the tanh-sinh rule over the probability, which copes with steep ends."""
     step = 1 / 32
     t = (step * (np.arange(160) + 0.5)).reshape(-1, *[1] * len(distribution.shape))

@@ -6,13 +6,15 @@ They share a module because each is made by a `Beta` and gives that `Beta` back.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import (
+    FloatArray,
     Floats,
+    Integers,
     Numbers,
     Side,
     as_count,
@@ -39,6 +41,9 @@ from outof.kernels.special import gamma_functions as rests
 from outof.kernels.special.arithmetic import clip, larger, swapped, where
 from outof.kernels.special.normal import normal_cdf, normal_quantile
 
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
+
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class Beta(Batch):
@@ -48,8 +53,8 @@ class Beta(Batch):
     shapes, and NaN gives NaN.
     """
 
-    alpha: Floats
-    beta: Floats
+    alpha: Numbers
+    beta: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         self._set(as_shape("alpha", alpha), as_shape("beta", beta))
@@ -112,7 +117,7 @@ class Beta(Batch):
         """The logarithm of `sf`, finite even where that underflows."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=LOG_UPPER)[0]
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return find_quantile(self.alpha, self.beta, p, upper=upper)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
@@ -174,7 +179,7 @@ class Beta(Batch):
     def entropy(self) -> Floats:
         """The differential entropy, in nats."""
 
-        def of(a: Floats, b: Floats) -> tuple[Floats]:
+        def of(a: Numbers, b: Numbers) -> tuple[Numbers]:
             total, rest = a + b, rests.entropy_rest
             gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
             return (gaussian + rest(a, 1) + rest(b, 1) - rest(total, 2),)
@@ -182,7 +187,7 @@ class Beta(Batch):
         shapes = self.alpha, self.beta
         return plain((elementwise(of, *shapes, outputs=1) if self.shape else of(*shapes))[0])
 
-    def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+    def expect(self, function: Callable[[FloatArray], ArrayLike]) -> Floats:
         """The mean of a smooth function of the rate. It is called once, on an array with a new first axis."""
         return expectation(self, function)
 
@@ -213,7 +218,7 @@ class Beta(Batch):
         """The Gaussian with the same mean and deviation, which can say how far off it is."""
         return Gaussian(self)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.beta`."""
         return scipy_stats().beta(self.alpha, self.beta)
 
@@ -222,9 +227,9 @@ class Beta(Batch):
 class BetaBinomial(CountDistribution):
     """The count among `total` cases that share one rate, drawn from Beta(alpha, beta)."""
 
-    total: Floats
-    alpha: Floats
-    beta: Floats
+    total: Numbers
+    alpha: Numbers
+    beta: Numbers
 
     def __init__(self, total: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
         self._set(as_count("total", total) + 0.0, as_shape("alpha", alpha), as_shape("beta", beta))
@@ -270,22 +275,22 @@ class BetaBinomial(CountDistribution):
         with np.errstate(all="ignore"):
             return plain(where(n > 0, np.divide(rest / ((s + 2) * (s + 3)), self.var()), np.nan))
 
-    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None) -> int | Integers:
         """Random counts, as integers. `size` and `rng` are as in NumPy."""
         generator = np.random.default_rng(rng)
         return generator.binomial(np.int64(self.total), self.rate.rvs(size, generator))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.betabinom`."""
         return scipy_stats().betabinom(np.int64(self.total), self.alpha, self.beta)
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def _log_mass(self, count: Numbers) -> Numbers:
         return logs(self.total, self.alpha, self.beta, count, settings=MASS)[0]
 
-    def _tail(self, count: Floats, upper: bool, log: bool) -> Floats:
+    def _tail(self, count: Numbers, upper: bool, log: bool) -> Numbers:
         return tail(larger(self.total, 1.0), self.alpha, self.beta, count, upper, log)
 
-    def _rough_quantile(self, p: Floats, upper: bool) -> Floats:
+    def _rough_quantile(self, p: Numbers, upper: bool) -> Numbers:
         """From the Beta with the moments of the count spread evenly over its cell of the range."""
         cells = self.total + 1
         below, above = self.mean() + 0.5, self.total * (self.beta / (self.alpha + self.beta)) + 0.5
@@ -305,10 +310,10 @@ def _as_range(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
 class RangedBeta(Batch):
     """`lower + (upper - lower) * X` for X ~ Beta(alpha, beta). Each method means what `Beta`'s does."""
 
-    alpha: Floats
-    beta: Floats
-    lower: Floats
-    upper: Floats
+    alpha: Numbers
+    beta: Numbers
+    lower: Numbers
+    upper: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> None:
         self._set(as_shape("alpha", alpha), as_shape("beta", beta), *_as_range(lower, upper))
@@ -334,12 +339,15 @@ class RangedBeta(Batch):
         """The length of the range."""
         return self.upper - self.lower
 
-    def _stretch(self, x: Floats) -> Floats:
+    def _stretch(self, x: Numbers) -> Numbers:
         return plain(where(x == 1, self.upper, self.lower + self.width * x))
 
     def _from_nearer_end(
-        self, x: ArrayLike, method: Callable[..., Any], mirrored: Callable[..., Any]
-    ) -> Floats:
+        self,
+        x: ArrayLike,
+        method: Callable[[Beta, Numbers], Numbers],
+        mirrored: Callable[[Beta, Numbers], Numbers],
+    ) -> Numbers:
         """Measuring from the nearer end keeps the digits of the tail there."""
         value = self._argument("x", x)
         up, down = (value - self.lower) / self.width, (self.upper - value) / self.width
@@ -372,7 +380,7 @@ class RangedBeta(Batch):
         """The logarithm of `sf`."""
         return self._from_nearer_end(x, Beta.logsf, Beta.logcdf)
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return self._stretch(self.unit._quantile(p, upper))
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
@@ -421,7 +429,7 @@ class RangedBeta(Batch):
         """The differential entropy, in nats."""
         return plain(self.unit.entropy() + np.log(self.width))
 
-    def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+    def expect(self, function: Callable[[FloatArray], ArrayLike]) -> Floats:
         """The mean of a smooth function of the value."""
         return expectation(self, function)
 
@@ -429,7 +437,7 @@ class RangedBeta(Batch):
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         return self._stretch(self.unit.rvs(size, rng))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.beta`."""
         return scipy_stats().beta(self.alpha, self.beta, loc=self.lower, scale=self.width)
 
@@ -448,7 +456,7 @@ class Gaussian:
         """The standard deviation."""
         return self.exact.std()
 
-    def _score(self, x: ArrayLike) -> Floats:
+    def _score(self, x: ArrayLike) -> Numbers:
         return (self.exact._argument("x", x) - self.mean()) / self.std()
 
     def pdf(self, x: ArrayLike) -> Floats:
@@ -477,12 +485,12 @@ class Gaussian:
         return plain(elementwise(_largest_gap, self.exact.alpha, self.exact.beta, outputs=1)[0])
 
 
-def _largest_gap(a: Any, b: Any) -> tuple[Any]:
+def _largest_gap(a: FloatArray, b: FloatArray) -> tuple[FloatArray]:
     """Search over the Beta's own probability, on which even a spike at an end is spread out."""
     exact = Beta._of(np.minimum(a, b), np.maximum(a, b))
     grid, largest = np.linspace(0, 1, 33)[:, None], np.zeros(len(a))
 
-    def gaps(p: Any) -> Any:
+    def gaps(p: FloatArray) -> FloatArray:
         return p - Gaussian(exact).cdf(exact.ppf(p))
 
     coarse = gaps(grid)

@@ -1,11 +1,9 @@
 """A Beta's shapes from the ways in which people describe one."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_floats, as_level, common_shape, require
+from outof.checks import FloatArray, Numbers, as_floats, as_level, common_shape, require
 from outof.kernels.beta.limits import find_limits
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.special.normal import normal_quantile
@@ -13,21 +11,21 @@ from outof.kernels.special.normal import normal_quantile
 MOST_ROUNDS = 200
 
 
-def _inside(name: str, values: ArrayLike) -> Floats:
+def _inside(name: str, values: ArrayLike) -> Numbers:
     rate = as_floats(name, values)
     message = name + " is {value}. It must lie strictly between 0 and 1: for 5%, give 0.05."
     require((rate > 0) & (rate < 1), message, value=rate)
     return rate
 
 
-def from_mean_strength(mean: ArrayLike, strength: ArrayLike) -> tuple[Floats, Floats]:
+def from_mean_strength(mean: ArrayLike, strength: ArrayLike) -> tuple[Numbers, Numbers]:
     m, s = _inside("mean", mean), as_floats("strength", strength)
     common_shape(mean=m, strength=s)
     require((s > 0) & (s < np.inf), "strength is {value}. It must be a positive number.", value=s)
     return m * s, (1 - m) * s
 
 
-def from_mode_strength(mode: ArrayLike, strength: ArrayLike) -> tuple[Floats, Floats]:
+def from_mode_strength(mode: ArrayLike, strength: ArrayLike) -> tuple[Numbers, Numbers]:
     m, s = as_floats("mode", mode), as_floats("strength", strength)
     common_shape(mode=m, strength=s)
     require((m >= 0) & (m <= 1), "mode is {value}. It must be from 0 to 1: for 5%, give 0.05.", value=m)
@@ -35,7 +33,7 @@ def from_mode_strength(mode: ArrayLike, strength: ArrayLike) -> tuple[Floats, Fl
     return 1 + m * (s - 2), 1 + (1 - m) * (s - 2)
 
 
-def from_spread(mean: ArrayLike, name: str, spread: ArrayLike) -> tuple[Floats, Floats]:
+def from_spread(mean: ArrayLike, name: str, spread: ArrayLike) -> tuple[Numbers, Numbers]:
     """`name` says whether the spread is a "var" or a "std"."""
     m, given = _inside("mean", mean), as_floats(name, spread)
     common_shape(**{"mean": m, name: given})
@@ -54,7 +52,7 @@ def from_spread(mean: ArrayLike, name: str, spread: ArrayLike) -> tuple[Floats, 
     return m * strength, (1 - m) * strength
 
 
-def from_interval(lower: ArrayLike, upper: ArrayLike, level: float) -> tuple[Floats, ...]:
+def from_interval(lower: ArrayLike, upper: ArrayLike, level: float) -> tuple[Numbers, ...]:
     low, high, tail = _inside("lower", lower), _inside("upper", upper), (1 - as_level(level)) / 2
     common_shape(lower=low, upper=high)
     require(low < high, "lower is {low} and upper is {high}. lower must be the smaller.", low=low, high=high)
@@ -64,21 +62,23 @@ def from_interval(lower: ArrayLike, upper: ArrayLike, level: float) -> tuple[Flo
     return a, b
 
 
-def _logit_limits(logs: Any, tail: float) -> Any:
+def _logit_limits(logs: FloatArray, tail: float) -> FloatArray:
     """The middle and log width of a Beta's interval in logit x."""
     a, b = np.exp(logs)
     (lower, upper), (upper_rest, lower_rest) = find_limits(a, b, tail), find_limits(b, a, tail)
     return _middle_and_width(lower, lower_rest, upper, upper_rest)
 
 
-def _middle_and_width(lower: Any, lower_rest: Any, upper: Any, upper_rest: Any) -> Any:
+def _middle_and_width(
+    lower: FloatArray, lower_rest: FloatArray, upper: FloatArray, upper_rest: FloatArray
+) -> FloatArray:
     start, stop = np.log(lower / lower_rest), np.log(upper) - np.log(upper_rest)
     gap = np.where(upper < 0.5, upper - lower, lower_rest - upper_rest)
     width = np.where(stop - start < 1, np.log1p(gap / (lower * upper_rest)), stop - start)
     return np.array([(start + stop) / 2, np.log(width)])
 
 
-def _match_limits(lower: Any, upper: Any, tail: float) -> tuple[Any, Any]:
+def _match_limits(lower: FloatArray, upper: FloatArray, tail: float) -> tuple[FloatArray, FloatArray]:
     """Newton's method on the shapes' logarithms, with differences as slopes. NaN where it fails."""
     with np.errstate(all="ignore"):
         wanted = _middle_and_width(lower, 1 - lower, upper, 1 - upper)

@@ -1,41 +1,41 @@
 """What the distributions over several categories share. The categories lie along the last axis."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_floats, as_shape, common_shape
-from outof.distributions.batch import Parameters, frozen
+from outof.checks import FloatArray, Index, Numbers, as_floats, as_shape, common_shape
+from outof.distributions.batch import Batch, Parameters, frozen
 from outof.errors import InputError
 
 # Up to this many categories, adding whole columns is several times quicker than NumPy's sum along rows.
 FEW = 8
 
 
-def as_category_shapes(alpha: ArrayLike) -> Any:
+def as_category_shapes(alpha: ArrayLike) -> FloatArray:
     shapes = as_shape("alpha", alpha)
     if np.ndim(shapes) == 0 or shapes.shape[-1] < 2:
         raise InputError("alpha needs a shape for each of two or more categories, along its last axis.")
     return shapes
 
 
-def total_of(values: Any) -> Any:
+def total_of(values: FloatArray) -> FloatArray:
     """The sum over the categories, kept as an axis of length 1."""
     if values.shape[-1] > FEW or values.size < 1000:
         return values.sum(axis=-1, keepdims=True)
     return sum((values[..., k] for k in range(1, values.shape[-1])), values[..., 0])[..., None]
 
 
-def others_of(values: Any) -> Any:
+def others_of(values: FloatArray) -> FloatArray:
     """For each category the sum of the others, which keeps its digits beside one that dwarfs them."""
     total = total_of(values)
     dominant = values > 0.75 * total
     return np.where(dominant, total_of(values * ~dominant), total - values)
 
 
-def merged(values: Any, groups: Sequence[Any]) -> Any:
+def merged(values: FloatArray, groups: Sequence[ArrayLike]) -> FloatArray:
     """The categories of each group added up, in the place of the group's first."""
     count = values.shape[-1]
     if len(groups) == 1 and np.iterable(groups[0]) and all(map(np.iterable, groups[0])):
@@ -67,10 +67,11 @@ class Categories(Parameters):
     """The base of distributions whose last field, `alpha`, has one more axis than the array of them."""
 
     __slots__ = ()
-    alpha: Any
+    alpha: FloatArray
 
-    def _set(self, *values: Floats) -> Self:
-        *others, alpha = values
+    def _set(self, *values: Numbers) -> Self:
+        *others, last = values
+        alpha = np.asarray(last)
         shape = common_shape(**dict(zip(self.__match_args__, [*others, alpha[..., 0]], strict=True)))
         others = [frozen(value, shape) if shape else float(value) for value in others]
         for name, value in zip(
@@ -89,21 +90,21 @@ class Categories(Parameters):
         """How many categories there are."""
         return int(self.alpha.shape[-1])
 
-    def __getitem__(self, index: Any) -> Self:
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> Self:
         if not self.shape:
             raise TypeError(
                 f"A single {type(self).__name__} cannot be indexed. For a category, use marginals()."
             )
-        *others, alpha = self._values()
+        others = map(np.asarray, self._values()[:-1])
         leading = index if isinstance(index, tuple) else (index,)
-        return self._of(*(value[index] for value in others), alpha[(*leading, slice(None))])
+        return self._of(*(value[index] for value in others), self.alpha[(*leading, slice(None))])
 
     def __hash__(self) -> int:
         return hash(
             (type(self), self.alpha.shape, *(np.asarray(value).tobytes() for value in self._values()))
         )
 
-    def _per_category(self, name: str, values: ArrayLike) -> Any:
+    def _per_category(self, name: str, values: ArrayLike) -> FloatArray:
         """A method's argument, checked to have a number for each category and to line up with the array."""
         numbers = as_floats(name, values)
         if np.shape(numbers)[-1:] != (self.categories,):
@@ -116,21 +117,21 @@ class Categories(Parameters):
         return numbers
 
     # Each distribution defines this, and the rest follow.
-    marginals: Any
+    marginals: Callable[[], Batch]
 
-    def mean(self) -> Any:
+    def mean(self) -> FloatArray:
         """Each category's expected value."""
         return self.marginals().mean()
 
-    def var(self) -> Any:
+    def var(self) -> FloatArray:
         """Each category's variance."""
         return self.marginals().var()
 
-    def std(self) -> Any:
+    def std(self) -> FloatArray:
         """Each category's standard deviation."""
         return np.sqrt(self.var())
 
-    def cov(self) -> Any:
+    def cov(self) -> FloatArray:
         """The categories' covariances, along the last two axes. What one gains, the others lose."""
         variances, each = self.var(), np.arange(self.categories)
         matrix = -(variances / others_of(self.alpha))[..., :, None] * self.alpha[..., None, :]
@@ -138,7 +139,7 @@ class Categories(Parameters):
         matrix[..., each, each] = variances
         return matrix
 
-    def interval(self, level: ArrayLike = 0.95) -> tuple[Any, Any]:
+    def interval(self, level: ArrayLike = 0.95) -> tuple[FloatArray, FloatArray]:
         """Equal-tailed limits for each category, each of which holds with probability `level`."""
         lower, upper = self.marginals().interval(level)
         return lower, upper

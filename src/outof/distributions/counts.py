@@ -1,12 +1,12 @@
 """What the distributions of a future count share: their edges, and the search for a quantile."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import LARGEST_COUNT, Floats, Numbers, require
+from outof.checks import LARGEST_COUNT, FloatArray, Floats, Mask, Numbers, require
 from outof.distributions.batch import Batch, plain
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.compiler.lanes import CHUNK
@@ -19,10 +19,9 @@ class CountDistribution(Batch):
     __slots__ = ()
 
     # Each distribution defines these. They meet only possible counts, and tails never the last of those.
-    support: Callable[[], tuple[Floats, Floats]]
-    _log_mass: Callable[[Floats], Floats]
-    _tail: Callable[[Floats, bool, bool], Floats]
-    _rough_quantile: Callable[[Floats, bool], Floats]
+    _log_mass: Callable[[Numbers], Floats]
+    _tail: Callable[[Numbers, bool, bool], Floats]
+    _rough_quantile: Callable[[Numbers, bool], Floats]
 
     def logpmf(self, count: ArrayLike) -> Floats:
         """The logarithm of `pmf`, finite even where that underflows."""
@@ -48,45 +47,45 @@ class CountDistribution(Batch):
         """The logarithm of `sf`."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), True, True)
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return self._each(CountDistribution._search, p, upper)
 
-    def _each(self, method: Callable[..., Floats], values: Floats, *options: bool) -> Floats:
+    def _each(self, method: Callable[..., Numbers], values: Numbers, *options: bool) -> Numbers:
         """Arrays are worked on in pieces that stay in cache, and that threads can share."""
         if type(values) is float and not self.shape:
             return float(method(self, values, *options))
-        if len(self.shape) == 1 and self.shape == np.shape(values) and len(values) <= CHUNK:
+        if len(self.shape) == 1 and self.shape == np.shape(values) and self.shape[0] <= CHUNK:
             return method(self, values, *options)
 
-        def piece(values: Any, *parameters: Any) -> tuple[Any]:
+        def piece(values: FloatArray, *parameters: FloatArray) -> tuple[Numbers]:
             return (method(self._of(*parameters), values, *options),)
 
         return elementwise(piece, values, *self._values(), outputs=1)[0]
 
-    def _any_log_mass(self, k: Floats) -> Floats:
+    def _any_log_mass(self, k: Numbers) -> Numbers:
         possible = (k >= 0) & (k <= self.support()[1]) & (k < 1e99) & (np.floor(k) == k)
         return where(possible, self._log_mass(where(possible, k, 0.0)), where(k == k, -np.inf, np.nan))
 
-    def _any_tail(self, count: Floats, upper: bool, log: bool) -> Floats:
+    def _any_tail(self, count: Numbers, upper: bool, log: bool) -> Numbers:
         k, last = plain(np.floor(count)), smaller(self.support()[1], 1e99)
         inside = (k >= 0) & (k < last)
         nothing, everything = (-np.inf, 0.0) if log else (0.0, 1.0)
         edge = where(k == k, where((k < 0) == upper, everything, nothing), np.nan)
         return plain(where(inside, self._tail(where(inside, k, 0.0), upper, log), edge))
 
-    def _search(self, p: Any, upper: bool) -> Any:
-        def tail(live: Any, k: Floats) -> Floats:
+    def _search(self, p: Numbers, upper: bool) -> Numbers:
+        def tail(live: Literal[True] | Mask, k: Numbers) -> Numbers:
             return (self if live is True else self[live])._tail(k, upper, False)
 
         return first_count(p, upper, self.support()[1], lambda p: self._rough_quantile(p, upper), tail)
 
 
 def first_count(
-    p: Floats,
+    p: Numbers,
     upper: bool,
-    last: Floats,
-    guess: Callable[[Floats], Floats],
-    tail: Callable[[Any, Floats], Floats],
+    last: Numbers,
+    guess: Callable[[Floats], Numbers],
+    tail: Callable[[Floats, Floats], Numbers],
 ) -> Floats:
     """The smallest count up to `last` whose tail passes p, for a float or a one-dimensional array.
 
@@ -102,7 +101,7 @@ def first_count(
     while anywhere(live := high - low > 1):
         k = clip(k, low + 1, high - 1)
         if isinstance(live, np.ndarray):
-            found: Any = np.zeros(len(p))
+            found: Floats = np.zeros(len(live))
             found[live] = tail(live, k[live])
         else:
             found = float(tail(True, k))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import SUM_TOLERANCE, Floats, as_count, is_count, require
+from outof.checks import SUM_TOLERANCE, FloatArray, Floats, Integers, Numbers, as_count, is_count, require
 from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.beta import Beta
 from outof.distributions.beta_binomial import BetaBinomial
@@ -21,6 +21,9 @@ from outof.kernels.gamma.dirichlet_density import edge_logs, inner_logs, log_pea
 from outof.kernels.gamma.draws import dirichlet_draws
 from outof.kernels.special.gamma_functions import entropy_rest
 
+if TYPE_CHECKING:
+    from scipy.stats._multivariate import multi_rv_frozen
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Dirichlet(Categories):
@@ -30,7 +33,7 @@ class Dirichlet(Categories):
     an array of beliefs, which broadcasts as a `Beta`'s does.
     """
 
-    alpha: Any
+    alpha: FloatArray
 
     def __init__(self, alpha: ArrayLike) -> None:
         self._set(as_category_shapes(alpha))
@@ -45,7 +48,7 @@ class Dirichlet(Categories):
         return cls(fit_category_shapes(proportions))
 
     @cached_property
-    def _at_mean(self) -> tuple[Any, Any]:
+    def _at_mean(self) -> tuple[FloatArray, FloatArray]:
         """1 / mean, and the log density there."""
         total = total_of(self.alpha)
         both = np.concatenate([self.alpha, total], axis=-1)
@@ -77,11 +80,11 @@ class Dirichlet(Categories):
         """Each category's share against the rest, as an array of Betas."""
         return Beta._of(self.alpha, others_of(self.alpha))
 
-    def mean(self) -> Any:
+    def mean(self) -> FloatArray:
         """Each category's expected share."""
         return self.alpha / total_of(self.alpha)
 
-    def mode(self) -> Any:
+    def mode(self) -> FloatArray:
         """The most likely shares. A category with a shape up to 1 has none.
 
         If no shape exceeds 1, it is the corner of the largest (the last, in a tie), or for the flat density
@@ -97,13 +100,13 @@ class Dirichlet(Categories):
         """The differential entropy, in nats."""
         count, total = self.categories, total_of(self.alpha)
 
-        def part(a: Any, offset: int) -> tuple[Any]:
+        def part(a: FloatArray, offset: int) -> tuple[FloatArray]:
             return ((offset - 0.5) * np.log(a) + entropy_rest(a, offset),)
 
         (own,) = elementwise(lambda a: part(a, 1), self.alpha, outputs=1)
         return plain((total_of(own) - part(total, count)[0])[..., 0] + (count - 1) / 2 * np.log(2 * np.pi))
 
-    def p_largest(self) -> Any:
+    def p_largest(self) -> FloatArray:
         """Each category's chance of having the largest share."""
         contests.require_wide_enough(self.alpha, "a category")
         # The shares are independent Gammas over their sum, so the largest share is the largest Gamma.
@@ -111,7 +114,7 @@ class Dirichlet(Categories):
         rates = np.broadcast_to(contests.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
         return contests.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
 
-    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None) -> FloatArray:
         """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""
         return dirichlet_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
 
@@ -130,16 +133,16 @@ class Dirichlet(Categories):
         """The distribution of the counts among the next `total` cases."""
         return DirichletMultinomial(total, self.alpha)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "multi_rv_frozen":
         """A single distribution as a frozen `scipy.stats.dirichlet`, whose points are columns, not rows."""
         require(not self.shape, "SciPy's dirichlet holds one distribution. Pick one by its index first.")
         return scipy_stats().dirichlet(self.alpha)
 
 
-def _log_mass(total: Any, alpha: Any, strength: Any, count: Any) -> Any:
+def _log_mass(total: FloatArray, alpha: FloatArray, strength: FloatArray, count: FloatArray) -> FloatArray:
     """Counts are independent negative binomials, given their sum. With each at its mean, little cancels."""
 
-    def part(exposure: Any, alpha: Any, rate: Any, count: Any) -> tuple[Any]:
+    def part(exposure: FloatArray, alpha: FloatArray, rate: FloatArray, count: FloatArray) -> tuple[Numbers]:
         return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
 
     return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
@@ -149,8 +152,8 @@ def _log_mass(total: Any, alpha: Any, strength: Any, count: Any) -> Any:
 class DirichletMultinomial(Categories):
     """The counts among `total` cases that share one set of shares, drawn from Dirichlet(alpha)."""
 
-    total: Floats
-    alpha: Any
+    total: Numbers
+    alpha: FloatArray
 
     def __init__(self, total: ArrayLike, alpha: ArrayLike) -> None:
         self._set(as_count("total", total) + 0.0, as_category_shapes(alpha))
@@ -174,7 +177,7 @@ class DirichletMultinomial(Categories):
             return plain(np.where(np.isnan(counts).any(axis=-1), np.nan, logs))
         strength = total_of(self.alpha)
         if not self.shape and (self.total + 1) * self.categories < counts.size / 2:
-            table = _log_mass(total, self.alpha[:, None], strength, np.arange(self.total + 1))
+            table = _log_mass(total, self.alpha[:, None], strength, np.arange(float(self.total) + 1))
             masses = table.take(counts.astype(np.intp) + table.shape[1] * np.arange(self.categories))
         else:
             masses = _log_mass(total, self.alpha, strength, counts)
@@ -182,7 +185,7 @@ class DirichletMultinomial(Categories):
         return plain(np.where(total_of(counts) == total, logs * (total > 0), -np.inf)[..., 0])
 
     @cached_property
-    def _log_mass_of_total(self) -> Any:
+    def _log_mass_of_total(self) -> FloatArray:
         total, strength = np.asarray(self.total)[..., None], total_of(self.alpha)
         return _log_mass(total, strength, strength, total)
 
@@ -190,11 +193,11 @@ class DirichletMultinomial(Categories):
         """The chance of these counts."""
         return plain(np.exp(self.logpmf(counts)))
 
-    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None) -> Integers:
         """Random counts, as integers. `size` is the result's shape without the categories."""
         generator = np.random.default_rng(rng)
         return generator.multinomial(np.int64(self.total), self.shares.rvs(size, generator))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "multi_rv_frozen":
         """The same distribution as a frozen `scipy.stats.dirichlet_multinomial`."""
         return scipy_stats().dirichlet_multinomial(self.alpha, np.int64(self.total))

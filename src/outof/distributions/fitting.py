@@ -1,11 +1,9 @@
 """Shapes from observed proportions: a Beta's, for every column at once, or a Dirichlet's."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_choice, as_floats, require, unconverged
+from outof.checks import FloatArray, Mask, Numbers, Truths, as_choice, as_floats, require, unconverged
 from outof.distributions.categories import others_of, total_of
 from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
@@ -21,7 +19,7 @@ ROUNDING = 0.025
 STRONGEST = 1e12
 
 
-def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
+def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Numbers, Numbers]:
     as_choice("method", method, ("mle", "moments"))
     x = as_floats("proportions", proportions)
     if np.ndim(x) == 0 or len(x) < 2:
@@ -40,7 +38,7 @@ def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
     return _by_likelihood(x)
 
 
-def fit_category_shapes(proportions: ArrayLike) -> Any:
+def fit_category_shapes(proportions: ArrayLike) -> FloatArray:
     x = _as_shares(proportions)
     unseen = np.zeros(x.shape[1], bool)
     if x.min() == 0:
@@ -64,7 +62,7 @@ def fit_category_shapes(proportions: ArrayLike) -> Any:
     return every
 
 
-def _as_shares(proportions: ArrayLike) -> Any:
+def _as_shares(proportions: ArrayLike) -> FloatArray:
     x = as_floats("proportions", proportions)
     if np.ndim(x) != 2 or min(x.shape) < 2:
         raise InputError("Give the proportions as two or more rows, with a column for each category.")
@@ -77,7 +75,7 @@ def _as_shares(proportions: ArrayLike) -> Any:
     return x / totals if off.max() > 1e-15 else x
 
 
-def _without_zeros(x: Any) -> tuple[Any, Any]:
+def _without_zeros(x: FloatArray) -> tuple[FloatArray, Mask]:
     """The shares of the categories seen, with no exact 0, and which categories are unseen."""
     unseen = x.max(axis=0) == 0
     x = x[:, ~unseen]
@@ -97,8 +95,8 @@ def _without_zeros(x: Any) -> tuple[Any, Any]:
     if zeros := np.count_nonzero(x == 0):
         note(
             "proportions_moved",
-            "{moved:,} of {proportions:,} proportions are exactly 0. Each was moved halfway to its category's "
-            "smallest other value. If the counts are known, learn_shares takes zeros as they are.",
+            "{moved:,} of {proportions:,} proportions are exactly 0. Each was moved halfway to its "
+            "category's smallest other value. If the counts are known, learn_shares takes zeros as they are.",
             moved=int(zeros),
             proportions=x.size,
         )
@@ -109,17 +107,17 @@ def _without_zeros(x: Any) -> tuple[Any, Any]:
     return x, unseen
 
 
-def _require_inner_value(found: Any) -> None:
+def _require_inner_value(found: Truths) -> None:
     require(found, "the proportions are all 0 or 1. For yes/no outcomes use posterior(count, total).")
 
 
-def _blocks(x: Any) -> list[Any]:
+def _blocks(x: FloatArray) -> list[FloatArray]:
     """The rows in pieces whose temporaries stay in cache."""
     rows = FOLD * max(2 * CHUNK // (FOLD * max(x[0].size, 1)), 1)
     return [x[start : start + rows] for start in range(0, len(x), rows)]
 
 
-def _by_moments(x: Any) -> tuple[Floats, Floats]:
+def _by_moments(x: FloatArray) -> tuple[FloatArray, FloatArray]:
     mean = x.mean(axis=0)
     squares = inner = 0.0
     for block in _blocks(x):
@@ -132,7 +130,7 @@ def _by_moments(x: Any) -> tuple[Floats, Floats]:
     return mean * strength, (1 - mean) * strength
 
 
-def _move_ends_in(x: Any) -> Any:
+def _move_ends_in(x: FloatArray) -> FloatArray:
     zero, one = x == 0, x == 1
     inside = ~(zero | one)
     _require_inner_value(inside.any(axis=0))
@@ -149,7 +147,7 @@ def _move_ends_in(x: Any) -> Any:
     )
 
 
-def _sum_of_logs(block: Any) -> Any:
+def _sum_of_logs(block: FloatArray) -> FloatArray:
     whole = len(block) // FOLD * FOLD
     products = block[:whole].reshape(FOLD, whole // FOLD, *block.shape[1:]).prod(axis=0)
     if products.size and products.min() > 1e-300:
@@ -157,17 +155,17 @@ def _sum_of_logs(block: Any) -> Any:
     return np.log(block).sum(axis=0)
 
 
-def _mean_logs(x: Any, *, and_rest: bool = False) -> Any:
+def _mean_logs(x: FloatArray, *, and_rest: bool = False) -> FloatArray:
     """Each column's, and if asked those of 1 - x, along a new last axis."""
 
-    def sums(rows: Any) -> Any:
+    def sums(rows: FloatArray) -> FloatArray:
         return np.stack([_sum_of_logs(rows), _sum_of_logs(1 - rows)], -1) if and_rest else _sum_of_logs(rows)
 
     with np.errstate(under="ignore"):
-        return sum(map(sums, _blocks(x))) / len(x)
+        return np.divide(sum(map(sums, _blocks(x))), len(x))
 
 
-def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
+def _by_likelihood(x: FloatArray) -> tuple[Numbers, Numbers]:
     logs = _mean_logs(x, and_rest=True)
     # Values all near an end lose their digits in a product, or in 1 - x.
     if logs.max() > -1e-4:
@@ -177,7 +175,7 @@ def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
     return tuple(np.where(narrow, _by_moments(x), (a, b))) if np.any(narrow) else (a, b)
 
 
-def _solve(logs: Any) -> tuple[Any, Any]:
+def _solve(logs: FloatArray) -> tuple[FloatArray, Truths]:
     """Solve digamma(a) - digamma(total) = mean log x for each category, by Newton's method.
 
     Also says where the logarithms cannot show the spread. The shapes are then above 5e9, where the moments
@@ -201,7 +199,7 @@ def _solve(logs: Any) -> tuple[Any, Any]:
     raise unconverged("The fit")
 
 
-def _newton_steps(shapes: Any, logs: Any) -> Any:
+def _newton_steps(shapes: FloatArray, logs: FloatArray) -> FloatArray:
     """As fractions of the shapes. The curvature is a diagonal less a constant, so it inverts by hand."""
     both = np.concatenate([shapes, total_of(shapes)], axis=-1)
     rest, bend = digamma_rest(both), both * trigamma_rest(both)

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import (
+    FloatArray,
     Floats,
+    Integers,
     Numbers,
     Side,
+    Truths,
     as_events,
     as_exposure,
     as_level,
@@ -28,6 +31,9 @@ from outof.kernels.gamma.draws import gamma_draws
 from outof.kernels.special.arithmetic import larger, smaller, swapped, where
 from outof.kernels.special.gamma_functions import entropy_rest
 
+if TYPE_CHECKING:
+    from scipy.stats.distributions import rv_frozen
+
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class Gamma(Batch):
@@ -36,13 +42,13 @@ class Gamma(Batch):
     `beta` is a rate: SciPy's `scale` is `1 / beta`. Each method means what `Beta`'s does.
     """
 
-    alpha: Floats
-    beta: Floats
+    alpha: Numbers
+    beta: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         self._set(standard.as_gamma_shape(alpha), as_shape("beta", beta))
 
-    def _at(self, x: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    def _at(self, x: ArrayLike) -> tuple[Numbers, Numbers, Numbers]:
         return self.alpha, self.beta, self._argument("x", x)
 
     def pdf(self, x: ArrayLike) -> Floats:
@@ -69,7 +75,7 @@ class Gamma(Batch):
         """The logarithm of `sf`."""
         return plain(standard.tail(*self._at(x), upper=True, log=True))
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return plain(standard.quantile(self.alpha, p, upper) / self.beta)
 
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
@@ -114,7 +120,7 @@ class Gamma(Batch):
         """The differential entropy, in nats."""
         return plain(0.5 * np.log(2 * np.pi * self.alpha) - np.log(self.beta) + entropy_rest(self.alpha, 1))
 
-    def expect(self, function: Callable[[Any], ArrayLike]) -> Floats:
+    def expect(self, function: Callable[[FloatArray], ArrayLike]) -> Floats:
         """The mean of a smooth function of the rate."""
         return expectation(self, function)
 
@@ -134,7 +140,7 @@ class Gamma(Batch):
         """The distribution of the count of events in the next `exposure`."""
         return GammaPoisson(exposure, self.alpha, self.beta)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.gamma`."""
         return scipy_stats().gamma(self.alpha, scale=1 / self.beta)
 
@@ -143,9 +149,9 @@ class Gamma(Batch):
 class GammaPoisson(CountDistribution):
     """The count of events in `exposure`, at a rate drawn from Gamma(alpha, beta): a negative binomial."""
 
-    exposure: Floats
-    alpha: Floats
-    beta: Floats
+    exposure: Numbers
+    alpha: Numbers
+    beta: Numbers
 
     def __init__(self, exposure: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
         self._set(as_exposure(exposure) + 0.0, standard.as_gamma_shape(alpha), as_shape("beta", beta))
@@ -179,31 +185,31 @@ class GammaPoisson(CountDistribution):
         """The excess kurtosis; NaN for an exposure of 0."""
         return plain(6 / self.alpha + 1 / where(self.exposure > 0, self.var(), np.nan))
 
-    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None) -> int | Integers:
         """Random counts, as integers. `size` and `rng` are as in NumPy."""
         generator = np.random.default_rng(rng)
         return generator.poisson(self.rate.rvs(size, generator) * self.exposure)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.nbinom`."""
         return scipy_stats().nbinom(self.alpha, self.beta / (self.beta + self.exposure))
 
-    def _as_beta(self, count: Floats) -> tuple[Any, tuple[Floats, Floats, Floats]]:
+    def _as_beta(self, count: Numbers) -> tuple[Truths, tuple[Numbers, Numbers, Numbers]]:
         """The cdf is Beta(alpha, count + 1)'s at beta / (beta + exposure), mirrored if that is near 1."""
         mirror = self.exposure < self.beta
         x = smaller(self.exposure, self.beta) / (self.exposure + self.beta)
         return mirror, (*swapped(mirror, self.alpha, count + 1), x)
 
-    def _log_mass(self, count: Floats) -> Floats:
+    def _log_mass(self, count: Numbers) -> Numbers:
         (density,) = densities(*self._as_beta(count)[1], settings=LOG)
         mass = density - np.log1p(self.exposure / self.beta) - np.log(self.alpha + count)
         return smaller(mass, 0.0)
 
-    def _tail(self, count: Floats, upper: bool, log: bool) -> Floats:
+    def _tail(self, count: Numbers, upper: bool, log: bool) -> Numbers:
         mirror, point = self._as_beta(count)
         return either_tail(*point, mirror ^ upper, log)
 
-    def _rough_quantile(self, p: Floats, upper: bool) -> Floats:
+    def _rough_quantile(self, p: Numbers, upper: bool) -> Numbers:
         """From the Gamma with the moments of the count spread evenly over its cell."""
         mean, variance = self.mean() + 0.5, smaller(self.var() + 1 / 12, 1e200)
         shape = smaller(larger(mean / variance * mean, 1e-50), 1e50)

@@ -1,11 +1,11 @@
 """Evenly spaced grids of losses."""
 
-from typing import Any
-
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Numbers
 
-def common_step(amounts: Any) -> float:
+
+def common_step(amounts: FloatArray) -> float:
     """The largest step of which every amount is a multiple, to four decimals, or 0 if there is none."""
     scaled = amounts * 1e4
     whole = np.rint(scaled)
@@ -14,13 +14,13 @@ def common_step(amounts: Any) -> float:
     return float(np.gcd.reduce(whole.astype(np.int64))) / 1e4
 
 
-def runs(counts: Any) -> tuple[Any, Any]:
+def runs(counts: Integers) -> tuple[Integers, Integers]:
     """For runs of these lengths laid end to end: each element's run, and its place in that run."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
-def first_at_most(x: Any, falling: Any, level: Any) -> Any:
+def first_at_most(x: FloatArray, falling: FloatArray, level: Numbers) -> FloatArray:
     """The least x at which a falling line through the points is at or below each level."""
     after = np.clip(np.searchsorted(-falling, -level), 1, len(x) - 1)
     drop = falling[after - 1] - falling[after]

@@ -1,21 +1,23 @@
 """A loss as a value times a Beta damage ratio, with chances of no loss and of total loss."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, Side, common_shape
+from outof.checks import Floats, Mask, Numbers, Side, common_shape
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
 from outof.errors import InputError
 from outof.kernels.beta.probabilities import PLAIN, UPPER, densities, tails
+from outof.kernels.special.arithmetic import anywhere
 
 
-def beta_excess(alpha: Any, beta: Any, x: Any) -> tuple[Any, Any, Any]:
+def beta_excess(alpha: Numbers, beta: Numbers, x: Numbers) -> tuple[Floats, Floats, Floats]:
     """E max(X - x, 0), the chance above x and the density at x, for x strictly between 0 and 1."""
     above, density = tails(alpha, beta, x, settings=UPPER)[0], densities(alpha, beta, x, settings=PLAIN)[0]
     # From I(x; a + 1, b) = I(x; a, b) - x^a (1 - x)^b / (a B(a, b)), DLMF 8.17.20.
@@ -31,13 +33,13 @@ class Loss(Batch):
     `cap` lowers it to the largest possible, that of all or nothing. Arrays give one loss per element.
     """
 
-    value: Floats
+    value: Numbers
     # The mean damage ratio of a partial loss, and its Beta's shapes, which are infinite where it is fixed.
-    ratio: Floats
-    alpha: Floats
-    beta: Floats
-    p_zero: Floats
-    p_total: Floats
+    ratio: Numbers
+    alpha: Numbers
+    beta: Numbers
+    p_zero: Numbers
+    p_total: Numbers
     # Where every loss is its value times a Beta and nothing else: that Beta.
     _only: Beta | None = field(init=False)
 
@@ -67,17 +69,19 @@ class Loss(Batch):
         alpha, beta = (plain(np.where(has_beta, shape, np.inf)) for shape in (ratio.alpha, ratio.beta))
         return cls._of(v, ratio.mean(), alpha, beta, none, total)
 
-    def _set(self, *values: Floats) -> Self:
+    def _set(self, *values: Numbers) -> Self:
         Batch._set(self, *values)
         alpha, (none, total) = self.alpha, values[-2:]
         if type(alpha) is float:
             is_only = alpha < math.inf and not (none or total)
         else:
-            is_only = not (np.count_nonzero(none) or np.count_nonzero(total)) and np.isfinite(alpha).all()
+            is_only = not (np.count_nonzero(none) or np.count_nonzero(total)) and bool(
+                np.isfinite(alpha).all()
+            )
         object.__setattr__(self, "_only", Beta._of(alpha, self.beta) if is_only else None)
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Numbers, ...]]:
         return self._of, self._values()
 
     @property
@@ -87,7 +91,7 @@ class Loss(Batch):
         return rest * (rest > ROUNDING) + 0.0
 
     @property
-    def is_spread(self) -> Any:
+    def is_spread(self) -> np.bool_ | Mask:
         """Whether there is a Beta: false for a fixed loss, and for all or nothing."""
         return np.isfinite(self.alpha)
 
@@ -97,14 +101,14 @@ class Loss(Batch):
             return self._only
         return Beta._of(*(plain(np.where(self.is_spread, shape, 1.0)) for shape in (self.alpha, self.beta)))
 
-    def _share(self, x: Floats) -> Floats:
+    def _share(self, x: Numbers) -> Numbers:
         return x / (self.value if self._only else np.where(self.value > 0, self.value, 1.0))
 
     def mean(self) -> Floats:
         """The expected loss."""
         return self.value * (self.ratio if self._only else self.p_total + self.p_partial * self.ratio)
 
-    def _central(self, order: int) -> Floats:
+    def _central(self, order: int) -> Numbers:
         """A central moment of the whole damage ratio, of order 2 to 4."""
         beta, share = self._partial(), self.p_total + self.p_partial * self.ratio
         gap, var = self.ratio - share, beta.var() * self.is_spread
@@ -129,7 +133,7 @@ class Loss(Batch):
         with np.errstate(invalid="ignore"):
             return plain(self._central(4) / self._central(2) ** 2 - 3)
 
-    def _tail(self, x: ArrayLike, upper: bool) -> Floats:
+    def _tail(self, x: ArrayLike, upper: bool) -> Numbers:
         loss, beta = self._argument("x", x), self._partial()
         spread = (beta.sf if upper else beta.cdf)(self._share(loss))
         if self._only:
@@ -147,13 +151,13 @@ class Loss(Batch):
         """The chance of a loss above `x`."""
         return self._tail(x, True)
 
-    def _quantile(self, tail: Numbers, upper: bool) -> Floats:
+    def _quantile(self, tail: Numbers, upper: bool) -> Numbers:
         beta = self._partial()
         if self._only:
             return self.value * (beta.isf if upper else beta.ppf)(tail)
         near, far = (self.p_total, self.p_zero) if upper else (self.p_zero, self.p_total)
         inner = np.clip((tail - near) / np.where(self.p_partial > 0, self.p_partial, 1.0), 0, 1)
-        share: Any = np.where(self.is_spread, (beta.isf if upper else beta.ppf)(inner), self.ratio)
+        share = np.where(self.is_spread, (beta.isf if upper else beta.ppf)(inner), self.ratio)
         if upper:
             is_none, is_all = tail >= 1 - far, (tail < near) | (self.p_partial == 0)
         else:
@@ -168,7 +172,7 @@ class Loss(Batch):
             return self.value * lower, self.value * upper
         return Batch.interval(self, level, side=side)
 
-    def _excess(self, loss: Floats) -> Floats:
+    def _excess(self, loss: Numbers) -> Numbers:
         """E max(L - loss, 0), for a loss from 0 up."""
         if type(loss) is float and loss in (0, math.inf):
             return self.mean() * (loss == 0)
@@ -176,7 +180,7 @@ class Loss(Batch):
             return self.value * max(beta_excess(self.alpha, self.beta, x)[0], 0.0)
         beta, x = self._partial(), self._share(np.minimum(loss, self.value))
         inside = self.is_spread & (x > 1e-300) & (x < 1)
-        spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0] if inside.any() else 0.0
+        spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0] if anywhere(inside) else 0.0
         partial = np.maximum(np.where(inside, spread, self.ratio - x), 0)
         return self.value * (partial if self._only else self.p_total * (1 - x) + self.p_partial * partial)
 

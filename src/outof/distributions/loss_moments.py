@@ -1,11 +1,9 @@
 """From a loss's mean, deviation and value to its Beta damage ratio, and the checks on such amounts."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import SMALLEST_SHAPE, Floats, as_floats, common_shape, require
+from outof.checks import SMALLEST_SHAPE, Floats, Mask, Numbers, Truths, as_floats, common_shape, require
 from outof.kernels.compiler.jobs import elementwise
 
 # Squares of amounts, and their sums, must stay doubles.
@@ -19,7 +17,7 @@ _WEAKEST, _STRONGEST = 1e-16, 1e100
 _OTHERS_SHOWN = 5
 
 
-def is_amount(value: Floats) -> Any:
+def is_amount(value: Numbers) -> Truths:
     return (value >= 0) & (value <= LARGEST_AMOUNT)
 
 
@@ -42,7 +40,7 @@ def as_chances(p_zero: ArrayLike, p_total: ArrayLike) -> tuple[Floats, Floats]:
     return none, total
 
 
-def layer_ends(deductible: ArrayLike, limit: ArrayLike) -> tuple[Floats, Floats]:
+def layer_ends(deductible: ArrayLike, limit: ArrayLike) -> tuple[Numbers, Numbers]:
     """The losses at which payment starts and stops growing."""
     start, width = as_amount("deductible", deductible), as_floats("limit", limit)
     if type(start) is not float:
@@ -51,27 +49,29 @@ def layer_ends(deductible: ArrayLike, limit: ArrayLike) -> tuple[Floats, Floats]
     return start, start + width
 
 
-def largest_std(mean: Floats, value: Floats) -> Floats:
+def largest_std(mean: Numbers, value: Numbers) -> Numbers:
     """The deviation of a loss that is all or nothing. Every Beta with that mean has less."""
     return (mean * (value - mean)) ** 0.5
 
 
-def is_too_wide(mean: Floats, std: Floats, value: Floats) -> Any:
+def is_too_wide(mean: Numbers, std: Numbers, value: Numbers) -> Truths:
     return (std > 0) & (std >= largest_std(mean, value))
 
 
-def _shapes(ratio: Floats, strength: Floats, has_beta: Any) -> tuple[Floats, Floats]:
+def _shapes(ratio: Numbers, strength: Numbers, has_beta: Truths) -> tuple[Numbers, Numbers]:
     """A damage ratio's two shapes, both infinite where it has no Beta."""
     strength = np.clip(strength, _WEAKEST, _STRONGEST)
     alpha, beta = (np.maximum(share * strength, SMALLEST_SHAPE) for share in (ratio, 1 - ratio))
     return np.where(has_beta, alpha, np.inf), np.where(has_beta, beta, np.inf)
 
 
-def from_moments(m: Floats, s: Floats, v: Floats, none: Floats, total: Floats, cap: bool) -> tuple[Any, ...]:
+def from_moments(
+    m: Numbers, s: Numbers, v: Numbers, none: Numbers, total: Numbers, cap: bool
+) -> tuple[Numbers, ...]:
     """`Loss`'s fields after the value, from the mean and deviation of the whole loss."""
     shape = common_shape(mean=m, std=s, value=v, p_zero=none, p_total=total)
     if type(none) is float and type(total) is float and none == total == 0:
-        usual = _of_one(m, s, v) if not shape else _of_many(m, s, v)
+        usual = _of_many(m, s, v) if shape else _of_one(float(m), float(s), float(v))
         if usual:
             return *usual, 0.0, 0.0
     m, s, v, none, total = np.broadcast_arrays(m, s, v, none, total)
@@ -105,7 +105,7 @@ def from_moments(m: Floats, s: Floats, v: Floats, none: Floats, total: Floats, c
     return ratio, alpha, beta, np.where(too_wide, 1 - share, none), np.where(too_wide, share, total)
 
 
-def _matched(m: Floats, s: Floats, v: Floats) -> tuple[Floats, Floats, Floats]:
+def _matched(m: Numbers, s: Numbers, v: Numbers) -> tuple[Floats, Floats, Floats]:
     ratio = m / v
     strength = m * (v - m) / (s * s) - 1
     alpha = ratio * strength
@@ -117,22 +117,22 @@ def _are_usual(least_ratio: float, most_ratio: float, least_alpha: float, most_a
     return least_ratio > 1e-50 and most_ratio < 1 - 1e-3 and least_alpha > 1e-12 and most_alpha < 1e16
 
 
-def _of_one(m: float, s: float, v: float) -> tuple[Floats, ...] | None:
+def _of_one(m: float, s: float, v: float) -> tuple[Numbers, ...] | None:
     if not (v and s * s):
         return None
     ratio, alpha, beta = _matched(m, s, v)
     return (ratio, alpha, beta) if _are_usual(ratio, ratio, alpha, alpha) else None
 
 
-def _of_many(m: Floats, s: Floats, v: Floats) -> tuple[Floats, ...] | None:
+def _of_many(m: Numbers, s: Numbers, v: Numbers) -> tuple[Numbers, ...] | None:
     with np.errstate(all="ignore"):
         is_large = max(map(np.size, (m, s, v))) > 20_000
         ratio, alpha, beta = elementwise(_matched, m, s, v, outputs=3) if is_large else _matched(m, s, v)
-    is_usual = alpha.size and _are_usual(np.min(ratio), np.max(ratio), alpha.min(), alpha.max())
+    is_usual = alpha.size and _are_usual(float(np.min(ratio)), float(np.max(ratio)), alpha.min(), alpha.max())
     return (ratio, alpha, beta) if is_usual else None
 
 
-def _refuse_too_wide(too_wide: Any, m: Floats, s: Floats, v: Floats) -> None:
+def _refuse_too_wide(too_wide: Mask, m: Numbers, s: Numbers, v: Numbers) -> None:
     others = [
         str(at[0] if len(at) == 1 else tuple(at)) for at in np.argwhere(too_wide)[1:][:_OTHERS_SHOWN].tolist()
     ]

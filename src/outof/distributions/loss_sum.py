@@ -1,12 +1,11 @@
 """The distribution of a sum of losses."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, as_floats
+from outof.checks import FloatArray, Floats, Numbers, as_floats
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.lattice import first_at_most
 from outof.distributions.loss_moments import layer_ends
@@ -18,8 +17,8 @@ class LossSum(Quantiles):
 
     # The chance `above` each of the `losses`, with straight lines between. A loss that is listed twice is a
     # step. The first chance is 1, and the last 0.
-    losses: Any
-    above: Any
+    losses: FloatArray
+    above: FloatArray
     _mean: float
     _largest: float
 
@@ -49,12 +48,12 @@ class LossSum(Quantiles):
         """The chance of a sum at or below `x`."""
         return 1 - self.sf(x)
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         tail = p if upper else 1 - p
         loss = np.where(tail == 0, self._largest, first_at_most(self.losses, self.above, tail))
         return plain(np.where(np.isnan(tail), np.nan, loss))
 
-    def _excess(self, loss: Floats) -> Floats:
+    def _excess(self, loss: Numbers) -> Numbers:
         """E max(S - loss, 0)."""
         areas = np.diff(self.losses) * (self.above[1:] + self.above[:-1]) / 2
         beyond = np.append(np.cumsum(areas[::-1])[::-1], 0.0)

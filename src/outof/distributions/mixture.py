@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, as_count, as_exposure, as_floats, common_shape
+from outof.checks import (
+    FloatArray,
+    Floats,
+    Index,
+    Integers,
+    Numbers,
+    as_count,
+    as_exposure,
+    as_floats,
+    common_shape,
+)
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
-from outof.distributions.counts import first_count
+from outof.distributions.counts import CountDistribution, first_count
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture_parts import Parts, runs, tail_quantile
 from outof.kernels.compiler.jobs import elementwise, job_of
@@ -27,10 +36,10 @@ class Mixture(Quantiles):
     which one each group has, since groups with the same counts share one.
     """
 
-    blends: Any
-    starts: Any
-    weights: Any
-    parts: Any
+    blends: Integers
+    starts: Integers
+    weights: FloatArray
+    parts: Beta | Gamma
 
     @classmethod
     def of(cls, belief: Beta | Gamma) -> "Mixture":
@@ -49,7 +58,7 @@ class Mixture(Quantiles):
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: Any) -> "Mixture":
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> "Mixture":
         return replace(self, blends=self.blends[index])
 
     def __iter__(self) -> Iterator["Mixture"]:
@@ -65,7 +74,7 @@ class Mixture(Quantiles):
     def var(self) -> Floats:
         """The variance."""
 
-        def variance(blend: Parts) -> Any:
+        def variance(blend: Parts[Beta | Gamma]) -> FloatArray:
             means = blend.parts.mean()
             return blend.total(blend.parts.var() + (means - blend.total(means)[blend.owners]) ** 2)
 
@@ -75,7 +84,7 @@ class Mixture(Quantiles):
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def matched(self) -> Any:
+    def matched(self) -> Beta | Gamma:
         """The `Beta` or `Gamma` with the same mean and variance. Its far tails can be much too thin."""
         mean, variance = self.mean(), self.var()
         if isinstance(self.parts, Gamma):
@@ -113,13 +122,13 @@ class Mixture(Quantiles):
         amount = as_exposure(total) if isinstance(self.parts, Gamma) else as_count("total", total)
         return MixtureForecast(self, amount)
 
-    def _each(self, function: Callable[..., Any], *arguments: Floats) -> Floats:
+    def _each(self, function: Callable[..., FloatArray], *arguments: Numbers) -> Numbers:
         """`function(parts, *arguments)` by chunks; once per blend, if the arguments are the same for all."""
         common_shape(
             **{"the Mixture": self.blends}, **{f"argument {i + 1}": x for i, x in enumerate(arguments)}
         )
 
-        def chunk(blends: Any, *values: Any) -> tuple[Any]:
+        def chunk(blends: Integers, *values: FloatArray) -> tuple[FloatArray]:
             owners, places = runs(self.starts, blends)
             return (function(Parts(owners, self.weights[places], self.parts[places], len(blends)), *values),)
 
@@ -129,8 +138,8 @@ class Mixture(Quantiles):
                 return elementwise(chunk, np.arange(distinct), *arguments, outputs=1)[0][self.blends]
             return plain(elementwise(chunk, self.blends, *arguments, outputs=1)[0])
 
-    def _quantile(self, p: Floats, upper: bool, tolerance: float = TOLERANCE) -> Floats:
-        def either_side(blend: Parts, p: Any) -> Any:
+    def _quantile(self, p: Numbers, upper: bool, tolerance: float = TOLERANCE) -> Numbers:
+        def either_side(blend: Parts[Beta | Gamma], p: FloatArray) -> FloatArray:
             result = np.empty(blend.size)
             for flipped, chosen in ((False, ~(p > 0.5)), (True, p > 0.5)):
                 if chosen.any():
@@ -149,7 +158,7 @@ class MixtureForecast(Quantiles):
     """The count in the next `total` cases, or that much exposure. Methods are as `BetaBinomial`'s."""
 
     rate: Mixture
-    total: Floats
+    total: Numbers
 
     def mean(self) -> Floats:
         return self.rate.mean() * self.total
@@ -164,17 +173,17 @@ class MixtureForecast(Quantiles):
         return self._at("sf", count)
 
     @staticmethod
-    def _counts(blend: Parts, total: Any) -> Parts:
-        return replace(blend, parts=blend.parts.predict(total[blend.owners]))
+    def _counts(blend: Parts[Beta | Gamma], total: FloatArray) -> Parts[CountDistribution]:
+        return Parts(blend.owners, blend.weights, blend.parts.predict(total[blend.owners]), blend.size)
 
-    def _at(self, method: str, count: ArrayLike) -> Floats:
-        def chance(blend: Parts, total: Any, k: Any) -> Any:
+    def _at(self, method: str, count: ArrayLike) -> Numbers:
+        def chance(blend: Parts[Beta | Gamma], total: FloatArray, k: FloatArray) -> FloatArray:
             return np.minimum(self._counts(blend, total).at(method, k), 1)
 
         return self.rate._each(chance, self.total, as_floats("count", count))
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
-        def search(blend: Parts, total: Any, p: Any) -> Any:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        def search(blend: Parts[Beta | Gamma], total: FloatArray, p: FloatArray) -> FloatArray:
             counts = self._counts(blend, total)
             last = np.empty(blend.size)
             last[counts.owners] = counts.parts.support()[1]

@@ -1,18 +1,22 @@
 """The parts of many mixtures side by side: their weighted sums, and the search for a quantile."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Integers, Mask, Numbers, unconverged
+from outof.distributions.batch import Batch
 from outof.distributions.beta import Beta
 from outof.kernels.roots import safeguard
+from outof.kernels.special.arithmetic import sums_by
 
 MOST_ROUNDS = 200
 
+Component = TypeVar("Component", bound=Batch)
 
-def runs(starts: Any, chosen: Any) -> tuple[Any, Any]:
+
+def runs(starts: Integers, chosen: Integers) -> tuple[Integers, Integers]:
     """For runs that begin at `starts`: whose each element of the chosen ones is, and where it lies."""
     lengths = starts[chosen + 1] - starts[chosen]
     owners = np.repeat(np.arange(len(chosen)), lengths)
@@ -20,28 +24,28 @@ def runs(starts: Any, chosen: Any) -> tuple[Any, Any]:
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
+class Parts(Generic[Component]):
     """The parts of some blends, side by side."""
 
-    owners: Any
-    weights: Any
-    parts: Any
+    owners: Integers
+    weights: FloatArray
+    parts: Component
     size: int
 
-    def total(self, values: Any) -> Any:
-        return np.bincount(self.owners, self.weights * values, self.size)
+    def total(self, values: Numbers) -> FloatArray:
+        return sums_by(self.owners, self.weights * values, self.size)
 
-    def at(self, method: str, x: Any) -> Any:
+    def at(self, method: str, x: FloatArray) -> FloatArray:
         return self.total(getattr(self.parts, method)(x[self.owners]))
 
-    def of(self, kept: Any) -> Self:
+    def of(self, kept: Mask) -> Self:
         """Those of the blends where `kept` is true."""
         chosen = kept[self.owners]
         owners = (np.cumsum(kept) - 1)[self.owners[chosen]]
         return type(self)(owners, self.weights[chosen], self.parts[chosen], int(kept.sum()))
 
 
-def tail_quantile(blend: Parts, p: Any, upper: bool, tolerance: float) -> Any:
+def tail_quantile(blend: Parts[Component], p: FloatArray, upper: bool, tolerance: float) -> FloatArray:
     """Newton's method on the log of the tail, in logit or log x, between the parts' own quantiles."""
     # Parts too light to move the tail are left out, which mostly leaves one.
     heavy = ~(blend.weights < tolerance * p[blend.owners])
@@ -55,11 +59,11 @@ def tail_quantile(blend: Parts, p: Any, upper: bool, tolerance: float) -> Any:
 
     bounded = isinstance(blend.parts, Beta)
 
-    def stretch(x: Any) -> Any:
+    def stretch(x: FloatArray) -> FloatArray:
         x = np.clip(x, 1e-300, 1 - 2.0**-53 if bounded else 1e300)
         return np.log(x / (1 - x) if bounded else x)
 
-    def shrink(w: Any) -> Any:
+    def shrink(w: FloatArray) -> FloatArray:
         return 1 / (1 + np.exp(-w)) if bounded else np.exp(w)
 
     own, blend = own[going[blend.owners]], blend.of(going)

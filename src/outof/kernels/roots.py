@@ -4,11 +4,10 @@ SciPy's `find_root` takes half a second to import, and cannot use a first guess,
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import FloatArray, Mask, unconverged
+from outof.checks import FloatArray, Integers, Mask, unconverged
 
 MOST_ROUNDS = 200
 # Newton's method nearly always ends within this many rounds. Bisection, which is certain to, then takes over.
@@ -24,8 +23,12 @@ def safeguard(
 
 
 def secant_roots(
-    gap: Callable[[Any, Any], Any], start: Any, slope: Any, reach: float, tolerance: float
-) -> tuple[Any, Any]:
+    gap: Callable[[FloatArray, Integers], FloatArray],
+    start: FloatArray,
+    slope: FloatArray,
+    reach: float,
+    tolerance: float,
+) -> tuple[FloatArray, FloatArray]:
     """The roots within `reach` of 0, or else that range's nearer end, and the slopes there, by secants.
 
     `gap(x, rows)` gives the functions of those rows, and `slope` is a guess. One last step is taken after a
@@ -56,7 +59,9 @@ def secant_roots(
     raise unconverged("A search for a limit")
 
 
-def bisect(is_beyond: Callable[[Any], Any], inner: Any, outer: Any, times: int) -> tuple[Any, Any]:
+def bisect(
+    is_beyond: Callable[[FloatArray], Mask], inner: FloatArray, outer: FloatArray, times: int
+) -> tuple[FloatArray, FloatArray]:
     """The brackets of where a test turns true, on the way from `inner` to `outer`, halved so many times."""
     for _ in range(times):
         middle = (inner + outer) / 2

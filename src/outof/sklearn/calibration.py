@@ -4,9 +4,11 @@ Naive Bayes takes a row's words for separate evidence, so it is too sure; add-on
 too timid. A common factor corrects either, and never changes which class is likeliest.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from outof.checks import FloatArray
 
 # The factor is learned from at most this many rows, which fixes it to within several percent.
 ROWS = 1024
@@ -18,8 +20,8 @@ MOST_ROUNDS, TOLERANCE = 50, 1e-2
 class Margins(NamedTuple):
     """For each class and each of some rows, its score less that of the row's own class."""
 
-    gaps: Any
-    weights: Any
+    gaps: FloatArray
+    weights: FloatArray
 
     def after(self, earlier: "Margins") -> "Margins":
         """With the latest of the earlier rows, which were judged on the most counts."""
@@ -28,7 +30,7 @@ class Margins(NamedTuple):
         )
 
 
-def softmax(scores: Any, *, log: bool = False) -> Any:
+def softmax(scores: FloatArray, *, log: bool = False) -> FloatArray:
     """Probabilities along the first axis, along which NumPy adds and compares quickest."""
     scores = scores - scores.max(axis=0)
     odds = np.exp(scores)

@@ -1,36 +1,35 @@
 """How likely a row of counts is under each class's Dirichlet, less the terms that all classes share."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from outof.inference.shares.count_matrices import Entries, entries
+from outof.checks import FloatArray, Integers
+from outof.inference.shares.count_matrices import Entries, Matrix, entries, is_sparse
 
 
-def class_counts(matrix: Any, classes: Any, weights: Any, size: int) -> Any:
+def class_counts(matrix: Matrix, classes: Integers, weights: FloatArray, size: int) -> FloatArray:
     """The weighted sums of each class's rows, with a row for each class."""
     rows, features = matrix.shape
-    if sparse.issparse(matrix) and size > 3:
+    if not isinstance(matrix, np.ndarray) and size > 3:
         # Laid end to end, the classes are one long sparse row, whose repeats add up.
         lengths = np.diff(matrix.indptr)
         kind = np.int32 if max(size * features, matrix.nnz) < 2**31 else np.int64
-        places = np.repeat(classes.astype(kind) * kind(features), lengths) + matrix.indices
+        places = np.repeat(np.multiply(classes, features, dtype=kind), lengths) + matrix.indices
         values = matrix.data if (weights == 1).all() else matrix.data * np.repeat(weights, lengths)
         parts = values.astype(float, copy=False), places, np.array([0, len(places)], kind)
         return sparse.csr_array(parts, (1, size * features)).toarray().reshape(size, features)
     members = np.zeros((rows, size))
     members[np.arange(rows), classes] = weights
-    return np.ascontiguousarray((matrix.T @ members).T) if sparse.issparse(matrix) else members.T @ matrix
+    return np.ascontiguousarray((matrix.T @ members).T) if is_sparse(matrix) else members.T @ matrix
 
 
-def _log_chance(alpha: Any, count: Any, predictive: bool) -> Any:
+def _log_chance(alpha: FloatArray, count: FloatArray, predictive: bool) -> FloatArray:
     """Each sighting has the weight alpha, or under the full predictive one more than the last."""
     return gammaln(alpha + count) - gammaln(alpha) if predictive else count * np.log(alpha)
 
 
-def burstiness(matrix: Any, alpha: Any) -> Any:
+def burstiness(matrix: Matrix, alpha: FloatArray) -> FloatArray:
     """What the full predictive adds to each row's log likelihood under each class's mean shares."""
     found = entries(matrix)
     totals, strengths = found.row_totals()[:, None], alpha.sum(axis=1)
@@ -44,7 +43,14 @@ def burstiness(matrix: Any, alpha: Any) -> Any:
     return added
 
 
-def left_out(found: Entries, classes: Any, weights: Any, counts: Any, prior: Any, predictive: bool) -> Any:
+def left_out(
+    found: Entries,
+    classes: Integers,
+    weights: FloatArray,
+    counts: FloatArray,
+    prior: FloatArray,
+    predictive: bool,
+) -> FloatArray:
     """Each row's log likelihood under its own class, had that class been counted without it."""
     rows, totals, share = found.rows(), found.row_totals(), np.minimum(weights, 1)
     places = classes[rows], found.columns

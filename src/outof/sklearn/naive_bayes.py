@@ -1,18 +1,21 @@
 """Multinomial naive Bayes with a Dirichlet prior."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from outof.checks import as_floats
+from outof.checks import FloatArray, Integers, Numbers, as_floats
 from outof.errors import InputError
 from outof.inference.rates.priors import is_learned
-from outof.inference.shares.count_matrices import entries, is_sparse
+from outof.inference.shares.count_matrices import Matrix, MatrixLike, entries, is_sparse
 from outof.inference.shares.learning import fit_to_counts
 from outof.inference.shares.priors import SharePrior, as_shapes
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import quietly
 from outof.sklearn.calibration import ENTRIES, FEWEST_ROWS, ROWS, Margins, sharpness, softmax
 from outof.sklearn.likelihoods import burstiness, class_counts, left_out
@@ -54,25 +57,31 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         predictive: bool = False,
         calibrate: bool | None = None,
-        class_prior: Any = None,
+        class_prior: ArrayLike | None = None,
     ) -> None:
         self.prior = prior
         self.predictive = predictive
         self.calibrate = calibrate
         self.class_prior = class_prior
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         # The checks' clouds of points differ in ways that shares of a total cannot show.
         tags.classifier_tags.poor_score = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Count each class's features, forgetting any earlier rows."""
         return self._add(X, y, None, sample_weight, first=True)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Add more rows. The first call must list all the `classes`."""
         first = not hasattr(self, "classes_")
         if first and classes is None:
@@ -81,8 +90,16 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"classes is {classes!r}, but was {self.classes_!r} on the first call.")
         return self._add(X, y, classes if first else self.classes_, sample_weight, first=first)
 
-    def _add(self, X: Any, y: Any, classes: Any, sample_weight: Any, *, first: bool) -> Self:
-        X, y = validate_data(self, X, y, accept_sparse="csr", reset=first)
+    def _add(
+        self,
+        data: MatrixLike,
+        target: ArrayLike,
+        classes: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        *,
+        first: bool,
+    ) -> Self:
+        X, y = validate_data(self, data, target, accept_sparse="csr", reset=first)
         _require_counts(X)
         if y.dtype.kind not in "biuU":
             check_classification_targets(y)
@@ -93,19 +110,19 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"y holds {y[unknown].tolist()[0]!r}, which is not among the classes {labels!r}."
             )
         weights = _as_weights("sample_weight", sample_weight, len(y))
-        rows, counts = np.bincount(codes, weights, len(labels)), class_counts(X, codes, weights, len(labels))
+        rows, counts = sums_by(codes, weights, len(labels)), class_counts(X, codes, weights, len(labels))
         if is_learned(self.prior):
             earlier = 0.0 if first else self._sightings
-            self._sightings: float = earlier + weights @ np.diff(entries(X).starts)
+            self._sightings: float = earlier + float(weights @ np.diff(entries(X).starts))
         if not first:
             rows, counts = rows + self.class_count_, counts + self.feature_count_
         chances = (
             rows if self.class_prior is None else _as_weights("class_prior", self.class_prior, len(rows))
         )
-        self.prior_: Any = np.broadcast_to(self._prior(rows, counts), counts.shape)
-        self.classes_: Any = labels
-        self.class_count_: Any = rows
-        self.feature_count_: Any = counts
+        self.prior_: FloatArray = np.broadcast_to(self._prior(rows, counts), counts.shape)
+        self.classes_: NDArray[np.generic] = labels
+        self.class_count_: FloatArray = rows
+        self.feature_count_: FloatArray = counts
         with np.errstate(divide="ignore"):
             self.class_log_prior_ = np.log(chances / chances.sum())
         alpha = counts + self.prior_
@@ -120,7 +137,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.sharpness_ = sharpness(self._margins)
         return self
 
-    def _prior(self, rows: Any, counts: Any) -> Any:
+    def _prior(self, rows: FloatArray, counts: FloatArray) -> Numbers:
         if self.prior is None:
             sizes = np.maximum(len(rows) * rows / rows.sum(), 1e-10)
             return (sizes / np.clip(sizes, 1 / _EVEN, _EVEN))[:, None]
@@ -133,7 +150,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with quietly():
             return unit * fit_to_counts(entries(counts / unit))
 
-    def _left_out_margins(self, X: Any, codes: Any, weights: Any) -> Margins:
+    def _left_out_margins(self, X: Matrix, codes: Integers, weights: FloatArray) -> Margins:
         most = int(np.clip(ENTRIES * len(codes) / max(X.size, 1), FEWEST_ROWS, ROWS))
         if len(codes) > most:
             # Steps of the golden ratio spread evenly, and fall in with no pattern in the rows' order.
@@ -145,14 +162,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         gaps[codes, np.arange(len(codes))] = 0
         return Margins(gaps, weights * (chances[codes] > _NEVER))
 
-    def _scores(self, X: Any) -> Any:
+    def _scores(self, X: Matrix) -> FloatArray:
         scores = np.asarray(X @ self.feature_log_prob_.T)
         if self.predictive:
             scores += burstiness(X, self.feature_count_ + self.prior_)
         scores += self.class_log_prior_
         return scores
 
-    def predict_joint_log_proba(self, X: Any) -> Any:
+    def predict_joint_log_proba(self, X: MatrixLike) -> FloatArray:
         """Each class's score: the log chance of it and the row, less terms that all classes share."""
         check_is_fitted(self, "classes_")
         X = validate_data(self, X, accept_sparse="csr", reset=False)
@@ -162,30 +179,30 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 X = X.tocoo().tocsr()
         return self._scores(X)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: MatrixLike) -> NDArray[np.generic]:
         """The likeliest class of each row."""
         best = self.predict_joint_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _sharpened(self, X: Any) -> Any:
+    def _sharpened(self, X: MatrixLike) -> FloatArray:
         """The calibrated scores, with the classes along the first axis."""
         return np.multiply(self.predict_joint_log_proba(X).T, self.sharpness_, order="C")
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: MatrixLike) -> FloatArray:
         """Each class's probability for each row."""
         return softmax(self._sharpened(X)).T
 
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: MatrixLike) -> FloatArray:
         """The logarithms of those probabilities, which keep their digits where those would round to 0."""
         return softmax(self._sharpened(X), log=True).T
 
 
-def _require_counts(X: Any) -> None:
+def _require_counts(X: Matrix) -> None:
     if (X.data if is_sparse(X) else X).min(initial=0) < 0:
         raise InputError("Negative values in data passed to NaiveBayes. Give counts, or weights from 0 up.")
 
 
-def _as_weights(name: str, given: Any, size: int) -> Any:
+def _as_weights(name: str, given: ArrayLike | None, size: int) -> FloatArray:
     weights = 1.0 if given is None else as_floats(name, given)
     if np.shape(weights) not in ((), (size,)):
         raise InputError(f"{name} has shape {np.shape(weights)}, but must have {size:,} values.")

@@ -1,10 +1,11 @@
 """From counts to the model's terms: distinct groups, centred sizes and offsets, and exposure as cases."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.errors import InputError
 from outof.inference.empirical_bayes.population import Population, each_row, outlier_evidence
 
@@ -17,24 +18,26 @@ EXPOSURE_SCALE, EXPOSURE_OUTLIER_SHAPE = DILUTION / 10, DILUTION / 100
 class Kinds(NamedTuple):
     """Distinct groups in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
 
-    count: Any
-    amount: Any
+    counts: FloatArray
+    amount: FloatArray
     # The logit, or for exposure the log, of the expected rate.
-    offset: Any
+    offset: Numbers
     # How many groups with a case each row stands for.
-    repeats: Any
-    starts: Any
+    repeats: FloatArray
+    starts: Integers
     # Each original group's row.
-    rows: Any
+    rows: Integers
 
-    def sums(self, values: Any) -> Any:
+    def sums(self, values: Numbers | Mask) -> FloatArray:
         return np.add.reduceat(self.repeats * values, self.starts[:-1])
 
 
-def distinct(count: Any, amount: Any, levels: Any = None, offset: Any = None) -> Kinds:
+def distinct(
+    count: FloatArray, amount: FloatArray, levels: Integers | None = None, offset: FloatArray | None = None
+) -> Kinds:
     count, amount, size = np.asarray(count, float), np.asarray(amount, float), len(count)
     level = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
-    chosen: Any = slice(None)
+    chosen: Integers | slice = slice(None)
     rows, repeats = np.arange(size), np.ones(size)
     if offset is None and _worth_pooling(level, count, amount):
         keys = (level * int(count.max() + 1) + count.astype(np.int64)) * int(amount.max() + 1)
@@ -51,7 +54,7 @@ def distinct(count: Any, amount: Any, levels: Any = None, offset: Any = None) ->
     )
 
 
-def _worth_pooling(level: Any, count: Any, amount: Any) -> bool:
+def _worth_pooling(level: Integers, count: FloatArray, amount: FloatArray) -> bool:
     # Totals in the thousands seldom repeat, and then the sort costs more than it saves.
     if not len(amount) or np.median(amount[:: len(amount) // 10_000 + 1]) > 2000:
         return False
@@ -64,20 +67,21 @@ class Centring:
     """What each level's groups were like, which is what sizes and offsets are measured from."""
 
     # How many groups had a case; the mean and the range of their log totals; and their mean offset.
-    members: Any
-    centre: Any
-    least: Any
-    most: Any
-    offset: Any
+    members: FloatArray
+    centre: FloatArray
+    least: FloatArray
+    most: FloatArray
+    offset: FloatArray
     # Cases per unit of exposure, or None for proportions.
-    dilution: Any
+    dilution: FloatArray | None
     outliers: bool
 
     @classmethod
     def of(cls, kinds: Kinds, exposure: bool, trend: bool, outliers: bool) -> "Centring":
         members, logs = kinds.sums(1.0), np.log(np.where(kinds.amount > 0, kinds.amount, 1))
         centre, offset = (kinds.sums(values) / np.maximum(members, 1) for values in (logs, kinds.offset))
-        least = most = centre
+        least: FloatArray = centre
+        most: FloatArray = centre
         if trend:
             logs = np.where(kinds.amount > 0, logs, each_row(centre, kinds.starts))
             least, most = _low_end(logs, kinds, members), -_low_end(-logs, kinds, members)
@@ -105,15 +109,15 @@ class Centring:
         )
 
 
-def _dilution(kinds: Kinds) -> Any:
-    events, exposures = kinds.sums(kinds.count), kinds.sums(kinds.amount)
+def _dilution(kinds: Kinds) -> FloatArray:
+    events, exposures = kinds.sums(kinds.counts), kinds.sums(kinds.amount)
     if not exposures.any():
         raise InputError("Every exposure is 0, so there is nothing to learn a prior from.")
     pooled = np.full(len(events), (events.sum() + 0.5) / exposures.sum())
     return DILUTION * np.divide(events + 0.5, exposures, pooled, where=exposures > 0)
 
 
-def _low_end(values: Any, kinds: Kinds, members: Any) -> Any:
+def _low_end(values: FloatArray, kinds: Kinds, members: FloatArray) -> FloatArray:
     """Each level's least value, passing over up to two lone ones where there are a hundred groups or more.
 
     A group whose size stands alone would set the trend by itself, which would then explain its rate away.

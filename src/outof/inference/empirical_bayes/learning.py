@@ -1,12 +1,12 @@
 """Priors learned from the groups themselves, and the beliefs that follow from them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import as_counts, as_events, require_total_or_exposure
+from outof.checks import FloatArray, Integers, as_counts, as_events, require_total_or_exposure
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
@@ -16,24 +16,25 @@ from outof.inference.empirical_bayes.population import Population, expit
 from outof.inference.empirical_bayes.posteriors import Blends, blends
 from outof.inference.empirical_bayes.quadrature import Nodes, integrate
 from outof.kernels.compiler.jobs import in_chunks, job_of
+from outof.kernels.special.arithmetic import sums_by
 
 
 class Summary(NamedTuple):
     """What was learned, with one element per level."""
 
-    groups: Any
-    typical_rate: Any
-    strength: Any
-    trend: Any
-    outlier_share: Any
+    groups: FloatArray
+    typical_rate: FloatArray
+    strength: FloatArray
+    trend: FloatArray
+    outlier_share: FloatArray
 
 
 class Learned(NamedTuple):
     """The groups' beliefs under a learned prior. All but `summary` have an element per group."""
 
     posterior: Mixture
-    prior_mean: Any
-    prior_strength: Any
+    prior_mean: FloatArray
+    prior_strength: FloatArray
     summary: Summary
 
 
@@ -46,11 +47,11 @@ class _Model(NamedTuple):
     def summary(self) -> Summary:
         nodes, unit = self.nodes, 1.0 if self.centring.dilution is None else self.centring.dilution
         centre, trend, log_strength, share = (
-            np.bincount(nodes.level, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
+            sums_by(nodes.level, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
         )
         return Summary(self.centring.members, expit(centre) * unit, np.exp(log_strength) / unit, trend, share)
 
-    def beliefs(self, groups: Population, rows: Any, seen: bool) -> Learned:
+    def beliefs(self, groups: Population, rows: Integers, seen: bool) -> Learned:
         """For the groups at `rows`. `seen` says that the model was learned from these very counts."""
         centring, summary = self.centring, self.summary()
         members = centring.members if seen else None
@@ -72,12 +73,12 @@ class _Model(NamedTuple):
 
 
 def learn(
-    count: Any,
-    amount: Any,
+    count: FloatArray,
+    amount: FloatArray,
     *,
     exposure: bool = False,
-    levels: Any = None,
-    expected: Any = None,
+    levels: Integers | None = None,
+    expected: FloatArray | None = None,
     trend: bool = True,
     outliers: bool = True,
 ) -> Learned:
@@ -103,7 +104,7 @@ def _fit(kinds: Kinds, exposure: bool, trend: bool, outliers: bool) -> tuple[_Mo
         raise InputError("There are no groups to learn a prior from.")
     centring = Centring.of(kinds, exposure, trend, outliers)
     # Each distinct group's evidence is needed tens of times.
-    with job_of(max(len(kinds.rows), 10 * len(kinds.count))):
+    with job_of(max(len(kinds.rows), 10 * len(kinds.counts))):
         groups = centring.population(kinds)
         return _Model(centring, integrate(groups)), groups
 
@@ -135,14 +136,16 @@ class LearnedPrior:
                 f"The prior was learned from {kinds[not exposure]}, but these are {kinds[exposure]}."
             )
 
-    def meet(self, count: Any, amount: Any) -> Learned:
+    def meet(self, count: FloatArray, amount: FloatArray) -> Learned:
         """As `learn` gives, for one-dimensional new counts that are checked already and may be fractional."""
         kinds = distinct(count, amount)
         with job_of(len(count)):
             return self._model.beliefs(self._model.centring.population(kinds), kinds.rows, seen=False)
 
 
-def belief_from(prior: object, count: ArrayLike, total: Any, exposure: Any) -> Mixture:
+def belief_from(
+    prior: object, count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None
+) -> Mixture:
     """The posterior under `"learn"` or a `LearnedPrior`, for counts of any shape that are not yet checked."""
     if isinstance(prior, LearnedPrior):
         prior.require_kind(total is None)
@@ -154,7 +157,7 @@ def belief_from(prior: object, count: ArrayLike, total: Any, exposure: Any) -> M
     return replace(posterior, blends=posterior.blends.reshape(k.shape))
 
 
-def _checked(count: ArrayLike, total: Any, exposure: Any) -> Any:
+def _checked(count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None) -> tuple[FloatArray, ...]:
     require_total_or_exposure(total, exposure)
     return np.broadcast_arrays(*(as_events(count, exposure) if total is None else as_counts(count, total)))
 
@@ -163,7 +166,7 @@ def learn_prior(
     counts: ArrayLike,
     totals: ArrayLike | None = None,
     *,
-    exposure: Any = None,
+    exposure: ArrayLike | None = None,
     trend: bool = True,
     outliers: bool = True,
 ) -> LearnedPrior:

@@ -12,10 +12,11 @@ A setting is a row (b0, b1, log s), with e kept beside it. Everything is done fo
 import functools
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers
 from outof.distributions.mixture_parts import runs
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
 from outof.kernels.roots import safeguard
@@ -29,16 +30,16 @@ STEP = 1e-3
 _STENCIL = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
 
 
-def expit(logit: Any) -> Any:
+def expit(logit: FloatArray) -> FloatArray:
     return 1 / (1 + np.exp(-np.clip(logit, -150, 150)))
 
 
-def each_row(values: Any, starts: Any) -> Any:
+def each_row(values: FloatArray, starts: Integers) -> FloatArray:
     """A value per level, in a form that lines up with rows that are in order of level."""
     return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
 
 
-def outlier_evidence(count: Any, total: Any, beta: float) -> Any:
+def outlier_evidence(count: FloatArray, total: FloatArray, beta: float) -> FloatArray:
     """The evidence under Beta(1/2, beta)."""
     return evidence(count, total, np.log(0.5 / beta), 0.5 + beta)[0]
 
@@ -47,16 +48,16 @@ def outlier_evidence(count: Any, total: Any, beta: float) -> Any:
 class Population:
     """Distinct groups, in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
 
-    count: Any
-    total: Any
-    size: Any
-    offset: Any
+    count: FloatArray
+    total: FloatArray
+    size: FloatArray
+    offset: FloatArray
     # How many groups each row stands for; 0 for those without a case, which teach nothing.
-    repeats: Any
+    repeats: FloatArray
     # The evidence of each row as an outlier, or minus infinity if the model has none.
-    as_outlier: Any
-    level: Any
-    starts: Any
+    as_outlier: FloatArray
+    level: Integers
+    starts: Integers
     scale: float
     outliers: bool
 
@@ -64,19 +65,19 @@ class Population:
     def levels(self) -> int:
         return len(self.starts) - 1
 
-    def sums(self, *factors: Any) -> Any:
+    def sums(self, *factors: FloatArray) -> FloatArray:
         """Each level's sum of the product of the factors."""
         if self.levels == 1:
             return np.einsum(",".join("i" * len(factors)) + "->", *factors)[None]
         return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1])
 
-    def each_row(self, values: Any) -> Any:
+    def each_row(self, values: FloatArray) -> FloatArray:
         return each_row(values, self.starts)
 
-    def logits(self, settings: Any) -> Any:
+    def logits(self, settings: FloatArray) -> FloatArray:
         return self.each_row(settings[:, 0]) + self.each_row(settings[:, 1]) * self.size + self.offset
 
-    def of_levels(self, chosen: Any) -> "Population":
+    def of_levels(self, chosen: Integers) -> "Population":
         if len(chosen) == self.levels:
             return self
         level, rows = runs(self.starts, chosen)
@@ -94,7 +95,7 @@ class Population:
         kept[self.starts[:-1]] = True
         return self._of_rows(np.flatnonzero(kept), self.level[kept], repeats[kept])
 
-    def _of_rows(self, rows: Any, level: Any, repeats: Any) -> "Population":
+    def _of_rows(self, rows: Integers, level: Integers, repeats: FloatArray) -> "Population":
         columns = {
             name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
         }
@@ -105,17 +106,17 @@ class Population:
 class Survey(NamedTuple):
     """The log posterior of each level's setting, at its best share of outliers, and its local shape."""
 
-    height: Any
-    slope: Any
+    height: FloatArray
+    slope: FloatArray
     # Minus the second derivatives; and the same if it were known which groups are outliers.
-    curvature: Any
-    firm_curvature: Any
-    share: Any
+    curvature: FloatArray
+    firm_curvature: FloatArray
+    share: FloatArray
     # Minus the second derivative in logit e.
-    share_curvature: Any
+    share_curvature: FloatArray
 
 
-def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -> Survey:
+def survey(groups: Population, settings: FloatArray, share: FloatArray, free_strength: bool) -> Survey:
     """`share` is a first guess. Without `free_strength`, log s is held where it is."""
     logit, strength = groups.logits(settings), groups.each_row(np.exp(np.minimum(settings[:, 2], 200)))
     logits = {0: logit, 1: logit + STEP, -1: logit - STEP}
@@ -129,7 +130,7 @@ def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -
         # A rare convex group must not make the centre seem less certain than the others know it to be.
         bend = np.maximum(bend, 0)
     # Each derivative by the settings, as the factors whose product it is.
-    slopes: list[tuple[Any, ...]] = [(by_logit,), (by_logit, size)]
+    slopes: list[tuple[FloatArray, ...]] = [(by_logit,), (by_logit, size)]
     bends = {(0, 0): (bend,), (0, 1): (bend, size), (1, 1): (bend * size, size)}
     if free_strength:
         strength_bend = (twice - logs[3] - logs[4]) / STEP**2
@@ -164,7 +165,9 @@ def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -
     )
 
 
-def _log_prior(settings: Any, scale: float, free_strength: bool) -> tuple[Any, Any, Any]:
+def _log_prior(
+    settings: FloatArray, scale: float, free_strength: bool
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Its height, slope and curvature."""
     centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - np.log(scale)
     mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
@@ -177,10 +180,11 @@ def _log_prior(settings: Any, scale: float, free_strength: bool) -> tuple[Any, A
     return height, slope, curvature
 
 
-def _best_share(groups: Population, odds: Any, share: Any) -> Any:
+def _best_share(groups: Population, odds: FloatArray, share: FloatArray) -> FloatArray:
     """Solve e (50 + groups) = 1 + expected outliers by Newton's method, in a bracket that always holds."""
     cases = 1 + ORDINARY + groups.sums(groups.repeats)
-    low, high = 1 / cases, 1 - ORDINARY / cases
+    low: FloatArray = 1 / cases
+    high: FloatArray = 1 - ORDINARY / cases
     share, going = np.clip(share, low, high), np.ones(groups.levels, bool)
     for attempt in range(100):
         chance = groups.each_row(share) / (groups.each_row(share) + groups.each_row(1 - share) * odds)

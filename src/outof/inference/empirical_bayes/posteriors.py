@@ -1,13 +1,15 @@
 """From the learned settings to each group's posterior: a part for each node, and one as an outlier."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.mixture_parts import runs
 from outof.inference.empirical_bayes.population import ORDINARY, STEP, Population, expit
 from outof.inference.empirical_bayes.quadrature import Nodes
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
+from outof.kernels.special.arithmetic import sums_by
 
 # A group whose own count moves its prior mean by less than this share is not worth taking out of the fit.
 LEVERAGE = 1e-3
@@ -16,33 +18,35 @@ LEVERAGE = 1e-3
 class Blends(NamedTuple):
     """How many parts each row has, the parts' weights and shapes, and each row's prior mean."""
 
-    lengths: Any
-    weight: Any
-    alpha: Any
-    beta: Any
-    prior_mean: Any
+    lengths: Integers
+    weight: FloatArray
+    alpha: FloatArray
+    beta: FloatArray
+    prior_mean: FloatArray
 
 
 class _Meeting(NamedTuple):
     """A row's counts, and one node's prior for them. `variance` is that of `logit`, the logit of m."""
 
-    count: Any
-    total: Any
-    logit: Any
-    variance: Any
-    strength: Any
+    counts: FloatArray
+    total: FloatArray
+    logit: FloatArray
+    variance: FloatArray
+    strength: FloatArray
 
-    def evidence(self, shift: Any = 0.0) -> Any:
-        return evidence(self.count, self.total, self.logit + shift, self.strength)[0]
+    def evidence(self, shift: Numbers = 0.0) -> FloatArray:
+        return evidence(self.counts, self.total, self.logit + shift, self.strength)[0]
 
-    def shapes(self) -> tuple[Any, Any, Any]:
+    def shapes(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The prior's shapes, and the variance of m over m (1 - m), taking m to be Beta with that peak."""
         mean, rest = expit(self.logit), expit(-self.logit)
         doubt = mean * rest * self.variance
         return mean * self.strength, rest * self.strength, doubt / (1 + doubt)
 
 
-def blends(groups: Population, rows: slice, nodes: Nodes, members: Any, outlier_shape: float) -> Blends:
+def blends(
+    groups: Population, rows: slice, nodes: Nodes, members: FloatArray | None, outlier_shape: float
+) -> Blends:
     """`members` is how many groups each level learned from, or None if these counts were not among them."""
     level, k, n = groups.level[rows], groups.count[rows], groups.total[rows]
     starts = np.searchsorted(nodes.level, np.arange(groups.levels + 1))
@@ -53,13 +57,13 @@ def blends(groups: Population, rows: slice, nodes: Nodes, members: Any, outlier_
     logit = centre + trend * size + groups.offset[rows][owner]
     meeting = _Meeting(k[owner], n[owner], logit, variance, np.exp(log_strength))
     weight, share = nodes.weight[node], nodes.share[node]
-    prior_mean = np.bincount(owner, weight * expit(logit))
+    prior_mean = sums_by(owner, weight * expit(logit))
 
     if members is None:
         alpha, beta, ordinary, outlying = _as_new(meeting, as_outlier, share, owner)
-        weight = weight / np.bincount(owner, weight * (ordinary + outlying))[owner]
+        weight = weight / sums_by(owner, weight * (ordinary + outlying))[owner]
     else:
-        outlying = 0.0
+        outlying = np.zeros(len(owner))
         if groups.outliers:
             meeting, outlying = _judged(meeting, as_outlier, share, (members[level] + 1 + ORDINARY)[owner])
         (alpha, beta), ordinary = _as_seen(meeting), 1 - outlying
@@ -69,37 +73,41 @@ def blends(groups: Population, rows: slice, nodes: Nodes, members: Any, outlier_
         lengths, ordinary_parts, parts = lengths + 1, parts, np.empty((3, len(owner) + len(level)))
         parts[:, np.arange(len(owner)) + owner] = ordinary_parts
         parts[:, np.cumsum(lengths) - 1] = (
-            np.bincount(owner, weight * outlying),
+            sums_by(owner, weight * outlying),
             k + 0.5,
             (n - k) + outlier_shape,
         )
     return Blends(lengths, parts[0], np.maximum(parts[1], 1e-100), np.maximum(parts[2], 1e-100), prior_mean)
 
 
-def _kept(strength: Any, doubt: Any) -> Any:
+def _kept(strength: FloatArray, doubt: FloatArray) -> FloatArray:
     """The share of a Beta's strength that is left when its mean m has the variance `doubt` m (1 - m)."""
     return (1 - doubt) / (1 + strength * doubt)
 
 
-def _as_new(meeting: _Meeting, as_outlier: Any, share: Any, owner: Any) -> tuple[Any, Any, Any, Any]:
+def _as_new(
+    meeting: _Meeting, as_outlier: FloatArray, share: FloatArray, owner: Integers
+) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     """The doubt about m weakens the prior, which is then updated. Also each kind's relative evidence."""
     alpha, beta, doubt = meeting.shapes()
     kept = _kept(meeting.strength, doubt)
     logs = meeting._replace(strength=meeting.strength * kept).evidence()
     top = np.maximum.reduceat(np.maximum(logs, as_outlier), np.flatnonzero(np.diff(owner, prepend=-1)))[owner]
-    shapes = alpha * kept + meeting.count, beta * kept + (meeting.total - meeting.count)
+    shapes = alpha * kept + meeting.counts, beta * kept + (meeting.total - meeting.counts)
     return *shapes, (1 - share) * np.exp(logs - top), share * np.exp(as_outlier - top)
 
 
-def _as_seen(meeting: _Meeting) -> tuple[Any, Any]:
+def _as_seen(meeting: _Meeting) -> tuple[FloatArray, FloatArray]:
     """The counts have already informed m, so the doubt that is left about it widens the posterior."""
     alpha, beta, doubt = meeting.shapes()
-    a, b = alpha + meeting.count, beta + (meeting.total - meeting.count)
+    a, b = alpha + meeting.counts, beta + (meeting.total - meeting.counts)
     kept = _kept(a + b, np.minimum(doubt * (alpha / a) * (beta / b), 0.99))
     return a * kept, b * kept
 
 
-def _judged(meeting: _Meeting, as_outlier: Any, share: Any, cases: Any) -> tuple[_Meeting, Any]:
+def _judged(
+    meeting: _Meeting, as_outlier: FloatArray, share: FloatArray, cases: FloatArray
+) -> tuple[_Meeting, FloatArray]:
     """The prior if the group is ordinary, and the chance that it is not.
 
     The fit has bent toward the group's own count, so that count must be judged by the others alone: their

@@ -5,11 +5,11 @@ all". It gets the trapezoid rule in log s. At each of those nodes the centre, th
 outliers are near Gaussian, and get Laplace's method. A level that pins the strength down has one node.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Integers, unconverged
 from outof.inference.empirical_bayes.population import Population, Survey, survey
 
 # With log s known to this deviation, integrating over it moves a limit by under 1% of the interval's width.
@@ -24,16 +24,16 @@ DEPTH = 7.5
 class Nodes(NamedTuple):
     """Settings of the model with their posterior weights, in order of level."""
 
-    level: Any
-    weight: Any
-    settings: Any
-    share: Any
+    level: Integers
+    weight: FloatArray
+    settings: FloatArray
+    share: FloatArray
     # The variances of b0 and b1 given the strength, with their covariance between them.
-    spread: Any
+    spread: FloatArray
 
 
 class _Top(NamedTuple):
-    settings: Any
+    settings: FloatArray
     found: Survey
 
 
@@ -66,7 +66,7 @@ def integrate(groups: Population) -> Nodes:
     return Nodes(level, weight / np.bincount(level, weight)[level], *(values[order] for values in rest))
 
 
-def _node(levels: Any, top: _Top, position: int) -> Nodes:
+def _node(levels: Integers, top: _Top, position: int) -> Nodes:
     """One node per level, with the log of its weight."""
     firm = top.found.firm_curvature[:, :2, :2]
     spread = _inverse(firm, firm)
@@ -75,7 +75,7 @@ def _node(levels: Any, top: _Top, position: int) -> Nodes:
     return Nodes(levels, weight, top.settings, top.found.share, spread.reshape(-1, 4)[:, [0, 1, 3]])
 
 
-def _scan(groups: Population) -> tuple[Any, Any]:
+def _scan(groups: Population) -> tuple[FloatArray, FloatArray]:
     """The best of a ladder of strengths. Going from weak to strong follows the bulk of the groups."""
     # Each group counts for at most a hundred events, so that no giant sets the start.
     weight = groups.repeats / (1 + np.minimum(groups.count, groups.total - groups.count) / 100)
@@ -100,7 +100,7 @@ def _scan(groups: Population) -> tuple[Any, Any]:
     return best_settings, best_share
 
 
-def _inverse(curvature: Any, firm: Any) -> Any:
+def _inverse(curvature: FloatArray, firm: FloatArray) -> FloatArray:
     """The inverse of the nearest safely positive curvature, on the scale that `firm` sets."""
     scale = np.sqrt(np.maximum(np.abs(np.einsum("lii->li", firm)), 1e-2))
     scales = scale[:, :, None] * scale[:, None, :]
@@ -108,7 +108,9 @@ def _inverse(curvature: Any, firm: Any) -> Any:
     return np.einsum("lik,lk,ljk->lij", vectors, 1 / np.maximum(np.abs(values), 1e-14), vectors) / scales
 
 
-def _climb(groups: Population, start: Any, share: Any, free_strength: bool, tolerance: float = 1) -> _Top:
+def _climb(
+    groups: Population, start: FloatArray, share: FloatArray, free_strength: bool, tolerance: float = 1
+) -> _Top:
     """Newton's method with steps of limited length, shortened until they lead uphill."""
     settings, step, live = start.copy(), np.zeros_like(start), np.arange(groups.levels)
     members = np.maximum(groups.sums(groups.repeats), 1)

@@ -6,11 +6,10 @@ each posterior's tail as a broken line. A group's interval then joins the doubt 
 variance.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from outof.checks import as_level
+from outof.checks import FloatArray, Integers, as_level
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
@@ -26,8 +25,12 @@ ROOM = 256.0
 
 
 def ranks(
-    posterior: Mixture | Beta | Gamma, *, levels: Any = None, expected: Any = None, level: float = 0.95
-) -> tuple[Any, Any, Any]:
+    posterior: Mixture | Beta | Gamma,
+    *,
+    levels: ArrayLike | None = None,
+    expected: FloatArray | None = None,
+    level: float = 0.95,
+) -> tuple[Integers, Integers, Integers]:
     """Each group's rank within its level, 1 for the highest mean, and limits for its true rank.
 
     `levels` numbers the groups' levels from 0. With `expected` rates, it is the ratio to them that is ranked.
@@ -38,7 +41,7 @@ def ranks(
         return (np.zeros(0, np.int64),) * 3
     within = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
     kinds = np.arange(size)
-    repeats: Any = np.ones(size)
+    repeats: FloatArray | Integers = np.ones(size)
     if expected is None:
         _, kinds, repeats = np.unique(within * (blend.blends.max() + 1) + blend.blends, False, True, True)
     chosen = np.empty(len(repeats), np.intp)
@@ -47,7 +50,7 @@ def ranks(
     members = np.bincount(within, repeats)[within]
     odds = isinstance(blend.parts, Beta) and expected is None
 
-    def place(p: float, upper: bool) -> Any:
+    def place(p: float, upper: bool) -> FloatArray:
         x = np.maximum(blend._quantile(p, upper, tolerance=1e-2) / divisor, 1e-50)
         return within * ROOM + np.clip(np.log(x / np.maximum(1 - x, 1e-17) if odds else x), -120, 120)
 
@@ -65,7 +68,7 @@ def ranks(
     return rank.astype(np.int64)[kinds], limits[0].astype(np.int64)[kinds], limits[1].astype(np.int64)[kinds]
 
 
-def _curves(corners: Any, repeats: Any, queries: Any) -> list[Any]:
+def _curves(corners: FloatArray, repeats: FloatArray | Integers, queries: FloatArray) -> list[FloatArray]:
     """At each query, the sums over all groups of the cdf F and of F (1 - F)."""
     # A piece shorter than this would be so steep that its rounding error would reach later groups.
     corners = np.maximum.accumulate(corners, axis=0) + 1e-8 * np.arange(len(SCORES))[:, None]
@@ -88,7 +91,7 @@ def _curves(corners: Any, repeats: Any, queries: Any) -> list[Any]:
     return results
 
 
-def _positions(within: Any, values: Any, repeats: Any) -> Any:
+def _positions(within: Integers, values: FloatArray, repeats: FloatArray | Integers) -> FloatArray:
     """1 plus the number of groups of the same level with a higher value."""
     order = np.lexsort((-values, within))
     before = np.cumsum(repeats[order]) - repeats[order]

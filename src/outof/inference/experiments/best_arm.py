@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from outof.checks import Floats, as_choice, as_floats, common_shape, require
+from outof.checks import FloatArray, Floats, Integers, as_choice, as_floats, common_shape, require
 from outof.distributions.batch import Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
@@ -21,7 +21,7 @@ from outof.kernels.comparisons.probability_best import (
     require_wide_enough,
 )
 
-Arms: TypeAlias = Beta | Gamma | Sequence[Beta] | Sequence[Gamma]
+Arms: TypeAlias = Beta | Gamma | Sequence[Beta | Gamma]
 Better: TypeAlias = Literal["higher", "lower"]
 
 
@@ -40,10 +40,10 @@ def as_arms(arms: Arms) -> Beta | Gamma:
     return arms
 
 
-def as_betas(arms: Beta | Gamma) -> tuple[Any, Any, Any]:
+def as_betas(arms: Beta | Gamma) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The shapes, a row per test, and each test's unit. A Gamma is the limit of a Beta at tiny rates."""
-    a, b = (values.reshape(-1, arms.shape[-1]) for values in (arms.alpha, arms.beta))
-    unit = np.ones(len(a))
+    a, b = (np.reshape(values, (-1, arms.shape[-1])) for values in (arms.alpha, arms.beta))
+    unit: FloatArray = np.ones(len(a))
     if isinstance(arms, Gamma):
         unit = gamma_unit(a, b)
         b = b * unit[:, None]
@@ -51,7 +51,7 @@ def as_betas(arms: Beta | Gamma) -> tuple[Any, Any, Any]:
     return a, b, unit
 
 
-def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[Any, Any]:
+def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, FloatArray]:
     """`p_best` and `expected_loss`, for the price of one."""
     as_choice("better", better, ("higher", "lower"))
     arms = as_arms(arms)
@@ -76,12 +76,11 @@ def expected_loss(arms: Arms, *, better: Better = "higher") -> Floats:
 
 def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
     """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
-    pair: Any = [x, y]
-    arms = as_arms(pair)
+    arms = as_arms([x, y])
     a, b, _ = as_betas(arms)
 
-    def chance(rows: slice) -> Any:
-        def integrands(owners: Any, logits: Any) -> Any:
+    def chance(rows: slice) -> FloatArray:
+        def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
             below, above, density = logit_tails(
                 a[rows].T[:, owners, None], b[rows].T[:, owners, None], logits
             )
@@ -96,7 +95,7 @@ def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
     return plain(by_chunks_of_tests(chance, len(a), 2, 1).reshape(arms.shape[:-1]))
 
 
-def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> Any:
+def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> int | Integers:
     """Thompson sampling: the position of the arm to try next, or of `size` such choices."""
     as_choice("better", better, ("higher", "lower"))
     arms = as_arms(arms)

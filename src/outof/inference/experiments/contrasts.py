@@ -1,12 +1,11 @@
 """The distributions of the difference between two rates, and of their ratio."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Numbers, as_floats, common_shape
+from outof.checks import FloatArray, Floats, Numbers, as_floats, common_shape
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
@@ -27,18 +26,17 @@ class Contrast(Quantiles):
         as_betas(self._arms())
 
     def _arms(self) -> Beta | Gamma:
-        pair: Any = [self.x, self.y]
-        return as_arms(pair)
+        return as_arms([self.x, self.y])
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the array that it holds; `()` for one."""
         return np.broadcast_shapes(self.x.shape, self.y.shape)
 
-    def _inverse_moment(self, order: int) -> Any:
+    def _inverse_moment(self, order: int) -> Numbers:
         """The mean of y^-order, which is infinite unless alpha exceeds the order."""
         y = self.y
-        moment: Any = 1.0
+        moment: Numbers = 1.0
         for k in range(1, order + 1):
             above = y.beta if isinstance(y, Gamma) else y.alpha + y.beta - k
             moment = moment * np.where(y.alpha > k, above / np.where(y.alpha > k, y.alpha - k, 1), np.inf)
@@ -82,14 +80,16 @@ class Contrast(Quantiles):
         x, y = self.x.rvs(shape, generator), self.y.rvs(shape, generator)
         return plain(np.divide(x, y) - 1 if self.relative else x - y)
 
-    def _flat(self, name: str, values: Floats) -> tuple[tuple[int, ...], Any, Any, Any, Any]:
+    def _flat(
+        self, name: str, values: Numbers
+    ) -> tuple[tuple[int, ...], FloatArray, FloatArray, FloatArray, FloatArray]:
         """The result's shape; then for each element both Betas' shapes, their unit, and the argument."""
         arms = self._arms()
-        shape = common_shape(**{"the comparison": arms.alpha[..., 0], name: values})
+        shape = common_shape(**{"the comparison": np.asarray(arms.alpha)[..., 0], name: values})
         full = arms._of(*(np.broadcast_to(shapes, (*shape, 2)) for shapes in (arms.alpha, arms.beta)))
         return shape, *as_betas(full), np.broadcast_to(values, shape).ravel()
 
-    def _at(self, value: ArrayLike, upper: bool) -> tuple[Floats, Floats]:
+    def _at(self, value: ArrayLike, upper: bool) -> tuple[Numbers, Numbers]:
         shape, a, b, unit, given = self._flat("value", as_floats("value", value))
         with np.errstate(divide="ignore"):
             gap = np.log1p(np.maximum(given, -1)) if self.relative else given / unit
@@ -101,7 +101,7 @@ class Contrast(Quantiles):
         density /= np.where(given > -1, 1 + given, 1) if self.relative else unit
         return plain(tail.reshape(shape)), plain(density.reshape(shape))
 
-    def _quantile(self, p: Numbers, upper: bool) -> Floats:
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         shape, a, b, unit, tail = self._flat("p", p)
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))

@@ -9,9 +9,9 @@ chance of at most `risk`. As p is unknown, the test asks that M(p) has reached i
 Each ratio is log-convex in p, hence so is M, and bisection finds its true minimum.
 """
 
-from typing import Any
-
 import numpy as np
+
+from outof.checks import FloatArray, Integers, Mask, Numbers
 
 # Shifts of the log odds. A ratio of sqrt(2) is about the precision of a shift at the time it is found.
 SHIFTS = 2.0 ** np.arange(-18, 3, 0.5)
@@ -22,7 +22,7 @@ _PAIRS_PER_CHUNK = 1024
 _TRIALS_PER_EVENT = 1e9
 
 
-def _prior() -> Any:
+def _prior() -> FloatArray:
     """The weight of each pair of shifts. Any weights give a valid test; these set where it is quickest."""
     up, down = SHIFTS[:, None], SHIFTS[None, :]
     # Log odds ratios from 0.003 to 2 are equally likely on a log scale, and the weight fades outside them.
@@ -37,7 +37,9 @@ def _prior() -> Any:
 WEIGHTS = _prior()
 
 
-def _ratios(count: Any, total: Any, rate: Any, shifts: Any) -> tuple[Any, Any, Any]:
+def _ratios(
+    count: FloatArray, total: FloatArray, rate: FloatArray, shifts: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each shift's likelihood ratio over the largest, its derivative in the rate, and the largest's log."""
     growth = np.expm1(shifts)
     step = rate[:, None] * growth
@@ -48,7 +50,9 @@ def _ratios(count: Any, total: Any, rate: Any, shifts: Any) -> tuple[Any, Any, A
     return ratios, ratios * (-total[:, None] * growth / (1 + step)), largest
 
 
-def _reaches(count: Any, total: Any, other_count: Any, other_total: Any, needed: Any) -> Any:
+def _reaches(
+    count: FloatArray, total: FloatArray, other_count: FloatArray, other_total: FloatArray, needed: FloatArray
+) -> Mask:
     """Whether log M(p) is at least `needed` for every p."""
     reached, active = np.zeros(len(count), bool), np.arange(len(count))
     low, high, rate = np.zeros(len(count)), np.ones(len(count)), (count + other_count) / (total + other_total)
@@ -71,7 +75,9 @@ def _reaches(count: Any, total: Any, other_count: Any, other_total: Any, needed:
     return reached
 
 
-def is_higher(count: Any, total: Any, other_count: Any, other_total: Any, risk: Any) -> Any:
+def is_higher(
+    count: Numbers, total: Numbers, other_count: Numbers, other_total: Numbers, risk: Numbers
+) -> Mask:
     """Whether the first rate is shown to be higher. If it is not higher, the chance of ever so is `risk`."""
     arrays = np.broadcast_arrays(count, total, other_count, other_total, -np.log(risk))
     k, n, j, m, needed = (np.ravel(values).astype(float) for values in arrays)
@@ -88,8 +94,14 @@ def is_higher(count: Any, total: Any, other_count: Any, other_total: Any, risk: 
 
 
 def direction(
-    count: Any, size: Any, other_count: Any, other_size: Any, risk: Any, *, exposure: bool = False
-) -> Any:
+    count: Numbers,
+    size: Numbers,
+    other_count: Numbers,
+    other_size: Numbers,
+    risk: Numbers,
+    *,
+    exposure: bool = False,
+) -> Integers:
     """1 where the first rate is shown to be higher, -1 where lower, else 0. Each side has half the risk."""
     if exposure:
         trials = _TRIALS_PER_EVENT * (count + other_count + 1) / (size + other_size)

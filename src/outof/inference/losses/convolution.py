@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+
+from outof.checks import FloatArray
 
 # Ten times the FFT's rounding. Ends with less than this in every cell are cut off.
 _NOTHING = 1e-15
 
 
-def convolve(tables: Iterable[Any]) -> tuple[int, Any]:
+def convolve(tables: Iterable[FloatArray]) -> tuple[int, FloatArray]:
     """The sum's least value and its masses from there up. Each row of each table is one term's masses.
 
     Terms of like length are added in pairs, a whole table at a time. A sum of k terms is only about the root
@@ -18,10 +19,10 @@ def convolve(tables: Iterable[Any]) -> tuple[int, Any]:
     """
     from scipy import fft
 
-    waiting: defaultdict[int, list[Any]] = defaultdict(list)
+    waiting: defaultdict[int, list[FloatArray]] = defaultdict(list)
     start = 0
 
-    def put(rows: Any) -> None:
+    def put(rows: FloatArray) -> None:
         nonlocal start
         held = np.flatnonzero(rows.max(axis=0) > _NOTHING)
         start += len(rows) * int(held[0])

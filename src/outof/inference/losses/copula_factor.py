@@ -7,11 +7,11 @@ quantiles is followed from node to node.
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
+from outof.checks import FloatArray
 from outof.inference.losses.terms import Given, Terms
 
 # Past this the factor has a probability of 1e-12.
@@ -24,7 +24,7 @@ _TOLERANCE = 1e-3
 _EDGES = np.concatenate([[-np.inf], np.linspace(-5.5, 5.5, 221), [np.inf]])
 
 
-def tail_of_sum(terms: Terms) -> Any:
+def tail_of_sum(terms: Terms) -> FloatArray:
     """The chance that the sum is above each of the grid's points."""
     if terms.shared == 0:
         return _mixed({0.0: terms.given(0.0)})
@@ -59,7 +59,7 @@ def _narrowest(nodes: dict[float, Given]) -> float:
     return float((broader / np.maximum(np.diff(means), 1e-9)).min())
 
 
-def _mixed(nodes: dict[float, Given]) -> Any:
+def _mixed(nodes: dict[float, Given]) -> FloatArray:
     weights = np.exp(-0.5 * np.array(list(nodes)) ** 2)
     total = np.zeros(max(start + len(masses) for start, masses in nodes.values()))
     for weight, (start, masses) in zip(weights / weights.sum(), nodes.values(), strict=True):
@@ -67,7 +67,7 @@ def _mixed(nodes: dict[float, Given]) -> Any:
     return np.append(np.cumsum(total[:0:-1])[::-1], 0.0)
 
 
-def _quantiles(given: Given, shares: Any) -> Any:
+def _quantiles(given: Given, shares: FloatArray) -> FloatArray:
     """The sum's mean within each of its shares of probability, from the lowest up."""
     start, masses = given
     below = np.append(0.0, np.cumsum(masses / masses.sum()))
@@ -75,7 +75,7 @@ def _quantiles(given: Given, shares: Any) -> Any:
     return start + np.maximum.accumulate(np.diff(np.interp(ndtr(_EDGES), below, moment)) / shares)
 
 
-def _followed(terms: Terms, nodes: dict[float, Given]) -> Any:
+def _followed(terms: Terms, nodes: dict[float, Given]) -> FloatArray:
     shares = np.diff(ndtr(_EDGES))
     quantiles = {factor: _quantiles(given, shares) for factor, given in nodes.items()}
     gaps = list(pairwise(sorted(quantiles)))

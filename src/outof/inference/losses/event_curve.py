@@ -5,10 +5,11 @@ its integral and its slope, and a quintic through those fills each gap. Gaps are
 foretells their middles. The integral is exact at each knot, so the curve keeps the annual mean.
 """
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers
 from outof.inference.losses.event_rates import SpreadEvents
 
 # Below the smallest loss asked about by this factor, losses matter only through their mean.
@@ -22,7 +23,7 @@ _LARGE_TABLE = 64
 _LOOSE, _TIGHT = 4e-4, 2e-5
 
 
-def _quintics(width: Any, left: Any, right: Any) -> Any:
+def _quintics(width: FloatArray, left: FloatArray, right: FloatArray) -> FloatArray:
     """The frequency's integral from a gap's left end, as coefficients of t to t^5, with t from 0 to 1."""
     first, second = left[1] * width, -left[2] * width * width / 2
     # Far below the mean loss, a difference of the integral is mostly rounding, and a cubic's area is nearer.
@@ -34,22 +35,28 @@ def _quintics(width: Any, left: Any, right: Any) -> Any:
     return np.array([first, second, third, fourth, area - third - fourth])
 
 
-def _integral(c: Any, t: Any) -> Any:
+def _integral(c: FloatArray, t: FloatArray) -> FloatArray:
     return t * (c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * c[4]))))
 
 
-def _slope(c: Any, t: Any) -> Any:
+def _slope(c: FloatArray, t: FloatArray) -> FloatArray:
     return c[0] + t * (2 * c[1] + t * (3 * c[2] + t * (4 * c[3] + t * 5 * c[4])))
 
 
-def _bend(c: Any, t: Any) -> Any:
+def _bend(c: FloatArray, t: FloatArray) -> FloatArray:
     return 2 * c[1] + t * (6 * c[2] + t * (12 * c[3] + t * 20 * c[4]))
 
 
 class EventCurve:
     """The curve of some spread events, resolved where the frequency is from `rarest` to `commonest`."""
 
-    def __init__(self, events: SpreadEvents, rarest: float, commonest: float, others: Any) -> None:
+    def __init__(
+        self,
+        events: SpreadEvents,
+        rarest: float,
+        commonest: float,
+        others: Callable[[FloatArray], FloatArray],
+    ) -> None:
         """`others` gives the frequency above a loss of the events that are not among these."""
         self.events = events
         self.mean, self.frequency = float(events.annual_means().sum()), events.frequency.sum()
@@ -69,7 +76,9 @@ class EventCurve:
         self._quintics[:, 0] = [area, 0, 0, 0, 0]
         self._limited = np.append(0.0, np.cumsum(self._quintics.sum(axis=0)))
 
-    def _descend(self, commonest: float, others: Any) -> tuple[Any, Any]:
+    def _descend(
+        self, commonest: float, others: Callable[[FloatArray], FloatArray]
+    ) -> tuple[FloatArray, FloatArray]:
         """Knots in a fixed ratio, from the largest possible loss down to well below the smallest answer.
 
         With them come the three sums of `SpreadEvents.at`, by kind of event and then by knot.
@@ -89,7 +98,9 @@ class EventCurve:
             x, sums = np.append(more, x), np.concatenate([found, sums], axis=2)
         return x, sums
 
-    def _refine(self, x: Any, sums: Any, rarest: float, commonest: float) -> tuple[Any, Any]:
+    def _refine(
+        self, x: FloatArray, sums: FloatArray, rarest: float, commonest: float
+    ) -> tuple[FloatArray, FloatArray]:
         """More knots, and the sums of all kinds at each. A kind is summed anew only where it is rough."""
         tolerance, parts = (_LOOSE, 2) if self.is_large else (_TIGHT, 4)
         t = np.arange(1, parts)[:, None, None] / parts
@@ -119,11 +130,11 @@ class EventCurve:
             gaps = np.searchsorted(x, starts)
         return x, sums.sum(axis=1)
 
-    def _locate(self, x: Any) -> tuple[Any, Any]:
+    def _locate(self, x: FloatArray) -> tuple[Integers, FloatArray]:
         gap = np.minimum(np.searchsorted(self.knots, x, "right") - 1, len(self._width) - 1)
         return gap, np.minimum((x - self.knots[gap]) / self._width[gap], 1)
 
-    def rate(self, x: Any) -> Any:
+    def rate(self, x: FloatArray) -> FloatArray:
         """The frequency of losses above x."""
         gap, t = self._locate(x)
         # A quintic overshoots at a corner, but the truth stays between its values at the gap's ends.
@@ -132,7 +143,7 @@ class EventCurve:
         )
         return np.where(x > 0, rate * (x < self.knots[-1]), self.frequency)
 
-    def limited(self, x: Any) -> Any:
+    def limited(self, x: FloatArray) -> FloatArray:
         """The annual mean with each loss limited to x."""
         gap, t = self._locate(x)
         return self._limited[gap] + _integral(self._quintics[:, gap], t)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.lattice import runs
 from outof.distributions.loss import Loss, beta_excess
 from outof.kernels.compiler.jobs import elementwise
@@ -18,7 +18,7 @@ _EVENTS, _PAIRS = 16_384, 16_000
 _MANY = 10_000
 
 
-def _by_size(sizes: Any, frequency: Any) -> tuple[Any, Any]:
+def _by_size(sizes: FloatArray, frequency: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Positive sizes and their frequencies, from the smallest up."""
     if len(sizes) >= _MANY:
         # Sorting is many times quicker than finding an order. With each position in place of its size's last
@@ -33,7 +33,7 @@ def _by_size(sizes: Any, frequency: Any) -> tuple[Any, Any]:
 class FixedEvents:
     """Losses of known sizes, each with its frequency."""
 
-    def __init__(self, sizes: Any, frequency: Any) -> None:
+    def __init__(self, sizes: FloatArray, frequency: FloatArray) -> None:
         used = (sizes > 0) & (frequency > 0)
         self.sizes, frequency = _by_size(sizes[used], frequency[used])
         self._rates = np.append(np.cumsum(frequency[::-1])[::-1], 0.0)
@@ -41,23 +41,25 @@ class FixedEvents:
         self._limited = np.append(0.0, np.cumsum(np.diff(self._knots) * self._rates[:-1]))
 
     @classmethod
-    def of(cls, loss: Loss, frequency: Any) -> "FixedEvents":
+    def of(cls, loss: Loss, frequency: FloatArray) -> "FixedEvents":
         """The total losses, and the partial ones that have no deviation."""
         total, fixed = np.flatnonzero(loss.p_total), ~loss.is_spread
-        sizes = np.append(loss.value[total], (loss.value * loss.ratio)[fixed])
-        rates = np.append(frequency[total] * loss.p_total[total], (frequency * loss.p_partial)[fixed])
+        sizes = np.append(np.take(loss.value, total), np.multiply(loss.value, loss.ratio)[fixed])
+        rates = np.append(
+            frequency[total] * np.take(loss.p_total, total), (frequency * loss.p_partial)[fixed]
+        )
         return cls(sizes, rates)
 
-    def rate(self, x: Any, *, or_at: bool = False) -> Any:
+    def rate(self, x: Numbers, *, or_at: bool = False) -> FloatArray:
         """The frequency of losses above x."""
         return self._rates[np.searchsorted(self.sizes, x, "left" if or_at else "right")]
 
-    def limited(self, x: Any) -> Any:
+    def limited(self, x: Numbers) -> FloatArray:
         """The annual mean with each loss limited to x."""
         return np.interp(x, self._knots, self._limited)
 
 
-def _ranges(value: Any, a: Any, b: Any) -> tuple[Any, Any]:
+def _ranges(value: FloatArray, a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Bernstein's inequality for the Beta (Skorski 2023): Gaussian, but for a term on the skewed side."""
     strength = a + b
     ratio = a / strength
@@ -71,26 +73,23 @@ def _ranges(value: Any, a: Any, b: Any) -> tuple[Any, Any]:
 class SpreadEvents:
     """Losses that are a value times a Beta, each with its frequency and the range that it stays in."""
 
-    frequency: Any
-    value: Any
-    alpha: Any
-    beta: Any
-    low: Any
-    high: Any
+    frequency: FloatArray
+    value: FloatArray
+    alpha: FloatArray
+    beta: FloatArray
+    low: FloatArray
+    high: FloatArray
     # In rising order: 0 for a smooth curve, 1 or 2 for a corner at the value, and 3 for a step at the mean.
-    sharpness: Any
+    sharpness: Integers
 
     @classmethod
-    def of(cls, loss: Loss, frequency: Any) -> "SpreadEvents":
+    def of(cls, loss: Loss, frequency: FloatArray) -> "SpreadEvents":
         used = np.flatnonzero(loss.is_spread & (frequency > 0))
         sharpness = np.where(loss.beta < 8, 1 + (loss.beta < 1.5), 3 * (loss.alpha > 8)).astype(np.int8)
         used = used[np.argsort(sharpness[used], kind="stable")]
-        rate, shapes = (
-            (frequency * loss.p_partial)[used],
-            (loss.value[used], loss.alpha[used], loss.beta[used]),
-        )
-        low, high = elementwise(_ranges, *shapes, outputs=2)
-        return cls(rate, *shapes, low, high, sharpness[used])
+        value, alpha, beta = (np.take(field, used) for field in (loss.value, loss.alpha, loss.beta))
+        low, high = elementwise(_ranges, value, alpha, beta, outputs=2)
+        return cls((frequency * loss.p_partial)[used], value, alpha, beta, low, high, sharpness[used])
 
     def __len__(self) -> int:
         return len(self.value)
@@ -98,7 +97,7 @@ class SpreadEvents:
     def __getitem__(self, some: slice) -> "SpreadEvents":
         return SpreadEvents(*(getattr(self, name)[some] for name in self.__match_args__))
 
-    def annual_means(self) -> Any:
+    def annual_means(self) -> FloatArray:
         return self.alpha / (self.alpha + self.beta) * self.value * self.frequency
 
     def kinds(self) -> list["SpreadEvents"]:
@@ -106,7 +105,7 @@ class SpreadEvents:
         ends = np.searchsorted(self.sharpness, np.arange(5, dtype=np.int8))
         return [self[start:stop] for start, stop in pairwise(ends) if start < stop]
 
-    def at(self, x: Any) -> Any:
+    def at(self, x: FloatArray) -> FloatArray:
         """For positive losses x, three rows: the annual mean above x, the frequency above x, its density."""
         order = np.argsort(x)
         sums = np.zeros((3, len(x)))
@@ -114,7 +113,7 @@ class SpreadEvents:
             sums[:, order] += self[start : start + _EVENTS]._at_rising(x[order])
         return sums
 
-    def _at_rising(self, x: Any) -> Any:
+    def _at_rising(self, x: FloatArray) -> FloatArray:
         frequency, value, alpha, beta = self.frequency, self.value, self.alpha, self.beta
         first = np.searchsorted(x, self.low, "right")
         counts = np.maximum(np.searchsorted(x, self.high) - first, 0)

@@ -1,11 +1,11 @@
 """Losses at return periods: of a year's largest event, and of the sum of its events."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Mask, unconverged
 from outof.distributions.lattice import common_step, first_at_most
 from outof.distributions.loss import Loss
 from outof.inference.losses.event_curve import EventCurve
@@ -29,13 +29,13 @@ _KNOTS_EACH = 8
 class Curves(NamedTuple):
     """One value for each return period."""
 
-    oep: Any
-    aep: Any
-    oep_tvar: Any
-    aep_tvar: Any
+    oep: FloatArray
+    aep: FloatArray
+    oep_tvar: FloatArray
+    aep_tvar: FloatArray
 
 
-def loss_curves(loss: Loss, frequency: Any, periods: Any) -> Curves:
+def loss_curves(loss: Loss, frequency: FloatArray, periods: FloatArray) -> Curves:
     """The curves of events that arrive as independent Poisson processes, at rising return periods."""
     fixed, spread = FixedEvents.of(loss, frequency), SpreadEvents.of(loss, frequency)
     # The largest event exceeds x once in T years where exp(-frequency above x) = 1 - 1 / T.
@@ -45,7 +45,7 @@ def loss_curves(loss: Loss, frequency: Any, periods: Any) -> Curves:
     with job_of(_KNOTS_EACH * len(spread)):
         curve = EventCurve(spread, min(rates[-1], commonest), commonest, fixed.rate)
         oep, oep_excess = _occurrence(curve, fixed, rates, has_loss)
-    mean = curve.mean + fixed.limited(np.inf)
+    mean = curve.mean + float(fixed.limited(np.inf))
     aep, aep_excess = np.zeros(len(periods)), np.full(len(periods), mean)
     aep[has_loss], aep_excess[has_loss] = _aggregate(curve, fixed, mean, 1 / periods[has_loss], oep[has_loss])
     oep_tvar, aep_tvar = oep + oep_excess * periods, aep + aep_excess * periods
@@ -54,7 +54,9 @@ def loss_curves(loss: Loss, frequency: Any, periods: Any) -> Curves:
     return Curves(oep, aep, oep_tvar, np.maximum.accumulate(np.max([aep_tvar, oep_tvar, aep], axis=0)))
 
 
-def _occurrence(curve: EventCurve, fixed: FixedEvents, rates: Any, has_loss: Any) -> tuple[Any, Any]:
+def _occurrence(
+    curve: EventCurve, fixed: FixedEvents, rates: FloatArray, has_loss: Mask
+) -> tuple[FloatArray, FloatArray]:
     """The losses that events exceed at these rates, and the mean excess of a year's largest over each."""
     knots, steps = curve.knots, np.arange(_POINTS_PER_GAP) / _POINTS_PER_GAP
     fine = np.append((knots[:-1, None] + np.diff(knots)[:, None] * steps), knots[-1])
@@ -77,7 +79,7 @@ def _occurrence(curve: EventCurve, fixed: FixedEvents, rates: Any, has_loss: Any
         error = np.interp(loss[near], fine, fine_rate) - curve.events.at(loss[near])[1]
         loss[near] = np.clip(first_at_most(*line, rates[near] + error), least[near], most[near])
 
-    def chance(start: Any, stop: Any) -> Any:
+    def chance(start: FloatArray, stop: FloatArray) -> FloatArray:
         """The integral of 1 - exp(-frequency), by Gauss's rule of two points."""
         middle, half = (start + stop) / 2, (stop - start) / 2
         level = fixed.rate(start)
@@ -88,13 +90,15 @@ def _occurrence(curve: EventCurve, fixed: FixedEvents, rates: Any, has_loss: Any
     return loss, beyond[following] + chance(loss, x[following])
 
 
-def _aggregate(curve: EventCurve, fixed: FixedEvents, mean: float, chances: Any, oep: Any) -> tuple[Any, Any]:
+def _aggregate(
+    curve: EventCurve, fixed: FixedEvents, mean: float, chances: FloatArray, oep: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """The losses that a year's sum exceeds with these falling chances, and its mean excess over each.
 
     Each grid reaches just past the largest answer still wanted, and serves the others that it resolves.
     """
 
-    def limited(x: Any) -> Any:
+    def limited(x: FloatArray) -> FloatArray:
         return fixed.limited(x) + curve.limited(x) if len(curve.events) else fixed.limited(x)
 
     exact_step = 0.0 if len(curve.events) else common_step(fixed.sizes)
@@ -135,7 +139,7 @@ def _aggregate(curve: EventCurve, fixed: FixedEvents, mean: float, chances: Any,
     return found[0], found[1]
 
 
-def _sum_tail(limited: Callable[[Any], Any], step: float, cells: int) -> Any:
+def _sum_tail(limited: Callable[[FloatArray], FloatArray], step: float, cells: int) -> FloatArray:
     """The chance that a year's sum exceeds each point, once each loss is shared between its two neighbours.
 
     Sharing keeps the mean, and makes the frequency above a point the true one's mean over the next cell.
@@ -150,7 +154,7 @@ def _sum_tail(limited: Callable[[Any], Any], step: float, cells: int) -> Any:
     return tail[: int(_READ * cells) + 1]
 
 
-def _read(tail: Any, step: float, mean: float, chances: Any, is_exact: bool) -> Any:
+def _read(tail: FloatArray, step: float, mean: float, chances: FloatArray, is_exact: bool) -> FloatArray:
     """The loss exceeded with each chance, or NaN past the grid, and the mean excess over it."""
     points, falling = step * np.arange(len(tail) + 1), np.minimum.accumulate(tail)
     if is_exact:

@@ -1,11 +1,10 @@
 """`sum_losses`: adding up losses that tend to be large together."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import as_floats
+from outof.checks import FloatArray, Integers, as_floats
 from outof.distributions.beta import Beta
 from outof.distributions.loss import Loss
 from outof.distributions.loss_sum import LossSum
@@ -42,7 +41,7 @@ def sum_losses(losses: Loss | Beta | Iterable[Loss | Beta], *, correlation: floa
     return LossSum(sure + x, above, mean, float((copies * loss.isf(0)).sum()))
 
 
-def _parameters(losses: Any) -> Any:
+def _parameters(losses: Loss | Beta | Iterable[Loss | Beta]) -> FloatArray:
     """A column of `Loss`'s fields for each loss."""
     is_one = isinstance(losses, Loss | Beta) or not isinstance(losses, Iterable)
     columns = [np.empty((len(Loss.__match_args__), 0))]
@@ -63,7 +62,7 @@ def _parameters(losses: Any) -> Any:
     return parameters
 
 
-def _line(loss: Loss, copies: Any, correlation: float) -> tuple[Any, Any]:
+def _line(loss: Loss, copies: Integers, correlation: float) -> tuple[FloatArray, FloatArray]:
     """Sums from the least to the largest, and the chance above each."""
     from scipy.special import ndtr
 
@@ -98,7 +97,7 @@ def _line(loss: Loss, copies: Any, correlation: float) -> tuple[Any, Any]:
     return x, np.minimum.accumulate(tail)
 
 
-def _chance_of_all(chances: Any, copies: Any, correlation: float) -> float:
+def _chance_of_all(chances: FloatArray, copies: Integers, correlation: float) -> float:
     """The chance that every loss is at one end of its range, given the chance of each."""
     from scipy.special import log_ndtr, ndtri
 

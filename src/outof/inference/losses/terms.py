@@ -6,14 +6,16 @@ when the loss's Gaussian score passes a threshold. Given the factor, each slice 
 form, and the slices of one cell add up to the chance of passing that cell.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from outof.checks import FloatArray, Integers
 from outof.distributions.lattice import common_step, runs
 from outof.distributions.loss import Loss
 from outof.inference.losses.convolution import convolve
+from outof.kernels.special.arithmetic import where
 
 # A loss is followed as far as this chance, and what lies beyond is folded into its last cell.
 _FAR = 1e-13
@@ -29,17 +31,17 @@ class Given(NamedTuple):
     """The sum for one value of the factor: its masses on the grid's points, from the point `start` up."""
 
     start: int
-    masses: Any
+    masses: FloatArray
 
 
 class Terms:
     """Distinct losses, each of which varies and stands for `copies` of itself."""
 
-    def __init__(self, loss: Loss, copies: Any, correlation: float) -> None:
+    def __init__(self, loss: Loss, copies: Integers, correlation: float) -> None:
         self.loss, self.copies = loss, copies
         self.shared, self.own = correlation**0.5, (1 - correlation) ** 0.5
         far = loss.isf(_FAR)
-        tops: Any = np.where(far > 0, far, loss.isf(0))
+        tops = where(far > 0, far, loss.isf(0))
         self.step, self.is_exact = self._choose_step(tops, correlation)
         self.cells = np.maximum(np.ceil(tops / self.step - 1e-9), 1).astype(np.int64)
         # Losses of like length share a table, whose rows have a power of two cells.
@@ -55,7 +57,7 @@ class Terms:
         term, cell, self._weight, self._score = self._slices(correlation)
         self._place, self._copies = firsts[term] + cell, copies[term]
 
-    def _choose_step(self, tops: Any, correlation: float) -> tuple[float, bool]:
+    def _choose_step(self, tops: FloatArray, correlation: float) -> tuple[float, bool]:
         """The grid's step, and whether every possible sum is on the grid."""
         loss, copies = self.loss, self.copies
         count, span, std = copies.sum(), (copies * tops).sum(), loss.std()
@@ -71,18 +73,18 @@ class Terms:
         )
         step = max(step, span / (_MOST_CELLS if correlation in (0, 1) else max(2**17, 64 * count)))
         is_fixed = ~loss.is_spread & (loss.p_partial > 0)
-        sure = np.append(loss.value[loss.p_total > 0], (loss.value * loss.ratio)[is_fixed])
+        sure = np.append(np.extract(loss.p_total, loss.value), np.extract(is_fixed, loss.value * loss.ratio))
         unit = common_step(sure)
         if unit and not loss.is_spread.any() and span / unit <= max(_MOST_CELLS / 8, span / step):
             return unit, True
         # With total losses on the grid, their sums stay sharp.
         return float(unit / np.ceil(unit / step) if unit >= step else step), False
 
-    def _slices(self, correlation: float) -> tuple[Any, Any, Any, Any]:
+    def _slices(self, correlation: float) -> tuple[Integers, Integers, FloatArray, FloatArray]:
         """Each slice's loss and cell, its width in steps, and the score that its chance amounts to."""
         loss, step = self.loss, self.step
-        term, edge = runs(self.cells + 1)
-        edge = edge.astype(float)
+        term, points = runs(self.cells + 1)
+        edge = points.astype(float)
         if correlation > 0 and not self.is_exact:
             weight = self.copies * loss.std()
             cuts = np.clip(_CUTS * weight / weight.sum(), _FEWEST_CUTS, _MOST_CUTS).astype(np.int64)
@@ -121,12 +123,12 @@ class Terms:
             tables.append(masses.repeat(copies, axis=0))
         return Given(*convolve(tables))
 
-    def in_step(self) -> tuple[Any, Any]:
+    def in_step(self) -> tuple[FloatArray, FloatArray]:
         """Where all scores are equal: the slices in the order that they are lost, as widths and scores."""
         order = np.argsort(-self._score)
         return (self._weight * self._copies)[order], self._score[order]
 
-    def means(self, factors: Any) -> Any:
+    def means(self, factors: FloatArray) -> FloatArray:
         """The sum's mean in steps for each value of the factor, with the scores rounded to a fine grid."""
         place = (np.clip(self._score, -10, 9.999) + 10) * 200
         below, amount = place.astype(np.int64), self._weight * self._copies

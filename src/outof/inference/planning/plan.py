@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Side, as_choice, as_count, as_floats, as_level, common_shape, require
+from outof.checks import (
+    FloatArray,
+    Floats,
+    Integers,
+    Mask,
+    Numbers,
+    Side,
+    as_choice,
+    as_count,
+    as_floats,
+    as_level,
+    common_shape,
+    require,
+)
 from outof.errors import InputError
 from outof.inference.planning import sample_sizes
 from outof.inference.planning.sample_sizes import Limits
@@ -18,6 +31,7 @@ USUAL_POWER = 0.8
 _WHOLE = ("total", "count", "verdict_typical", "verdict_total")
 _OF_LIMITS = ("rate", "allow", "power", "method", "prior", "side")
 _OF_LIFTS = ("rate", "power", "arms", "segments")
+_SIDES: dict[str, Side] = {"width": "both", "below": "upper", "above": "lower"}
 # Each question, and the options that bear on it.
 _QUESTIONS = {
     "width": ("rate", "method", "prior"),
@@ -42,21 +56,27 @@ class Plan:
         verdict_total: Those at which it does so with the chance `power`.
     """
 
-    total: Any
-    count: Any = None
-    lower: Any = None
-    upper: Any = None
-    power: Any = None
-    verdict_typical: Any = None
-    verdict_total: Any = None
+    total: int | Integers
+    count: int | Integers | None = None
+    lower: Numbers | None = None
+    upper: Numbers | None = None
+    power: Numbers | None = None
+    verdict_typical: int | Integers | None = None
+    verdict_total: int | Integers | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Numbers | Integers]:
         """The fields that apply."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value is not None}
 
     def __repr__(self) -> str:
         return f"Plan({', '.join(f'{name}={value!r}' for name, value in self.to_dict().items())})"
+
+
+class IntervalOptions(TypedDict):
+    method: Method
+    prior: PriorLike
+    side: Side
 
 
 def plan(
@@ -129,7 +149,7 @@ def _question(names: list[str]) -> str:
     return asked[0]
 
 
-def _check_ranges(given: dict[str, Any]) -> None:
+def _check_ranges(given: dict[str, FloatArray]) -> None:
     for name, value in given.items():
         if name in ("width", "below", "above", "power"):
             message = name + " is {value}, but it must lie between 0 and 1. For 5%, give 0.05."
@@ -146,7 +166,9 @@ def _check_ranges(given: dict[str, Any]) -> None:
             require(np.isfinite(value), name + " is {value}. Give a number: for 10%, 0.1.", value=value)
 
 
-def interval_options(question: str, method: Any, prior: Any, side: Any) -> dict[str, Any]:
+def interval_options(
+    question: str, method: Method | None, prior: "PriorLike | None", side: Side | None
+) -> IntervalOptions:
     """The options of `interval` that a plan for a width or a limit is made for."""
     if method is None:
         method = "equal-tailed" if question == "width" or prior is not None else "clopper-pearson"
@@ -154,16 +176,16 @@ def interval_options(question: str, method: Any, prior: Any, side: Any) -> dict[
     prior = "uniform" if prior is None else prior
     if is_learned(prior) or (fixed := as_prior(prior)) is NAMED["haldane"] or np.ndim(fixed.alpha):
         raise InputError('A plan takes the prior "uniform" or "jeffreys", or two numbers as its shapes.')
-    own_side = {"width": "both", "below": "upper", "above": "lower"}[question]
+    own_side = _SIDES[question]
     if side is not None:
         as_choice("side", side, (own_side, "both"))
     return {"method": method, "prior": prior, "side": side or own_side}
 
 
-def _to_narrow(given: dict[str, Any], limits: Limits, prior: PriorLike) -> dict[str, Any]:
+def _to_narrow(given: dict[str, FloatArray], limits: Limits, prior: PriorLike) -> dict[str, FloatArray]:
     shapes, rate = as_prior(prior), given.get("rate")
 
-    def count_in(total: Any) -> Any:
+    def count_in(total: FloatArray) -> FloatArray:
         if rate is None:
             return np.clip(np.round((total + shapes.beta - shapes.alpha) / 2), 0, total)
         return np.round(rate * total)
@@ -172,10 +194,10 @@ def _to_narrow(given: dict[str, Any], limits: Limits, prior: PriorLike) -> dict[
     return {"total": total, "count": count_in(total)}
 
 
-def _to_clear(question: str, given: dict[str, Any], limits: Limits) -> dict[str, Any]:
+def _to_clear(question: str, given: dict[str, FloatArray], limits: Limits) -> dict[str, FloatArray]:
     limit, rate, is_below = given[question], given.get("rate"), question == "below"
 
-    def clears(against: Any, total: Any) -> Any:
+    def clears(against: FloatArray, total: FloatArray) -> Mask:
         return limits(against, total)[1] < limit if is_below else limits(total - against, total)[0] > limit
 
     if "power" in given and (rate is None or "allow" in given):
@@ -194,12 +216,12 @@ def _to_clear(question: str, given: dict[str, Any], limits: Limits) -> dict[str,
     )
 
 
-def changed_rate(question: str, rate: Any, change: Any) -> Any:
+def changed_rate(question: str, rate: Numbers, change: Numbers) -> Floats:
     """The rate after a lift or a difference."""
     return rate * (1 + change) if question == "lift" else rate + change
 
 
-def _to_detect(question: str, given: dict[str, Any], level: float) -> dict[str, Any]:
+def _to_detect(question: str, given: dict[str, FloatArray], level: float) -> dict[str, FloatArray]:
     if "rate" not in given:
         raise InputError(f"A plan for a {question} needs rate, the rate expected of the control.")
     rate, change = given["rate"], given[question]

@@ -1,24 +1,25 @@
 """The searches behind `plan`. Arguments are checked already, and are arrays of one shape."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from outof.checks import FloatArray, Mask, Numbers
 from outof.distributions.beta import Beta
 from outof.errors import InputError
 from outof.inference.experiments.sequential_test import direction
 from outof.kernels.roots import bisect_whole
 from outof.kernels.special.normal import normal_quantile
 
-Limits: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
+Limits: TypeAlias = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _MOST_CASES = 1e15
 # Whole counts make power saw up and down, so this many smaller allowances are tried below the one found.
 _TEETH = 32
 
 
-def least(is_enough: Callable[[Any], Any], start: Any) -> Any:
+def least(is_enough: Callable[[FloatArray], Mask], start: FloatArray) -> FloatArray:
     """A whole number from `start` on that is enough where one less is not, by doubling and then halving."""
     low, high = start - 1.0, start + 0.0
     while not np.all(enough := is_enough(high)):
@@ -28,30 +29,32 @@ def least(is_enough: Callable[[Any], Any], start: Any) -> Any:
     return bisect_whole(is_enough, low, high)
 
 
-def for_width(width: Any, count_in: Callable[[Any], Any], limits: Limits) -> Any:
+def for_width(width: FloatArray, count_in: Callable[[FloatArray], FloatArray], limits: Limits) -> FloatArray:
     """The total at which the interval of `count_in(total)` is no wider than `width`."""
 
-    def is_narrow(total: Any) -> Any:
+    def is_narrow(total: FloatArray) -> Mask:
         lower, upper = limits(count_in(total), total)
         return upper - lower <= width
 
     return least(is_narrow, np.ones_like(width))
 
 
-def for_allowance(allowed: Any, clears: Callable[[Any, Any], Any]) -> Any:
+def for_allowance(allowed: FloatArray, clears: Callable[[FloatArray, FloatArray], Mask]) -> FloatArray:
     """The least total that clears a limit with `allowed` cases against it."""
     return least(lambda total: clears(allowed, total), allowed + 1)
 
 
-def chance_of_at_most(count: Any, total: Any, rate: Any) -> Any:
+def chance_of_at_most(count: FloatArray, total: FloatArray, rate: FloatArray) -> FloatArray:
     """The binomial chance, for a count below its total."""
     return Beta(count + 1, total - count).sf(rate)
 
 
-def allowance_for_power(rate: Any, power: Any, clears: Callable[[Any, Any], Any]) -> Any:
+def allowance_for_power(
+    rate: FloatArray, power: Numbers, clears: Callable[[FloatArray, FloatArray], Mask]
+) -> FloatArray:
     """The fewest cases to allow against a limit, if they come at `rate`, to clear it with this chance."""
 
-    def is_powerful(allowed: Any) -> Any:
+    def is_powerful(allowed: FloatArray) -> Mask:
         return chance_of_at_most(allowed, for_allowance(allowed, clears), rate) >= power
 
     found = least(is_powerful, np.zeros_like(rate))
@@ -63,12 +66,12 @@ def allowance_for_power(rate: Any, power: Any, clears: Callable[[Any, Any], Any]
         found = best
 
 
-def _deviations(chance: Any) -> Any:
+def _deviations(chance: Numbers) -> FloatArray:
     """The point that a standard normal stays below with this chance."""
     return np.sign(chance - 0.5) * np.vectorize(normal_quantile, [float])(np.minimum(chance, 1 - chance))
 
 
-def for_fixed_test(rate: Any, other: Any, risk: Any, power: Any) -> Any:
+def for_fixed_test(rate: FloatArray, other: FloatArray, risk: Numbers, power: Numbers) -> FloatArray:
     """Each arm's cases for one two-sided z-test of two rates, with the variance pooled if they are equal."""
     pooled = (rate + other) / 2
     reach = -_deviations(risk / 2) * np.sqrt(2 * pooled * (1 - pooled))
@@ -76,12 +79,12 @@ def for_fixed_test(rate: Any, other: Any, risk: Any, power: Any) -> Any:
     return np.maximum(np.ceil((np.maximum(reach, 0) / (other - rate)) ** 2), 1)
 
 
-def for_verdict(rate: Any, other: Any, risk: Any, power: Any) -> Any:
+def for_verdict(rate: FloatArray, other: FloatArray, risk: Numbers, power: Numbers) -> FloatArray:
     """Each arm's cases at which one look gives the verdict with this chance, by the normal approximation."""
     sign, variances = np.sign(other - rate), (rate * (1 - rate), other * (1 - other))
     bad_luck = sign * _deviations(power) / np.sqrt(sum(variances))
 
-    def is_decided(total: Any) -> Any:
+    def is_decided(total: FloatArray) -> Mask:
         # The likeliest counts among those whose difference is at the unlucky quantile.
         count = np.clip(total * rate + bad_luck * variances[0] * np.sqrt(total), 0, total)
         other_count = np.clip(total * other - bad_luck * variances[1] * np.sqrt(total), 0, total)

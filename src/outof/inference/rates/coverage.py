@@ -1,7 +1,6 @@
 """How often a method's interval really holds the true rate."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +26,7 @@ def coverage(
     """The exact chance that `interval(count, total, ...)` holds `rate`, when that is the true rate.
 
     The counts whose interval holds the rate form one run, so its two ends are found by halving, and its
-    binomial probability from two tails. Any total takes about as long as any other.
+    binomial probability from two tails. FloatArray total takes about as long as any other.
     """
     p, n = as_probability("rate", as_floats("rate", rate)), as_count("total", total)
     if is_learned(prior):
@@ -39,7 +38,7 @@ def coverage(
         raise InputError('The "haldane" prior gives no interval at a count of 0, so it has no coverage.')
     n = np.broadcast_to(n, common_shape(rate=p, total=n, prior=belief.alpha))
 
-    def first_count(passes: Callable[[Any, Any], Any]) -> Any:
+    def first_count(passes: Callable[[FloatArray, FloatArray], Mask]) -> FloatArray:
         """The smallest count whose limits pass, or total + 1 if none does."""
 
         def is_enough(count: FloatArray) -> Mask:
@@ -48,7 +47,7 @@ def coverage(
 
         return bisect_whole(is_enough, np.full(n.shape, -1.0), n + 1.0)
 
-    def binomial_tails(count: Any) -> tuple[Any, Any]:
+    def binomial_tails(count: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The chances of fewer than `count`, and of `count` or more."""
         tail = Beta(np.maximum(count, 1), np.maximum(n - count + 1, 1))
         inside = (count > 0) & (count <= n)

@@ -6,10 +6,11 @@ with no event or one cluster, and is too hopeful when the variance is small by l
 size that the weights and the table's correlation within clusters imply, which without clusters is Kish's.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray
 from outof.distributions.beta import Beta
 
 # So many degrees of freedom make a t quantile the normal one.
@@ -20,35 +21,35 @@ class Moments(NamedTuple):
     """Sums that add up over a group. `size` is a total or an exposure, and w a case's weight."""
 
     # Of w over the events and over the cases; of w^2 likewise; and the cases that have any weight.
-    events: Any
-    size: Any
-    events_squared: Any
-    size_squared: Any
-    cases: Any
+    events: FloatArray
+    size: FloatArray
+    events_squared: FloatArray
+    size_squared: FloatArray
+    cases: FloatArray
 
     @classmethod
-    def of_rows(cls, count: Any, size: Any, weight: Any) -> "Moments":
+    def of_rows(cls, count: FloatArray, size: FloatArray, weight: FloatArray) -> "Moments":
         return cls(weight * count, weight * size, weight**2 * count, weight**2 * size, (weight > 0) * size)
 
 
 class ClusterMoments(NamedTuple):
     """Sums over a group's clusters, of 1 and of the products of each one's weighted events and size."""
 
-    clusters: Any
-    events_by_events: Any
-    events_by_size: Any
-    size_by_size: Any
+    clusters: FloatArray
+    events_by_events: FloatArray
+    events_by_size: FloatArray
+    size_by_size: FloatArray
 
     @classmethod
-    def of_clusters(cls, events: Any, size: Any) -> "ClusterMoments":
+    def of_clusters(cls, events: FloatArray, size: FloatArray) -> "ClusterMoments":
         return cls(1.0 * (size > 0), events * events, events * size, size * size)
 
 
 class Effective(NamedTuple):
     """Each group's effective counts. `correlation` is NaN where no group can show one."""
 
-    count: Any
-    size: Any
+    count: FloatArray  # type: ignore[assignment]
+    size: FloatArray
     correlation: float
 
 
@@ -77,13 +78,19 @@ def effective_counts(
     return Effective(count if exposure else np.where(rate == 1, size, count), size, correlation)
 
 
-def _capped(spread: Any, variance: Any, most: Any) -> Any:
+def _capped(spread: FloatArray, variance: FloatArray, most: FloatArray) -> FloatArray:
     return np.where((spread > 0) & (variance > 0), np.minimum(spread / variance, most), most)
 
 
 def _clustered(
-    sums: Moments, clusters: ClusterMoments, rate: Any, spread: Any, apart: Any, exposure: bool, level: float
-) -> tuple[Any, float]:
+    sums: Moments,
+    clusters: ClusterMoments,
+    rate: FloatArray,
+    spread: FloatArray,
+    apart: FloatArray,
+    exposure: bool,
+    level: float,
+) -> tuple[FloatArray, float]:
     number, by_events, crossed, by_size = clusters
     several = number > 1
     squares = np.maximum(by_events - 2 * rate * crossed + rate**2 * by_size, 0)
@@ -102,13 +109,13 @@ def _clustered(
     most = 1 / (apart + shared * (cautious if np.isnan(correlation) else correlation))
 
     plain = _MANY if exposure else sums.cases - 1
-    variance *= _t_squared(1 / together - 1, level) / _t_squared(plain, level) * plain / (plain + 1)
-    size = _capped(spread, variance, most)
+    inflation = _t_squared(1 / together - 1, level) / _t_squared(plain, level) * plain / (plain + 1)
+    size = _capped(spread, variance * inflation, most)
     # However few they are, clusters are worth no less than if the cases in each all ended alike.
     return size if exposure else np.maximum(size, 1 / together), correlation
 
 
-def _t_squared(freedom: Any, level: float) -> Any:
+def _t_squared(freedom: FloatArray, level: float) -> FloatArray:
     """The square of Student's two-sided quantile, for which t^2 / (t^2 + d) is Beta(1/2, d/2)."""
     distinct, places = np.unique(np.clip(np.nan_to_num(freedom), 1, _MANY), return_inverse=True)
     x = Beta(0.5, distinct / 2).ppf(level)

@@ -1,13 +1,16 @@
 """Intervals for a rate, from counts, by each of the usual methods."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import (
+    FloatArray,
     Floats,
+    Numbers,
     Side,
     as_choice,
     as_counts,
@@ -39,7 +42,7 @@ def interval(
     count: ArrayLike,
     total: ArrayLike | None = None,
     *,
-    exposure: Any = None,
+    exposure: ArrayLike | None = None,
     level: float = 0.95,
     method: Method = "equal-tailed",
     prior: PriorLike = "uniform",
@@ -78,15 +81,15 @@ def interval(
 
 
 def effective_interval(
-    count: Any,
-    amount: Any,
+    count: FloatArray,
+    amount: FloatArray,
     *,
     exposure: bool = False,
     level: float = 0.95,
     method: Method = "equal-tailed",
     prior: PriorLike = "uniform",
     side: Side = "both",
-) -> tuple[Floats, Floats]:
+) -> tuple[Numbers, Numbers]:
     """As `interval` under a fixed prior, for arrays of checked counts that may be fractional."""
     belief, tail = as_prior(prior, for_exposure=exposure), tail_of(level, side)
     if exposure:
@@ -102,7 +105,7 @@ def effective_interval(
     return _sided(lower, upper, side, exposure=exposure)
 
 
-def _sided(lower: Floats, upper: Floats, side: Side, *, exposure: bool) -> tuple[Floats, Floats]:
+def _sided(lower: Numbers, upper: Numbers, side: Side, *, exposure: bool) -> tuple[Numbers, Numbers]:
     if side == "upper":
         lower = np.zeros(np.shape(upper))
     elif side == "lower":
@@ -117,8 +120,8 @@ def require_method_of_learned(method: str) -> None:
 
 
 def _by_shapes(
-    k: Floats, n: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
+    k: Numbers, n: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
     if method == "clopper-pearson":
         lower = find_limits(where(k > 0, k, 1.0), n - k + 1, tail, "lower")[0]
         upper = find_limits(k + 1, where(k < n, n - k, 1.0), tail, "upper")[1]
@@ -129,13 +132,14 @@ def _by_shapes(
 
 
 def _out_of(
-    count: Floats, total: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
-    def by_shapes(k: Floats, n: Floats) -> tuple[Floats, Floats]:
+    count: Numbers, total: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
+    def by_shapes(k: Numbers, n: Numbers) -> tuple[Numbers, Numbers]:
         return _by_shapes(*as_counts(k, n), level, method, prior, side, tail)
 
-    def in_one_pass(k: Floats, n: Floats) -> Any:
-        return limits(k, n, settings=leaving(tail, prior=(prior.alpha, prior.beta, prior.reaches_ends)))
+    def in_one_pass(k: Numbers, n: Numbers) -> Sequence[Floats]:
+        shapes = float(prior.alpha), float(prior.beta), prior.reaches_ends
+        return limits(k, n, settings=leaving(tail, prior=shapes))
 
     usual, single = method == "equal-tailed" and side == "both", type(count) is type(total) is float
     if not single:
@@ -162,8 +166,8 @@ def _out_of(
 
 
 def _per_exposure(
-    k: Floats, t: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
+    k: Numbers, t: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
     """Each method's Poisson form. That of Clopper and Pearson is known as Garwood's."""
     if method in METHODS_WITH_PRIOR:
         belief = prior.after_exposure(k, t)

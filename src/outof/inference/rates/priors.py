@@ -1,18 +1,27 @@
 """Fixed priors, and the posterior that counts turn them into."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_counts, as_events, common_shape, require, require_total_or_exposure
+from outof.checks import (
+    Numbers,
+    Truths,
+    as_counts,
+    as_events,
+    common_shape,
+    require,
+    require_total_or_exposure,
+)
 from outof.distributions.batch import Batch
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.errors import InputError
 
 if TYPE_CHECKING:
+    from outof.distributions.mixture import Mixture
     from outof.inference.empirical_bayes.learning import LearnedPrior
 
 PriorLike: TypeAlias = "str | tuple[ArrayLike, ArrayLike] | list[float] | Beta | Gamma | LearnedPrior"
@@ -27,20 +36,20 @@ NO_POSTERIOR_ADVICE = (
 class Prior:
     """Shapes to add to the counts. Unlike a `Beta`'s they may be zero."""
 
-    alpha: Floats
-    beta: Floats
+    alpha: Numbers
+    beta: Numbers
     # Whether an interval reaches 0 at a count of 0, and 1 at a count of the whole total.
     reaches_ends: bool = False
 
-    def has_posterior(self, count: Floats, total: Floats) -> Any:
+    def has_posterior(self, count: Numbers, total: Numbers) -> Truths:
         """Where the counts leave both shapes positive."""
         return (self.alpha + count > 0) & (self.beta + (total - count) > 0)
 
-    def update(self, count: ArrayLike, total: ArrayLike) -> Beta:
+    def update(self, count: ArrayLike, total: ArrayLike | None) -> Beta:
         """The posterior after `count` out of `total`."""
         return self.after(*as_counts(count, total))
 
-    def after(self, k: Floats, n: Floats) -> Beta:
+    def after(self, k: Numbers, n: Numbers) -> Beta:
         """The same, for counts that are checked already and may be fractional."""
         if self is NAMED["haldane"]:
             require(self.has_posterior(k, n), "{k} out of {n}. " + NO_POSTERIOR_ADVICE, k=k, n=n)
@@ -48,18 +57,18 @@ class Prior:
             common_shape(prior=self.alpha, count=k, total=n)
         return Beta._of(self.alpha + k, self.beta + (n - k))
 
-    def exposure_shapes(self, count: Floats, exposure: Floats) -> tuple[Floats, Floats]:
+    def exposure_shapes(self, count: Numbers, exposure: Numbers) -> tuple[Numbers, Numbers]:
         """The Gamma posterior's shape and rate. There is none where either is 0.
 
         A named prior is worth no exposure at all, so that the answer does not depend on the unit.
         """
         return self.alpha + count, (0.0 if self in NAMED.values() else self.beta) + exposure
 
-    def update_exposure(self, count: ArrayLike, exposure: ArrayLike) -> Gamma:
+    def update_exposure(self, count: ArrayLike, exposure: ArrayLike | None) -> Gamma:
         """The posterior after `count` events in `exposure`."""
         return self.after_exposure(*as_events(count, exposure))
 
-    def after_exposure(self, k: Floats, t: Floats) -> Gamma:
+    def after_exposure(self, k: Numbers, t: Numbers) -> Gamma:
         """The same, for counts that are checked already and may be fractional."""
         common_shape(prior=self.alpha, count=k, exposure=t)
         shape, rate = self.exposure_shapes(k, t)
@@ -98,8 +107,12 @@ def as_prior(prior: PriorLike, for_exposure: bool = False) -> Prior:
 
 
 def posterior(
-    count: ArrayLike, total: Any = None, *, exposure: Any = None, prior: PriorLike = "uniform"
-) -> Any:
+    count: ArrayLike,
+    total: ArrayLike | None = None,
+    *,
+    exposure: ArrayLike | None = None,
+    prior: PriorLike = "uniform",
+) -> "Beta | Gamma | Mixture":
     """What to believe about a rate after seeing `count` out of `total`, or `count` events in `exposure`.
 
     `prior` is `"uniform"` (Beta(1, 1)), `"jeffreys"` (Beta(1/2, 1/2)), `"haldane"` (the raw counts as

@@ -1,36 +1,43 @@
 """Matrices of counts, dense or sparse, with a row for each group and a column for each category."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from outof.checks import LARGEST_COUNT, as_numbers, is_count
+from outof.checks import LARGEST_COUNT, FloatArray, Integers, as_numbers, is_count
 from outof.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array, sparray, spmatrix
+
+MatrixLike: TypeAlias = "ArrayLike | sparray | spmatrix"
+Matrix: TypeAlias = "FloatArray | csr_array"
 
 
 class Entries(NamedTuple):
     """The counts other than 0, row after row. Row i runs from `starts[i]` to `starts[i + 1]`."""
 
-    counts: Any
-    columns: Any
-    starts: Any
+    counts: FloatArray
+    columns: Integers
+    starts: Integers
     categories: int
 
-    def row_totals(self) -> Any:
+    def row_totals(self) -> FloatArray:
         totals, filled = np.zeros(len(self.starts) - 1), np.flatnonzero(np.diff(self.starts))
         totals[filled] = np.add.reduceat(self.counts, self.starts[filled], dtype=float)
         return totals
 
-    def rows(self) -> Any:
+    def rows(self) -> Integers:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
-def is_sparse(counts: object) -> bool:
+def is_sparse(counts: object) -> TypeGuard["csr_array"]:
     """Asking SciPy would import it."""
     return hasattr(counts, "tocsr")
 
 
-def as_matrix(counts: Any, *, whole: bool) -> Any:
+def as_matrix(counts: MatrixLike, *, whole: bool) -> Matrix:
     """An array, or a compressed sparse matrix without repeats or zeros, checked to hold counts."""
     matrix = counts.tocsr() if is_sparse(counts) else as_numbers("counts", counts)
     if np.ndim(matrix) != 2 or matrix.shape[1] < 2:
@@ -54,7 +61,7 @@ def as_matrix(counts: Any, *, whole: bool) -> Any:
     return matrix
 
 
-def entries(matrix: Any) -> Entries:
+def entries(matrix: Matrix) -> Entries:
     rows, categories = matrix.shape
     if is_sparse(matrix):
         return Entries(matrix.data, matrix.indices, matrix.indptr, categories)

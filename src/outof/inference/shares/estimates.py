@@ -1,9 +1,10 @@
 """Each group's shares and mean rating, from counts with a row per category and a column per group."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray
 from outof.distributions.beta import Beta
 from outof.distributions.categories import others_of
 from outof.inference.rates.intervals import interval
@@ -23,11 +24,11 @@ def _reaches_ends(prior: object) -> bool:
 
 
 class Estimates(NamedTuple):
-    columns: dict[str, Any]
+    columns: dict[str, FloatArray]
     learned: "Learned | None" = None
 
 
-def share_estimates(counts: Any, prior: object, level: float) -> Estimates:
+def share_estimates(counts: FloatArray, prior: object, level: float) -> Estimates:
     """`mean`, `lower` and `upper`, and what a learned prior adds, each with a row for each group."""
     k = np.ascontiguousarray(counts.T)
     n = np.broadcast_to(counts.sum(axis=0)[:, None], k.shape)
@@ -43,7 +44,7 @@ def share_estimates(counts: Any, prior: object, level: float) -> Estimates:
     return Estimates({"mean": (k + shapes) / (n + shapes.sum()), "lower": lower, "upper": upper})
 
 
-def _learned_shares(k: Any, n: Any, level: float) -> Estimates:
+def _learned_shares(k: FloatArray, n: FloatArray, level: float) -> Estimates:
     """Each category against the rest, under the model of `rates`. A Dirichlet would fall into its traps."""
     from outof.inference.empirical_bayes.learning import learn
 
@@ -61,7 +62,7 @@ def _learned_shares(k: Any, n: Any, level: float) -> Estimates:
     return Estimates(columns, learned)
 
 
-def rating_estimates(counts: Any, scores: Any, prior: object, level: float) -> Estimates:
+def rating_estimates(counts: FloatArray, scores: FloatArray, prior: object, level: float) -> Estimates:
     """`rating`, `rating_lower` and `rating_upper`, and what a learned prior adds."""
     if is_learned(prior):
         return _learned_ratings(counts, scores, level)
@@ -77,7 +78,7 @@ def rating_estimates(counts: Any, scores: Any, prior: object, level: float) -> E
     return Estimates({"rating": rating, "rating_lower": lower, "rating_upper": upper})
 
 
-def _learned_ratings(counts: Any, scores: Any, level: float) -> Estimates:
+def _learned_ratings(counts: FloatArray, scores: FloatArray, level: float) -> Estimates:
     learned, worth = learn_ratings(counts, scores)
     rates = learned.posterior.mean(), *learned.posterior.interval(level), learned.prior_mean
     names = "rating", "rating_lower", "rating_upper", "prior_mean"
@@ -86,7 +87,7 @@ def _learned_ratings(counts: Any, scores: Any, level: float) -> Estimates:
     return Estimates(columns | {"prior_strength": learned.prior_strength / worth}, learned)
 
 
-def learn_ratings(counts: Any, scores: Any) -> tuple["Learned", Any]:
+def learn_ratings(counts: FloatArray, scores: FloatArray) -> tuple["Learned", FloatArray]:
     """A rating on a scale from 0 to 1 is a rate, learned as `rates` learns one. Also gives a vote's worth.
 
     Votes between the ends scatter less than yes and no do, and each is worth that many more cases.

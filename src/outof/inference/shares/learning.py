@@ -6,15 +6,16 @@ nearly a straight line in log a, so Newton's method takes few steps there. Each 
 distinct counts of each column.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray, unconverged
+from outof.checks import FloatArray, Integers, unconverged
 from outof.distributions.dirichlet import Dirichlet
 from outof.errors import InputError
-from outof.inference.shares.count_matrices import Entries, as_matrix, entries
+from outof.inference.shares.count_matrices import Entries, MatrixLike, as_matrix, entries
 from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special.arithmetic import sums_by
 from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
 from outof.notes import note
 
@@ -28,12 +29,12 @@ STRIDE = 2.0
 class _Tallies(NamedTuple):
     """Distinct counts, the column that each is in, and how many rows have it."""
 
-    column: Any
-    count: Any
-    rows: Any
+    column: Integers
+    counts: FloatArray
+    rows: FloatArray
 
 
-def learn_shares(counts: Any) -> Dirichlet:
+def learn_shares(counts: MatrixLike) -> Dirichlet:
     """The prior under which these rows of counts are likeliest, to pass as `prior=` or to `update`.
 
     `counts` has a row for each group and a column for each category, and may be SciPy sparse. Where the
@@ -50,11 +51,15 @@ def fit_to_counts(found: Entries) -> FloatArray:
     totals = found.row_totals()
     totals = totals[totals > 0]
     own = _tally(found.columns, found.counts, found.categories)
-    sums = np.bincount(own.column, own.count * own.rows, found.categories)
+    sums = sums_by(own.column, own.counts * own.rows, found.categories)
     seen = sums > 0
     own, sums = own._replace(column=(np.cumsum(seen) - 1)[own.column]), sums[seen]
     sizes = _tally(np.zeros(len(totals), np.intp), totals, 1)
-    tallies = _Tallies(*map(np.append, own, sizes._replace(column=sizes.column + len(sums))))
+    tallies = _Tallies(
+        np.append(own.column, sizes.column + len(sums)),
+        np.append(own.counts, sizes.counts),
+        np.append(own.rows, sizes.rows),
+    )
     cases = totals.sum()
     weakest, strongest = min(0.5 / len(totals), cases), max(cases, 2.0)
     if totals.max() <= 1:
@@ -98,7 +103,7 @@ def fit_to_counts(found: Entries) -> FloatArray:
     return alpha
 
 
-def _tally(columns: Any, counts: Any, categories: int) -> _Tallies:
+def _tally(columns: Integers, counts: FloatArray, categories: int) -> _Tallies:
     whole = counts.astype(np.int64, copy=False)
     span = int(whole.max()) + 1
     if span * categories >= 2**62 or not (counts.dtype.kind != "f" or np.array_equal(whole, counts)):
@@ -114,29 +119,29 @@ def _tally(columns: Any, counts: Any, categories: int) -> _Tallies:
     return _Tallies(keys % categories, (keys // categories).astype(float), rows.astype(float))
 
 
-def _by_moments(own: _Tallies, sums: Any, totals: Any) -> float:
+def _by_moments(own: _Tallies, sums: FloatArray, totals: FloatArray) -> float:
     """The strength, from how often two cases of one row are of one category."""
     pairs = (totals * np.maximum(totals - 1, 0)).sum()
-    alike = (own.rows * own.count * np.maximum(own.count - 1, 0)).sum() / pairs
+    alike = (own.rows * own.counts * np.maximum(own.counts - 1, 0)).sum() / pairs
     by_chance = ((sums / sums.sum()) ** 2).sum()
     return float((1 - alike) / max(alike - by_chance, 1e-4 * by_chance))
 
 
-def _pulls(tallies: _Tallies, shapes: Any) -> tuple[Any, Any]:
+def _pulls(tallies: _Tallies, shapes: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each column's pull, and minus the slope of its logarithm in the logarithm of the shape."""
     column, count, rows = tallies
     a, size = shapes[column], len(shapes)
     first, second = elementwise(
         lambda x: (digamma_rest(x), trigamma_rest(x)), np.concatenate([shapes, a + count]), outputs=2
     )
-    pull = np.bincount(column, rows * (np.log1p(count / a) + (first[column] - first[size:])), size)
-    bend = np.bincount(column, rows * (count / (a + count) + a * (second[column] - second[size:])), size)
+    pull = sums_by(column, rows * (np.log1p(count / a) + (first[column] - first[size:])), size)
+    bend = sums_by(column, rows * (count / (a + count) + a * (second[column] - second[size:])), size)
     return pull, bend / pull
 
 
 def _maximise(
-    tallies: _Tallies, means: Any, strength: float, weakest: float, strongest: float
-) -> tuple[Any, float]:
+    tallies: _Tallies, means: FloatArray, strength: float, weakest: float, strongest: float
+) -> tuple[FloatArray, float]:
     """The last column of `tallies` holds the rows' totals."""
     stride, last = STRIDE, 0.0
     for _ in range(MOST_ROUNDS):

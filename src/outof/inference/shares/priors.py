@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from outof.checks import as_shape
+from outof.checks import FloatArray, as_shape
 from outof.distributions.beta import Beta
 from outof.distributions.dirichlet import Dirichlet
 from outof.errors import InputError
@@ -16,7 +16,7 @@ SharePrior: TypeAlias = str | float | Sequence[float] | Mapping[Any, float] | Di
 ADDED = {"uniform": 1.0, "add-one": 1.0, "jeffreys": 0.5}
 
 
-def as_shapes(prior: object, categories: int) -> Any:
+def as_shapes(prior: object, categories: int) -> FloatArray:
     """A shape for each category. No prior is 2/K each, which is worth two cases however many there are."""
     if prior is None:
         prior = 2 / categories
@@ -32,7 +32,7 @@ def as_shapes(prior: object, categories: int) -> Any:
         prior = prior.alpha
     elif isinstance(prior, Beta):
         prior = np.array([prior.alpha, prior.beta])
-    shapes = as_shape("prior", prior)  # type: ignore[arg-type]
+    shapes = as_shape("prior", prior)
     if np.shape(shapes) not in ((), (categories,)):
         raise InputError(
             f"prior has shape {np.shape(shapes)}, but there are {categories:,} categories. Give one number, "

@@ -7,10 +7,11 @@ a limit is a root in y of Barndorff-Nielsen's normal score r*. Where few cases d
 and the tail is integrated along a path from the saddlepoint instead.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers
 from outof.distributions.beta import Beta
 from outof.kernels.compiler.jobs import in_chunks
 from outof.kernels.compiler.lanes import CHUNK
@@ -30,17 +31,17 @@ _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 class _Tilt(NamedTuple):
     """A rating t, and for each category (the first axis) the tilted share over the mean share, less 1."""
 
-    rating: Any
-    excess: Any
+    rating: FloatArray
+    excess: FloatArray
     # The signed root of -2 K at the saddlepoint, and the saddlepoint in the tilted sum's standard units.
-    w: Any
-    u: Any
+    w: FloatArray
+    u: FloatArray
 
-    def normal_score(self) -> Any:
+    def normal_score(self) -> FloatArray:
         return self.w + np.log(self.u / self.w) / self.w
 
 
-def rating_limits(alpha: Any, scores: Any, tail: float) -> tuple[Any, Any]:
+def rating_limits(alpha: FloatArray, scores: FloatArray, tail: float) -> tuple[FloatArray, FloatArray]:
     """For each column of shapes, the ratings that leave `tail` below and above. Some scores must differ."""
     distinct, positions = np.unique(scores, return_inverse=True)
     low, span = distinct[0], distinct[-1] - distinct[0]
@@ -55,7 +56,7 @@ def rating_limits(alpha: Any, scores: Any, tail: float) -> tuple[Any, Any]:
     return low + span * lower, low + span * upper
 
 
-def _distinct_columns(shapes: Any) -> tuple[Any, Any]:
+def _distinct_columns(shapes: FloatArray) -> tuple[FloatArray, Integers | slice]:
     """Small groups often have the same counts. A weighted sum tells them apart, and is then checked."""
     marks = np.random.default_rng(0).random(len(shapes)) @ shapes
     unique, kinds = np.unique(marks, return_inverse=True)
@@ -66,7 +67,7 @@ def _distinct_columns(shapes: Any) -> tuple[Any, Any]:
     return shapes, slice(None)
 
 
-def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
+def _lower_limits(shapes: FloatArray, scores: FloatArray, tail: float) -> FloatArray:
     limits, z = np.empty(shapes.shape[1]), -normal_quantile(tail)
     # How fast the tail's logarithm grows with the normal score.
     hazard = np.exp(-z * z / 2) / np.sqrt(2 * np.pi) / tail
@@ -76,7 +77,7 @@ def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
         mean = (a * scores).sum(axis=0) / a.sum(axis=0)
         slope = np.sqrt((a * (scores - mean) ** 2).sum(axis=0))
 
-        def rough(y: Any, rows: Any) -> Any:
+        def rough(y: FloatArray, rows: Integers) -> FloatArray:
             return _tilt(a.take(rows, axis=1), scores, y).normal_score() - z
 
         y, slope = secant_roots(rough, z / np.maximum(slope, 0.3), slope, REACH, 1e-3)
@@ -85,7 +86,7 @@ def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
         squares = (tilt.excess / tilt.u) ** 2
         hard = np.flatnonzero(6 * (a * squares * squares).sum(axis=0) > MILD)
 
-        def exact(y: Any, rows: Any) -> Any:
+        def exact(y: FloatArray, rows: Integers) -> FloatArray:
             some = a.take(hard[rows], axis=1)
             return (_log_tail(some, _tilt(some, scores, y)) - np.log(tail)) / hazard
 
@@ -97,7 +98,7 @@ def _lower_limits(shapes: Any, scores: Any, tail: float) -> Any:
     return limits
 
 
-def _tilt(shapes: Any, scores: Any, y: Any) -> _Tilt:
+def _tilt(shapes: FloatArray, scores: FloatArray, y: FloatArray) -> _Tilt:
     # At the mean itself, both w and u are 0.
     y = np.where(y == 0, 1e-9, y)
     factors = 1 / ((1 - scores) + scores * np.exp(-y))
@@ -112,7 +113,7 @@ def _tilt(shapes: Any, scores: Any, y: Any) -> _Tilt:
     return _Tilt(rating, excess, *(np.copysign(np.sqrt(np.maximum(v, 1e-300)), y) for v in (w, u)))
 
 
-def _log_tail(shapes: Any, tilt: _Tilt) -> Any:
+def _log_tail(shapes: FloatArray, tilt: _Tilt) -> FloatArray:
     """The log chance of a lower rating, from the integral of exp(K(x)) / x up from the saddlepoint.
 
     With x at `point` standard units from the saddlepoint, K(x) is -w^2 / 2 less the sum of

@@ -1,15 +1,14 @@
 """Additive smoothing: counts to shares, none of which is 0."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import as_numbers
+from outof.checks import FloatArray, as_numbers
 from outof.distributions.categories import total_of
 from outof.errors import InputError
 from outof.inference.rates.priors import is_learned
-from outof.inference.shares.count_matrices import as_matrix, entries, is_sparse
+from outof.inference.shares.count_matrices import Matrix, MatrixLike, as_matrix, entries, is_sparse
 from outof.inference.shares.learning import learn_shares
 from outof.inference.shares.priors import SharePrior, as_shapes
 from outof.kernels.compiler.jobs import in_chunks
@@ -19,7 +18,7 @@ from outof.kernels.compiler.lanes import CHUNK
 MOST_CELLS = 10**9
 
 
-def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
+def smooth(counts: MatrixLike, prior: SharePrior = None, *, log: bool = False) -> FloatArray:
     """Each row's posterior mean shares, (count + shape) / (total + strength), or with `log` their logarithms.
 
     `counts` is one row or a matrix, dense or SciPy sparse, and may be fractional. The result is an array.
@@ -27,7 +26,7 @@ def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
     `Dirichlet`, or `"learn"` for `learn_shares(counts)`. Left out, it adds 2/K to each of K categories.
     """
     if not is_sparse(counts) and np.ndim(counts := as_numbers("counts", counts)) == 1:
-        return smooth(counts[None], prior, log=log)[0]
+        return smooth(np.expand_dims(counts, 0), prior, log=log)[0]
     matrix = as_matrix(counts, whole=False)
     rows, categories = matrix.shape
     if is_sparse(matrix) and rows * categories > MOST_CELLS:
@@ -39,11 +38,11 @@ def smooth(counts: Any, prior: SharePrior = None, *, log: bool = False) -> Any:
     return (_of_sparse if is_sparse(matrix) else _of_dense)(matrix, shapes, log)
 
 
-def _by_rows(fill: Callable[[slice], object], shares: Any) -> None:
+def _by_rows(fill: Callable[[slice], object], shares: FloatArray) -> None:
     in_chunks(fill, len(shares), max(4 * CHUNK // shares.shape[1], 1))
 
 
-def _of_dense(matrix: Any, shapes: Any, log: bool) -> Any:
+def _of_dense(matrix: FloatArray, shapes: FloatArray, log: bool) -> FloatArray:
     shares = np.empty(matrix.shape)
 
     def fill(part: slice) -> None:
@@ -56,7 +55,7 @@ def _of_dense(matrix: Any, shapes: Any, log: bool) -> Any:
     return shares
 
 
-def _of_sparse(matrix: Any, shapes: Any, log: bool) -> Any:
+def _of_sparse(matrix: Matrix, shapes: FloatArray, log: bool) -> FloatArray:
     """Every cell gets the share of a count of 0, and then those with counts get their own."""
     shares, found = np.empty(matrix.shape), entries(matrix)
     scale, row = 1 / (found.row_totals()[:, None] + shapes.sum()), found.rows()

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
-from typing import Any
 
 import numpy as np
+
+from outof.checks import FloatArray, Integers, Mask
 
 # A table of this many cells stays in cache, and so do the rows that are added to it at once.
 _CELLS, _ROWS = 1 << 14, 1 << 16
@@ -39,7 +40,7 @@ class Crossings:
     def shape(self, features: Sequence[int]) -> tuple[int, ...]:
         return tuple(self.spans[feature] for feature in features)
 
-    def holds(self, cell: int, codes: Sequence[Any]) -> Any:
+    def holds(self, cell: int, codes: Sequence[Integers]) -> Mask:
         """Which rows are in a cell other than the whole table."""
         at = int(np.searchsorted(self.starts, cell, side="right")) - 1
         values = np.unravel_index(cell - self.starts[at], self.shape(self.sets[at]))
@@ -54,7 +55,7 @@ class Counter:
     the blocks are crossed, and the sets within them are summed from that small table.
     """
 
-    def __init__(self, crossings: Crossings, codes: Sequence[Any]) -> None:
+    def __init__(self, crossings: Crossings, codes: Sequence[Integers]) -> None:
         self.crossings, self.codes = crossings, codes
         room = min(_CELLS, len(codes[0]) / 16) if codes else 0
         self._blocks = blocks = _blocks(crossings.spans, crossings.depth, room)
@@ -65,15 +66,15 @@ class Counter:
             needed = dict.fromkeys([*(block_of[feature] for feature in chosen), *range(len(blocks))])
             self._sets_within[tuple(sorted(list(needed)[: crossings.depth]))].append(at)
 
-    def by_kind(self, kind_of_row: Any, kinds: int) -> Any:
+    def by_kind(self, kind_of_row: Integers, kinds: int) -> FloatArray:
         """The rows of each kind in each cell, with the kinds along the first axis."""
         return self._tally(self._packed, [kind_of_row], kinds)
 
-    def among(self, rows: Any) -> Any:
+    def among(self, rows: Integers) -> FloatArray:
         """How many of the rows at these positions each cell holds. There must be a feature."""
         return self._tally([block.take(rows) for block in self._packed], [], 1)[0]
 
-    def _tally(self, packed: Sequence[Any], kind_of_row: Sequence[Any], kinds: int) -> Any:
+    def _tally(self, packed: Sequence[Integers], kind_of_row: Sequence[Integers], kinds: int) -> FloatArray:
         shape, starts = self.crossings.shape, self.crossings.starts
         counts = np.empty((kinds, self.crossings.size))
         for crossed, members in self._sets_within.items():
@@ -101,7 +102,7 @@ def _blocks(spans: Sequence[int], depth: int, room: float) -> list[list[int]]:
     return blocks
 
 
-def _packed(codes: Sequence[Any], spans: Sequence[int]) -> Any:
+def _packed(codes: Sequence[Integers], spans: Sequence[int]) -> Integers:
     """One code for several, in the narrowest type that holds it."""
     packed = codes[0].astype(np.min_scalar_type(math.prod(spans)))
     for values, span in zip(codes[1:], spans[1:], strict=True):
@@ -110,7 +111,7 @@ def _packed(codes: Sequence[Any], spans: Sequence[int]) -> Any:
     return packed
 
 
-def _joint(codes: Sequence[Any], spans: Sequence[int]) -> Any:
+def _joint(codes: Sequence[Integers], spans: Sequence[int]) -> Integers:
     size = math.prod(spans)
     counts, step = np.zeros(size, np.int64), max(_ROWS, 4 * size)
     for start in range(0, len(codes[0]), step):
@@ -118,7 +119,7 @@ def _joint(codes: Sequence[Any], spans: Sequence[int]) -> Any:
     return counts
 
 
-def _margin(table: Any, kept: Sequence[int]) -> Any:
+def _margin(table: Integers, kept: Sequence[int]) -> Integers:
     # Outer axes go first, one at a time: NumPy sums short inner axes slowly.
     for done, axis in enumerate(axis for axis in range(table.ndim) if axis not in kept):
         table = table.sum(axis=axis - done)

@@ -6,10 +6,9 @@ together by least squares, predict a fair part of its excess, and what is left o
 finding this is the test of Mantel and Haenszel, with its rows and the others as the strata.
 """
 
-from typing import Any
-
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Mask
 from outof.inference.slices.crossings import Counter
 from outof.inference.slices.metrics import share
 from outof.kernels.special.normal import normal_quantile
@@ -22,7 +21,9 @@ _LEAST_SHARE = 0.25
 _SLICES_AT_ONCE = 256
 
 
-def explain(counter: Counter, counted: Any, cells: Any, sums: Any, signs: Any, cutoff: float) -> Any:
+def explain(
+    counter: Counter, counted: Mask, cells: Integers, sums: FloatArray, signs: Integers, cutoff: float
+) -> Integers:
     """For each of `cells` after the first, which is the whole table, its cause or `UNEXPLAINED`.
 
     `counted` marks the rows with a score, and `sums` holds each cell's sums of the scores' powers 0, 1 and 2.
@@ -47,7 +48,14 @@ def explain(counter: Counter, counted: Any, cells: Any, sums: Any, signs: Any, c
     return causes[1:]
 
 
-def _causes(findings: Any, slices: Any, shared: Any, among: Any, alike: Any, least_deviance: float) -> Any:
+def _causes(
+    findings: FloatArray,
+    slices: FloatArray,
+    shared: FloatArray,
+    among: FloatArray,
+    alike: Mask,
+    least_deviance: float,
+) -> Integers:
     """Each slice's cause among the findings. They lie along the first axis, and the whole table is the first.
 
     `shared` counts the rows that each has of each slice, and `among` those that it has of each other.
@@ -67,7 +75,7 @@ def _causes(findings: Any, slices: Any, shared: Any, among: Any, alike: Any, lea
     added = (pairs * np.maximum(variance - background, 0))[1:].sum(axis=0)
     variance_together = (rows - (weights * shared).sum(axis=0)) * background + added
 
-    def suffices(predicted: Any, variance: Any) -> Any:
+    def suffices(predicted: FloatArray, variance: FloatArray) -> Mask:
         part = share(predicted * np.sign(excess), np.abs(excess), 0)
         # A Poisson deviance at that variance, since a normal tail is too thin where mistakes are rare.
         left, variance = np.maximum(np.abs(excess) * (1 - part) - 0.5, 0), np.maximum(variance, 1e-3)
@@ -83,7 +91,7 @@ def _causes(findings: Any, slices: Any, shared: Any, among: Any, alike: Any, lea
     return np.where(causes.any(axis=0), claims.argmax(axis=0), UNEXPLAINED)
 
 
-def _stratum(sums: Any, drawn: Any) -> tuple[Any, Any, Any]:
+def _stratum(sums: FloatArray, drawn: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The scores' mean and variance, and the factor that gives the variance of a sum of `drawn` of them."""
     size, score, square = sums
     mean = share(score, size, 0)

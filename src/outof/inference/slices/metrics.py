@@ -1,10 +1,11 @@
 """A classifier's metrics. Each is a share of some rows: every row is good, bad or outside it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.distributions.beta import Beta
 from outof.inference.rates.intervals import interval
 
@@ -21,19 +22,19 @@ class Metric:
     higher_is_better: bool
     is_f1: bool = False
 
-    def judge(self, is_event: Any, is_predicted: Any) -> Any:
+    def judge(self, is_event: Mask, is_predicted: Mask) -> Integers:
         """Each row's state."""
         return np.array(self.states, np.uint8).take(2 * is_event.view(np.uint8) + is_predicted)
 
-    def fraction(self, good: Any, bad: Any) -> tuple[Any, Any]:
+    def fraction(self, good: FloatArray, bad: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The metric's count and total. F1 counts a true positive twice."""
         good = 2 * good if self.is_f1 else good
         return good if self.higher_is_better else bad, good + bad
 
-    def value(self, good: Any, bad: Any) -> Any:
+    def value(self, good: FloatArray, bad: FloatArray) -> FloatArray:
         return share(*self.fraction(good, bad))
 
-    def limits(self, good: Any, bad: Any, level: float) -> tuple[Any, Any]:
+    def limits(self, good: FloatArray, bad: FloatArray, level: float) -> tuple[FloatArray, FloatArray]:
         """As in `rates`, or NaN without rows. F1 is 2J / (1 + J), with J ~ Beta(tp + 1, fp + fn + 2)."""
         if self.is_f1:
             lower, upper = (2 * j / (1 + j) for j in Beta(good + 1, bad + 2).interval(level))
@@ -53,7 +54,7 @@ METRICS = {
 }
 
 
-def share(part: Any, whole: Any, otherwise: float = np.nan) -> Any:
+def share(part: Numbers, whole: Numbers, otherwise: float = np.nan) -> FloatArray:
     """`part / whole`, or `otherwise` where the whole is nothing."""
     return np.divide(
         part, whole, out=np.full(np.broadcast(part, whole).shape, otherwise, float), where=whole > 0

@@ -1,10 +1,12 @@
 """The search for slices: count them, test them as one family, mark the echoes and put them in order."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from outof.checks import FloatArray, Integers, Mask
 from outof.inference.slices.crossings import Counter, Crossings
 from outof.inference.slices.echoes import UNEXPLAINED, explain
 from outof.inference.slices.metrics import STATES, Metric
@@ -15,23 +17,23 @@ from outof.inference.testing.fdr import q_values
 class Found(NamedTuple):
     """The cells that hold rows, for each class: findings, echoes, the others, and last the whole table."""
 
-    class_of: Any
-    cell: Any
-    columns: dict[str, Any]
-    q_value: Any
+    class_of: Integers
+    cell: Integers
+    columns: dict[str, NDArray[np.number]]
+    q_value: FloatArray
     # 1 where flagged as worse, -1 as better, and otherwise 0.
-    sign: Any
+    sign: Integers
     # The cell that explains this one, or `UNEXPLAINED`.
-    cause: Any
-    missing: Any
+    cause: Integers
+    missing: Integers
 
 
 def search(
     crossings: Crossings,
-    codes: Sequence[Any],
-    states_of: Callable[[int], Sequence[Any]],
+    codes: Sequence[Integers],
+    states_of: Callable[[int], Sequence[Integers]],
     classes: int,
-    missing: Any,
+    missing: Mask,
     *,
     metric: Metric,
     level: float,
@@ -39,7 +41,7 @@ def search(
 ) -> Found:
     """`states_of(class)` gives the rows' states under one model or two. `missing` rows are only counted."""
 
-    def kinds_of(at: int) -> tuple[Any, int]:
+    def kinds_of(at: int) -> tuple[Integers, int]:
         first, *second = states_of(at)
         kinds, last = (first + STATES * second[0], STATES**2) if second else (first, STATES)
         return (np.where(missing, np.uint8(last), kinds) if missing.any() else kinds), last
@@ -96,12 +98,14 @@ def search(
     )
 
 
-def _weakness(strength: Any, sign: Any) -> Any:
+def _weakness(strength: FloatArray, sign: Integers) -> FloatArray:
     """Rounded, so that slices of the same rows tie and the simplest of them leads."""
     return -np.round(np.where(sign != 0, np.abs(strength), strength), 8)
 
 
-def _without_echoes(p_value: Any, q_value: Any, searched: Any, place_of_cause: Any, is_echo: Any) -> Any:
+def _without_echoes(
+    p_value: FloatArray, q_value: FloatArray, searched: Mask, place_of_cause: Integers, is_echo: Mask
+) -> FloatArray:
     """Q-values with the echoes counted as tests but not as discoveries. No echo is surer than its cause.
 
     Otherwise one fault's hundred echoes would make room for several false findings.
@@ -111,6 +115,6 @@ def _without_echoes(p_value: Any, q_value: Any, searched: Any, place_of_cause: A
     return np.where(is_echo, np.maximum(q_value, np.take_along_axis(alone, place_of_cause, axis=1)), alone)
 
 
-def _among(kinds: Any, chosen: Any) -> Any:
+def _among(kinds: Integers, chosen: Mask) -> Mask:
     """`chosen[kinds]`, several times faster for so few kinds."""
     return np.logical_or.reduce([kinds == kind for kind in np.flatnonzero(chosen).tolist()])

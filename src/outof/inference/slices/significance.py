@@ -3,10 +3,11 @@
 Counts have the kinds of row along the first axis and the slices along the second, the whole table first.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers
 from outof.distributions.beta import Beta
 from outof.inference.slices.metrics import BAD, GOOD, OUTSIDE, STATES, Metric, share
 from outof.inference.testing.exact_tests import binomial_test, fisher_test
@@ -15,16 +16,16 @@ from outof.inference.testing.exact_tests import binomial_test, fisher_test
 class Findings(NamedTuple):
     """What a test says of each slice."""
 
-    columns: dict[str, Any]
+    columns: dict[str, FloatArray | Integers]
     # NaN where nothing can be tested.
-    p_value: Any
+    p_value: FloatArray
     # The log likelihood ratio, negative where the slice does better. Unlike a p-value, it cannot underflow.
-    strength: Any
+    strength: FloatArray
     # How far one row of each kind counts against the model, or NaN for a kind that does not count.
-    scores: Any
+    scores: FloatArray
 
 
-def against_rest(counts: Any, metric: Metric, level: float) -> Findings:
+def against_rest(counts: FloatArray, metric: Metric, level: float) -> Findings:
     """Fisher's test of each slice that is worse than the other rows. The others have a p-value of 1."""
     good, bad = counts[GOOD], counts[BAD]
     other_good, other_bad = good[0] - good, bad[0] - bad
@@ -42,7 +43,7 @@ def against_rest(counts: Any, metric: Metric, level: float) -> Findings:
     return Findings(columns, p_value, np.where(worse, strength, -strength), scores)
 
 
-def against_model(counts: Any, metric: Metric, level: float) -> Findings:
+def against_model(counts: FloatArray, metric: Metric, level: float) -> Findings:
     """The sign test of each slice's wins and losses. A row's kind is its state plus 3 times the other's.
 
     Precision and F1 rest on different rows for each model. There the rows' influences on the difference are
@@ -70,14 +71,16 @@ def against_model(counts: Any, metric: Metric, level: float) -> Findings:
     return Findings(columns, p_value, np.sign(losses - wins) * _surprise(wins, losses, 0.5), scores)
 
 
-def _estimates(good: Any, bad: Any, metric: Metric, level: float) -> dict[str, Any]:
+def _estimates(
+    good: FloatArray, bad: FloatArray, metric: Metric, level: float
+) -> dict[str, FloatArray | Integers]:
     count, total = metric.fraction(good, bad)
     lower, upper = metric.limits(good, bad, level)
     whole = {"count": count.astype(np.int64), "total": total.astype(np.int64)}
     return whole | {"observed": share(count, total), "lower": lower, "upper": upper}
 
 
-def _influences(ours: Any, theirs: Any) -> Any:
+def _influences(ours: FloatArray, theirs: FloatArray) -> FloatArray:
     """What one row of each kind adds to our share of bad rows less theirs, about the share of both."""
     sizes = [states[GOOD] + states[BAD] for states in (ours, theirs)]
     residuals = np.empty(ours.shape)
@@ -87,7 +90,10 @@ def _influences(ours: Any, theirs: Any) -> Any:
     return ((residuals * sizes[1])[None] - (residuals * sizes[0])[:, None]).reshape(STATES**2, -1)
 
 
-def _surprise(good: Any, bad: Any, rate: float) -> Any:
+def _surprise(good: FloatArray, bad: FloatArray, rate: float) -> FloatArray:
     """The log likelihood of the counts at their own share of bad rows, over that at `rate`."""
-    parts = ((good, (good + bad) * (1 - rate)), (bad, (good + bad) * rate))
-    return sum(seen * np.log(share(seen, np.where(seen > 0, expected, 0), 1)) for seen, expected in parts)
+    of_good, of_bad = (
+        seen * np.log(share(seen, np.where(seen > 0, (good + bad) * chance, 0), 1))
+        for seen, chance in ((good, 1 - rate), (bad, rate))
+    )
+    return of_good + of_bad

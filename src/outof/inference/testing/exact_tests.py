@@ -6,10 +6,11 @@ fractional, as effective counts are: a tail is then the Beta or Gamma integral t
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.distributions.beta import Beta, BetaBinomial
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma import probabilities as gamma
@@ -18,11 +19,11 @@ from outof.kernels.gamma import probabilities as gamma
 class Tested(NamedTuple):
     """Each group's p-value, and whether its count lies above what it was tested against."""
 
-    p_value: Any
-    above: Any
+    p_value: FloatArray
+    above: Mask
 
 
-def binomial_test(count: Any, total: Any, rate: Any) -> Tested:
+def binomial_test(count: FloatArray, total: Numbers, rate: Numbers) -> Tested:
     """`count` out of `total` against a rate."""
     return _two_sided(
         count - total * rate,
@@ -32,7 +33,7 @@ def binomial_test(count: Any, total: Any, rate: Any) -> Tested:
     )
 
 
-def poisson_test(count: Any, expected: Any) -> Tested:
+def poisson_test(count: FloatArray, expected: FloatArray) -> Tested:
     """A count of events against the count expected."""
     return _two_sided(
         count - expected,
@@ -42,7 +43,7 @@ def poisson_test(count: Any, expected: Any) -> Tested:
     )
 
 
-def fisher_test(count: Any, total: Any, other_count: Any, other_total: Any) -> Tested:
+def fisher_test(count: FloatArray, total: FloatArray, other_count: Numbers, other_total: Numbers) -> Tested:
     """Fisher's test of `count` out of `total` against `other_count` out of `other_total`.
 
     The first group's fractional events and failures are rounded towards the other group's rate.
@@ -55,7 +56,9 @@ def fisher_test(count: Any, total: Any, other_count: Any, other_total: Any) -> T
     )
 
 
-def conditional_test(count: Any, exposure: Any, other_count: Any, other_exposure: Any) -> Tested:
+def conditional_test(
+    count: FloatArray, exposure: FloatArray, other_count: FloatArray, other_exposure: FloatArray
+) -> Tested:
     """Events in one exposure against those in another: given their sum, the first count is binomial."""
     # The smaller share is tested, since the larger one may round to 1.
     swap = exposure > other_exposure
@@ -64,7 +67,7 @@ def conditional_test(count: Any, exposure: Any, other_count: Any, other_exposure
     return Tested(p_value, count * other_exposure > other_count * exposure)
 
 
-def sum_of_rest(values: Any, levels: Any) -> Any:
+def sum_of_rest(values: FloatArray, levels: Integers) -> FloatArray:
     """For each group, the sum over the other groups of its level."""
     sums = np.bincount(levels, values)[levels]
     # Taking a group that is nearly all of its level from the sum would leave only rounding error.
@@ -74,7 +77,9 @@ def sum_of_rest(values: Any, levels: Any) -> Any:
     return np.where(most, np.bincount(levels, np.where(most, 0.0, values))[levels], sums - values)
 
 
-def _at_most(events: Any, failures: Any, other_events: Any, other_failures: Any) -> Any:
+def _at_most(
+    events: FloatArray, failures: FloatArray, other_events: FloatArray, other_failures: FloatArray
+) -> FloatArray:
     """The hypergeometric chance of so few events or fewer, where the other group has some."""
     k = np.ceil(events)
     total, alpha = k + np.floor(failures), np.maximum(other_events, 1e-100)
@@ -82,9 +87,12 @@ def _at_most(events: Any, failures: Any, other_events: Any, other_failures: Any)
 
 
 def _two_sided(
-    excess: Any, at_least: Callable[..., Any], at_most: Callable[..., Any], arguments: tuple[Any, ...]
+    excess: FloatArray,
+    at_least: Callable[..., Numbers],
+    at_most: Callable[..., Numbers],
+    arguments: tuple[Numbers, ...],
 ) -> Tested:
-    def chunk(excess: Any, *values: Any) -> tuple[Any]:
+    def chunk(excess: FloatArray, *values: FloatArray) -> tuple[FloatArray]:
         tails = np.full(len(excess), 0.5)
         for tail, chosen in ((at_least, np.flatnonzero(excess > 0)), (at_most, np.flatnonzero(excess < 0))):
             if len(chosen):

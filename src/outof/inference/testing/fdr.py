@@ -1,11 +1,11 @@
 """Control of the false discovery rate among many tests."""
 
-from typing import Any
-
 import numpy as np
 
+from outof.checks import FloatArray
 
-def q_values(p_values: Any) -> Any:
+
+def q_values(p_values: FloatArray) -> FloatArray:
     """Benjamini and Hochberg's adjustment: the least false discovery rate at which each test is flagged."""
     # SciPy's `false_discovery_control` takes twice as long, and most of a second to import.
     # No adjusted value is above 1, so p-values of 1, which are many among rare events, need no sorting.

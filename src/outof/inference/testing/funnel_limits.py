@@ -1,9 +1,8 @@
 """The limits of a funnel plot: how far from a standard luck alone takes the rate of a group of each size."""
 
-from typing import Any
-
 import numpy as np
 
+from outof.checks import FloatArray, Mask, Numbers
 from outof.inference.testing.exact_tests import binomial_test, poisson_test
 from outof.kernels.compiler.jobs import without_compiling
 from outof.kernels.roots import bisect
@@ -11,7 +10,9 @@ from outof.kernels.roots import bisect
 _HALVINGS = 18
 
 
-def funnel_limits(size: Any, rate: Any, p_value: Any, *, whole: bool, share: Any = 0.0) -> tuple[Any, Any]:
+def funnel_limits(
+    size: Numbers, rate: Numbers, p_value: Numbers, *, whole: bool, share: Numbers = 0.0
+) -> tuple[FloatArray, FloatArray]:
     """The rates below and above `rate` at which the exact test has this p-value, or NaN if none has.
 
     The tests take fractional counts, so the limits are smooth, and a whole count lies beyond them just when
@@ -22,7 +23,7 @@ def funnel_limits(size: Any, rate: Any, p_value: Any, *, whole: bool, share: Any
     shape, (size, rate, p_value) = size.shape, (np.tile(a.ravel(), 2) for a in (size, rate, p_value))
     centre, upward = size * rate, np.arange(len(size)) >= len(size) // 2
 
-    def is_beyond(count: Any) -> Any:
+    def is_beyond(count: FloatArray) -> Mask:
         # A picture needs some thousands of limits, which take less time than the compiler would.
         with without_compiling():
             tested = binomial_test(count, size, rate) if whole else poisson_test(count, centre)

@@ -5,6 +5,7 @@ for x below (a + 1) / (a + b + 2). Near that bound the terms needed grow with th
 shapes near their centre go to `temme`.
 """
 
+from outof.checks import Mask
 from outof.kernels.compiler.lanes import Lane, Row, Work, gather, routine, scatter, select, sweep
 from outof.kernels.special.arithmetic import flag
 
@@ -20,7 +21,7 @@ def _begin(point: Work) -> None:
 
 
 @sweep
-def _advance(point: Work, k: Lane) -> Lane:
+def _advance(point: Work, k: Lane) -> Mask:
     """Add the terms from the k-th on. A carry of zero freezes the lane, whatever its neighbours need."""
     a, b, x, value, inverse, carry = point.alpha, point.beta, point.x, point.value, point.inverse, point.carry
     after = 1.0 / (a + (2.0 * k - 1.0))

@@ -5,11 +5,10 @@ Rare events give few distinct pairs: about one in twenty among a million hospita
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
-from outof.checks import Floats
+from outof.checks import FloatArray, Integers, Numbers
 from outof.kernels.compiler.jobs import MEDIUM_JOB, flatten, in_chunks, job_of
 
 # Each pair below these has a place in a table. Its last row and column stand for all other pairs.
@@ -18,12 +17,12 @@ COUNTS, TOTALS = 64, 4096
 _jobs = itertools.count()
 
 
-def _repeats_likely(counts: Any, totals: Any) -> bool:
+def _repeats_likely(counts: FloatArray, totals: FloatArray) -> bool:
     step = len(counts) // 1000 | 1
     return bool(np.mean((counts[::step] < COUNTS) & (totals[::step] < TOTALS)) > 0.6)
 
 
-def _capped(values: Any, cap: int) -> Any:
+def _capped(values: FloatArray, cap: int) -> Integers:
     """Whole numbers from 0 as they are, up to `cap`, which also stands for anything else."""
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64, copy=False)
@@ -33,7 +32,9 @@ def _capped(values: Any, cap: int) -> Any:
     return capped
 
 
-def per_distinct_pair(limits: Callable[..., Sequence[Floats]], count: Floats, total: Floats) -> Any:
+def per_distinct_pair(
+    limits: Callable[..., Sequence[FloatArray]], count: Numbers, total: Numbers
+) -> Sequence[FloatArray]:
     """`limits(count, total)`, a lower and an upper one, sparing the repeats of a large job that has many."""
     shape, (counts, totals) = flatten((count, total))
     size = len(counts)

@@ -4,13 +4,12 @@ The uniform numbers come from Threefry (Salmon and others, 2011), a keyed functi
 has its own counter, its position, so it does not depend on its neighbours or on the number of threads.
 """
 
-from typing import Any
-
 import numpy as np
 
 from outof.kernels.compiler.lanes import (
     BLOCK,
     CHUNK,
+    Bits,
     Lane,
     Work,
     copy,
@@ -40,7 +39,7 @@ MOST_TRIALS = 400
 ROTATIONS, PARITY, ROUNDS = (16, 42, 12, 31, 16, 32, 24, 21), 0x1BD11BDAA9FC1A22, 13
 
 
-def threefry(first: Lane, second: Lane, key: list[Lane]) -> tuple[Lane, Lane]:
+def threefry(first: Bits, second: Bits, key: list[Bits]) -> tuple[Bits, Bits]:
     """128 random bits for a counter and a key of two 64-bit words each."""
     keys = [*key, key[0] ^ key[1] ^ PARITY]
     first, second = first + keys[0], second + keys[1]
@@ -54,7 +53,7 @@ def threefry(first: Lane, second: Lane, key: list[Lane]) -> tuple[Lane, Lane]:
     return first, second
 
 
-def uniform(bits: Lane) -> Lane:
+def uniform(bits: Bits) -> Lane:
     """Strictly between 0 and 1, and symmetric about one half."""
     return ((bits >> 12) | (1023 << 52)).view(np.float64) - (1.0 - 2.0**-53)
 
@@ -72,7 +71,7 @@ def _prepare(lane: Work) -> None:
 
 @sweep
 def _uniforms(trial: Work, attempt: Lane, first_key: Lane, second_key: Lane) -> None:
-    words: list[Any] = [value.view(np.uint64) for value in (trial.position, attempt, first_key, second_key)]
+    words = [value.view(np.uint64) for value in (trial.position, attempt, first_key, second_key)]
     trial.shift, trial.bar = map(uniform, threefry(words[0], words[1], words[2:]))
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from outof.checks import Floats, Side, are_counts
+from outof.checks import Floats, Numbers, Side, Truths, are_counts
 from outof.kernels.beta.quantile_series import (
     LONG,
     SHORT,
@@ -82,7 +82,7 @@ def leaving(
 
 
 @sweep
-def _from_counts(lane: Work) -> Lane:
+def _from_counts(lane: Work) -> Truths:
     """Turn counts and totals into shapes. True where they have none."""
     count, total = lane.alpha, lane.beta
     lane.alpha, lane.beta = lane.settings.prior_alpha + count, lane.settings.prior_beta + (total - count)
@@ -172,7 +172,7 @@ def beta_limits(work: Work, size: int) -> int:
 limits = Kernel(beta_limits, WORK, "alpha beta", "lower upper")
 
 
-def find_quantile(alpha: Floats, beta: Floats, p: Floats, *, upper: bool) -> Floats:
+def find_quantile(alpha: Numbers, beta: Numbers, p: Numbers, *, upper: bool) -> Floats:
     """The x with probability `p` below it, or with `upper` above it, by whichever kernel is quicker."""
     if isinstance(p, float) and min(p, 1 - p) >= SMALLEST_TAIL and getattr(alpha, "size", 1) >= MANY:
         upper ^= p > 0.5
@@ -180,7 +180,7 @@ def find_quantile(alpha: Floats, beta: Floats, p: Floats, *, upper: bool) -> Flo
     return quantiles(alpha, beta, p, settings=OF_UPPER_TAIL if upper else OF_LOWER_TAIL)[0]
 
 
-def find_limits(alpha: Floats, beta: Floats, tail: Floats, side: Side = "both") -> tuple[Floats, Floats]:
+def find_limits(alpha: Numbers, beta: Numbers, tail: Numbers, side: Side = "both") -> tuple[Floats, Floats]:
     """The limits that leave `tail` beyond each. One that is not wanted is 0 or 1."""
     if side == "both" and type(tail) is float:
         lower, upper = limits(alpha, beta, settings=leaving(tail))

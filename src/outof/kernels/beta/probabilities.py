@@ -1,10 +1,8 @@
 """The Beta's density and tail probabilities, and their logarithms, at any x."""
 
-from typing import Any
-
 import numpy as np
 
-from outof.checks import Floats
+from outof.checks import Numbers, Truths
 from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
 from outof.kernels.beta.tails import find_tails
 from outof.kernels.compiler.jobs import job_of
@@ -69,7 +67,7 @@ def _load(work: Work, start: int, size: int) -> int:
     return n
 
 
-def _beyond(x: Lane, inside: Lane, from_zero: Lane, from_one: Lane) -> Lane:
+def _beyond(x: Lane, inside: Lane, from_zero: Numbers, from_one: Numbers) -> Lane:
     return where(x <= 0.0, from_zero, where(x >= 1.0, from_one, where(x == x, inside, np.nan)))
 
 
@@ -154,7 +152,7 @@ tails = Kernel(beta_tails, WORK, "alpha beta x", "result")
 densities = Kernel(beta_densities, WORK, "alpha beta x", "result")
 
 
-def either_tail(alpha: Floats, beta: Floats, x: Floats, upper: Any, log: bool) -> Floats:
+def either_tail(alpha: Numbers, beta: Numbers, x: Numbers, upper: Truths, log: bool) -> Numbers:
     """The lower or the upper tail, or its logarithm. `upper` may differ by element."""
     if type(upper) is not np.ndarray:
         return tails(alpha, beta, x, settings=TAIL_SETTINGS[bool(upper)][log])[0]

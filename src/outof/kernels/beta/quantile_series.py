@@ -6,10 +6,10 @@ terms even in e change sign with z and the others do not, so one pass gives the 
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 
+from outof.checks import FloatArray, Mask
 from outof.kernels.compiler.lanes import Lane
 from outof.kernels.special.arithmetic import polynomial
 from outof.kernels.special.coefficients import QUANTILE_SERIES
@@ -25,7 +25,7 @@ TERMS = len(_PLACES)
 
 
 @functools.cache
-def _table() -> tuple[Any, Any]:
+def _table() -> tuple[FloatArray, Mask]:
     """Each term's polynomial in z^2, by power, and whether the term has a further factor z."""
     polynomials = [coefficients for terms in QUANTILE_SERIES for coefficients in terms]
     table = np.zeros((len(polynomials[-1]), TERMS))
@@ -34,7 +34,7 @@ def _table() -> tuple[Any, Any]:
     return table, np.array([i % 2 == 0 for i, _ in _PLACES])
 
 
-def series_at(z: float) -> Any:
+def series_at(z: float) -> FloatArray:
     table, odd = _table()
     return polynomial(table, z * z) * np.where(odd, z, 1.0)
 
@@ -44,7 +44,7 @@ def largest_eps_squared(z: float) -> tuple[float, float]:
     return 1 / (25 + 3.2 * z * z), 1 / (7 + 0.5 * z * z)
 
 
-def limits_by_series(a: Lane, b: Lane, series: Any, orders: int) -> tuple[Lane, Lane]:
+def limits_by_series(a: Lane, b: Lane, series: FloatArray, orders: int) -> tuple[Lane, Lane]:
     r = 1.0 / (a + b)
     mean, rest = a / (a + b), b * r
     eps = np.sqrt((a + b) / (a * b))

@@ -1,10 +1,8 @@
 """The shortest interval of a Beta: for a bell, the one with the same density at both limits."""
 
-from typing import Any
-
 import numpy as np
 
-from outof.checks import Floats, unconverged
+from outof.checks import FloatArray, Numbers, unconverged
 from outof.kernels.beta.limits import find_quantile
 from outof.kernels.beta.probabilities import PLAIN, densities
 from outof.kernels.compiler.jobs import elementwise
@@ -14,8 +12,8 @@ MOST_ROUNDS = 100
 LEAST_SPLIT = -650.0
 
 
-def shortest_limits(alpha: Floats, beta: Floats, level: float) -> tuple[Floats, ...]:
-    def limits(a: Any, b: Any) -> tuple[Any, Any]:
+def shortest_limits(alpha: Numbers, beta: Numbers, level: float) -> tuple[Numbers, ...]:
+    def limits(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray]:
         # Work on the side of the smaller shape, where doubles are dense.
         mirror, small, large = a > b, np.minimum(a, b), np.maximum(a, b)
         lower, upper, bell = np.zeros(len(a)), np.empty(len(a)), small > 1
@@ -29,7 +27,7 @@ def shortest_limits(alpha: Floats, beta: Floats, level: float) -> tuple[Floats, 
     return elementwise(limits, alpha, beta, outputs=2)
 
 
-def _of_bells(a: Any, b: Any, outside: float) -> tuple[Any, Any]:
+def _of_bells(a: FloatArray, b: FloatArray, outside: float) -> tuple[FloatArray, FloatArray]:
     """For 1 < a <= b: Newton's method, in a bracket, on the logit of the lower tail's share of `outside`."""
     results = np.empty((2, len(a)))
     # The first term of the Edgeworth series, in which the limits move by a third of the skewness.

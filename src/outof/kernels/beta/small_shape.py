@@ -5,6 +5,7 @@ The lower tail is L (1 + a S), with L = x^a / (a B(a, b)) and S the sum over j >
 small a because each part of log L is found to its own precision. Valid for x <= 2/3 and (a + b) x <= 2.
 """
 
+from outof.checks import Mask, Numbers
 from outof.kernels.beta.prefactor import reciprocal_gamma_excess
 from outof.kernels.compiler.lanes import Lane, Work, routine, sweep
 from outof.kernels.special.arithmetic import flag, smaller
@@ -33,8 +34,8 @@ def _log_shifted_lead(a: Lane, b: Lane, x: Lane) -> Lane:
     start = b + SHIFT
     u, v = 1.0 / start, 1.0 / (start + a)
     # Horner's rule for the series P at u^2, and beside it for the divided difference between u^2 and v^2.
-    value: Lane = STIRLING_SERIES[-1]
-    divided: Lane = 0.0
+    value: Numbers = STIRLING_SERIES[-1]
+    divided: Numbers = 0.0
     for coefficient in STIRLING_SERIES[-2::-1]:
         value, divided = value * (u * u) + coefficient, divided * (v * v) + value
     remainder = -a * u * v * (value + v * (u + v) * divided)
@@ -50,7 +51,7 @@ def _begin(point: Work) -> None:
 
 
 @sweep
-def _advance(point: Work, j: Lane) -> Lane:
+def _advance(point: Work, j: Lane) -> Mask:
     term, total = point.carry, point.value
     for _ in range(TERMS_PER_ROUND):
         term = term * ((j - point.beta) * (point.x * (1.0 / j)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outof.kernels.compiler.lanes import Work, gather, layout, routine, scatter, select, sweep
+from outof.kernels.compiler.lanes import Lane, Work, gather, layout, routine, scatter, select, sweep
 from outof.kernels.special.arithmetic import clip, flag, larger, polynomial, rational, smaller, swapped, where
 from outof.kernels.special.coefficients import LOGIT_SERIES, NORMAL_GAP
 from outof.kernels.special.elementary import exp, expm1, log, log1p
@@ -24,7 +24,7 @@ def _logit_shift(lane: Work) -> None:
     eps_squared = (a + b) / (a * b)
     eps = np.sqrt(eps_squared)
     e = eps * ((b - a) * r)
-    rows: list[list[object]] = [[] for _ in LOGIT_SERIES[-1]]
+    rows: list[list[Lane]] = [[] for _ in LOGIT_SERIES[-1]]
     for order, terms in enumerate(LOGIT_SERIES):
         for row, coefficients in zip(rows, terms, strict=False):
             term = polynomial(coefficients, z * z)

@@ -1,5 +1,6 @@
 """Chooses a method for each point, and finds the tail that can be had to full precision there."""
 
+from outof.checks import Mask
 from outof.kernels.beta.continued_fraction import ratios_by_fraction
 from outof.kernels.beta.prefactor import find_prefactors, slope
 from outof.kernels.beta.small_shape import ratios_of_small_shape
@@ -11,7 +12,7 @@ from outof.kernels.special.elementary import times_exp
 FRACTION, TEMME, SMALL_SHAPE = 0.0, 1.0, 2.0
 
 
-def _near_small_shape(shape: Lane, x: Lane, total: Lane) -> Lane:
+def _near_small_shape(shape: Lane, x: Lane, total: Lane) -> Mask:
     """Just past its bound the fraction is at its slowest, and the series for a shape below 1 still holds."""
     return (shape < 1.0) & (x < 0.3) & (total * x < 2.0)
 

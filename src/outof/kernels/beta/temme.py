@@ -6,12 +6,13 @@ where eps^2 = 1/a + 1/b. Its coefficients are derived in scripts/make_coefficien
 
 import numpy as np
 
+from outof.checks import Mask
 from outof.kernels.compiler.lanes import Lane, Work, sweep
 from outof.kernels.special.arithmetic import larger, polynomial, rational
 from outof.kernels.special.coefficients import MILLS, TEMME
 
 
-def suits_temme(eps_squared: Lane, exponent: Lane) -> Lane:
+def suits_temme(eps_squared: Lane, exponent: Lane) -> Mask:
     """Where 22 orders leave less than 1e-15, and z is within the range of the fit to Mills' ratio."""
     return (eps_squared * (14.0 - 2.6 * exponent) < 1.0) & (exponent > -72.0)
 

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from outof.checks import are_counts
-from outof.kernels.compiler.lanes import CHUNK, Lane, Work, layout, routine, settings, sweep
+from outof.checks import Floats, Numbers, Truths, are_counts
+from outof.kernels.compiler.lanes import CHUNK, Work, layout, routine, settings, sweep
 from outof.kernels.compiler.runner import Kernel
 from outof.kernels.special.arithmetic import larger, swapped, where
 from outof.kernels.special.normal import normal_quantile
@@ -19,7 +19,9 @@ def scoring(tail: float, wilson: bool) -> np.record:
     return settings(SETTINGS, z=normal_quantile(tail), wilson=wilson)
 
 
-def expected_counts(k: Lane, variance: Lane, widening: Lane, z: Lane, wilson: Lane) -> tuple[Lane, Lane]:
+def expected_counts(
+    k: Numbers, variance: Numbers, widening: Numbers, z: Numbers, wilson: Truths
+) -> tuple[Numbers, Numbers]:
     """The limits, as expected counts. Wilson's smaller root comes from their product, so cannot cancel."""
     reach = z * np.sqrt(variance + where(wilson, z * z / 4.0, 0.0))
     outer = k + z * z / 2.0 + abs(reach)
@@ -27,11 +29,11 @@ def expected_counts(k: Lane, variance: Lane, widening: Lane, z: Lane, wilson: La
     return where(wilson, lower, k - reach), where(wilson, upper, k + reach)
 
 
-def reaching_ends(k: Lane, n: Lane, lower: Lane, upper: Lane) -> tuple[Lane, Lane]:
+def reaching_ends(k: Numbers, n: Numbers, lower: Numbers, upper: Numbers) -> tuple[Floats, Floats]:
     return where(k == 0.0, 0.0, lower), where(k == n, 1.0, upper)
 
 
-def rate_limits(k: Lane, n: Lane, z: Lane, wilson: Lane) -> tuple[Lane, Lane]:
+def rate_limits(k: Numbers, n: Numbers, z: Numbers, wilson: Truths) -> tuple[Numbers, Numbers]:
     """For counts that may be fractional. With a total of 0 nothing is known, and the limits are 0 and 1."""
     cases = where(n > 0.0, n, 1.0)
     lower, upper = expected_counts(k, k * (n - k) / cases, 1.0 + z * z / cases, z, wilson)
@@ -39,7 +41,7 @@ def rate_limits(k: Lane, n: Lane, z: Lane, wilson: Lane) -> tuple[Lane, Lane]:
 
 
 @sweep
-def _limits(lane: Work) -> Lane:
+def _limits(lane: Work) -> Truths:
     """True where the counts are invalid."""
     lane.lower, lane.upper = rate_limits(lane.count, lane.total, lane.settings.z, lane.settings.wilson == 1.0)
     return ~are_counts(lane.count, lane.total)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from outof.checks import Mask
 from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
 from outof.kernels.compiler.lanes import (
     CHUNK,
@@ -61,7 +62,7 @@ def _begin(lane: Work) -> None:
 
 
 @sweep
-def _advance(lane: Work) -> Lane:
+def _advance(lane: Work) -> Mask:
     """Add the masses of the next counts down, relative to the first. The term is zero from count 0 on."""
     a, b, k, term, total = lane.alpha, lane.beta, lane.count, lane.term, lane.sum
     for _ in range(TERMS_PER_ROUND):

@@ -1,10 +1,8 @@
 """The beta-binomial's tails: the smaller one by a sum or an integral, and the other from it."""
 
-from typing import Any
-
 import numpy as np
 
-from outof.checks import Floats
+from outof.checks import Floats, Numbers, Truths
 from outof.kernels.beta_binomial.mass import LONGEST_SUM, LOWER_TAIL, logs
 from outof.kernels.comparisons.probability_greater import log_exceeds
 from outof.kernels.compiler.jobs import elementwise
@@ -14,16 +12,16 @@ from outof.kernels.special.arithmetic import anywhere, swapped, where
 LOG_LARGEST = -0.1
 
 
-def tail(total: Floats, alpha: Floats, beta: Floats, count: Floats, upper: bool, log: bool) -> Floats:
+def tail(total: Numbers, alpha: Numbers, beta: Numbers, count: Numbers, upper: bool, log: bool) -> Numbers:
     """P(X <= count), or with `upper` P(X > count), for whole counts from 0 to total - 1."""
 
-    def either(n: Any, a: Any, b: Any, k: Any) -> tuple[Any]:
+    def either(n: Numbers, a: Numbers, b: Numbers, k: Numbers) -> tuple[Numbers]:
         mirror = (k + 0.5) * b > (n - k - 0.5) * a
         found = _log_tail(n, a, b, k, mirror)
         # The mean is a poor guide to the smaller tail when a tiny shape piles the counts at one end.
         wrong = found > LOG_LARGEST
         if isinstance(wrong, np.ndarray):
-            found[wrong] = _log_tail(*(values[wrong] for values in (n, a, b, k, ~mirror)))
+            found[wrong] = _log_tail(*(np.asarray(values)[wrong] for values in (n, a, b, k, mirror ^ True)))
         elif wrong:
             found = _log_tail(n, a, b, k, not mirror)
         direct = (mirror != wrong) == upper
@@ -36,7 +34,7 @@ def tail(total: Floats, alpha: Floats, beta: Floats, count: Floats, upper: bool,
     return elementwise(either, total, alpha, beta, count, outputs=1)[0]
 
 
-def _log_tail(n: Any, a: Any, b: Any, k: Any, upper: Any) -> Any:
+def _log_tail(n: Numbers, a: Numbers, b: Numbers, k: Numbers, upper: Truths) -> Floats:
     (a, b), k = swapped(upper, a, b), where(upper, n - 1 - k, k)
     variance = n * (a / (a + b)) * (b / (a + b)) * ((a + b + n) / (a + b + 1))
     # Log-concave masses are spent within 45 deviations, even where they fall only exponentially.

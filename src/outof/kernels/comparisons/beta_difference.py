@@ -5,11 +5,9 @@ the line of equal gap that lies inside the unit square, in the logit of that str
 the integrand at its two ends become smooth tails.
 """
 
-from typing import Any
-
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Integers, Numbers, unconverged
 from outof.kernels.beta.limits import find_quantile
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.panels import integrate, logit_range
@@ -18,7 +16,7 @@ from outof.kernels.roots import safeguard
 MOST_ROUNDS = 400
 
 
-def gap_tail(a: Any, b: Any, gap: Any, relative: bool) -> Any:
+def gap_tail(a: FloatArray, b: FloatArray, gap: FloatArray, relative: bool) -> FloatArray:
     """The chance of a gap below this one, and the density there."""
     inside = np.abs(gap) < (np.inf if relative else 1)
     size, positive = np.where(inside, np.abs(gap), 0.0)[:, None], np.array([gap > 0, gap < 0]).T
@@ -31,7 +29,7 @@ def gap_tail(a: Any, b: Any, gap: Any, relative: bool) -> Any:
             length = np.log1p(-size) + np.zeros(a.shape)
             before, after = np.log(size * positive), np.log(size * positive[:, ::-1])
 
-    def along(logit: Any) -> Any:
+    def along(logit: FloatArray) -> FloatArray:
         """Where on the stretch each rate has the given logit."""
         with np.errstate(all="ignore"):
             logs = -np.logaddexp(0, -logit), -np.logaddexp(0, logit)
@@ -41,14 +39,14 @@ def gap_tail(a: Any, b: Any, gap: Any, relative: bool) -> Any:
             )
             return np.where(np.isneginf(up), -np.inf, up - down)
 
-    def rates(owners: Any, logits: Any) -> tuple[Any, Any, Any, Any]:
+    def rates(owners: Integers, logits: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
         """Each rate's logit, the speed of Y's along the stretch, and the logs of rates and complements."""
         near = -np.log1p(np.exp(-np.abs(logits)))
         up, down = (length.T[:, owners, None] + (near + np.minimum(way, 0)) for way in (logits, -logits))
         rate, rest = (_log_sum(end.T[:, owners, None], part) for end, part in ((before, up), (after, down)))
         return rate - rest, np.exp(up[1] + down[1] - length[owners, 1, None] - rate[1] - rest[1]), rate, rest
 
-    def integrands(owners: Any, logits: Any) -> Any:
+    def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
         logit, speed, rate, rest = rates(owners, logits)
         below, _, density = logit_tails(a.T[:, owners, None], b.T[:, owners, None], logit)
         with np.errstate(divide="ignore"):
@@ -71,17 +69,17 @@ def gap_tail(a: Any, b: Any, gap: Any, relative: bool) -> Any:
     return np.where(np.isnan(gap), np.nan, [np.where(inside, tail, gap > 0), density * inside])
 
 
-def _log_sum(constant: Any, values: Any) -> Any:
+def _log_sum(constant: FloatArray, values: FloatArray) -> FloatArray:
     """`np.logaddexp`, several times quicker, for finite `values`."""
     return np.maximum(constant, values) + np.log1p(np.exp(-np.abs(constant - values)))
 
 
-def gap_quantile(a: Any, b: Any, p: Any, relative: bool) -> Any:
+def gap_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) -> FloatArray:
     """For p up to 1/2: Newton's method on the log of the tail, bracketed by each rate's own quantiles."""
     result, live = np.where(p == 0, -np.inf if relative else -1.0, np.nan), np.flatnonzero(p > 0)
     a, b, p = a[live], b[live], p[live]
 
-    def own(tail: Any) -> Any:
+    def own(tail: Numbers) -> FloatArray:
         """The low quantile of X and the high one of Y, on the gap's scale."""
         found = [find_quantile(a[:, side], b[:, side], tail, upper=bool(side)) for side in (0, 1)]
         return np.log(np.maximum(found, 5e-324)) if relative else np.array(found)

@@ -2,11 +2,10 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Integers, Numbers, unconverged
 from outof.kernels.beta.limits import find_limits
 
 NODES = 32
@@ -18,18 +17,18 @@ OUTSIDE = 1e-16
 
 
 @functools.cache
-def _rule() -> tuple[Any, Any]:
+def _rule() -> tuple[FloatArray, FloatArray]:
     """Nodes on (-1, 1), and the weights that give the integral and the last two coefficients."""
     nodes, weights = np.polynomial.legendre.leggauss(NODES)
     last = np.polynomial.legendre.legvander(nodes, NODES - 1)[:, -2:] * (NODES - 1)
     return nodes, np.column_stack([weights, weights[:, None] * last]).T.copy()
 
 
-def logit_range(alpha: Any, beta: Any) -> tuple[Any, Any]:
+def logit_range(alpha: FloatArray, beta: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Logits between which a Beta has all but `OUTSIDE` of its probability on each side."""
     (low, high), (high_rest, low_rest) = find_limits(alpha, beta, OUTSIDE), find_limits(beta, alpha, OUTSIDE)
 
-    def log(x: Any, shape: Any) -> Any:
+    def log(x: FloatArray, shape: FloatArray) -> FloatArray:
         # Where a limit underflows, the tail falls off as x^shape.
         return np.log(np.maximum(x, 1e-300)) + np.where(x < 1e-300, np.log(OUTSIDE) / shape, 0.0)
 
@@ -37,7 +36,9 @@ def logit_range(alpha: Any, beta: Any) -> tuple[Any, Any]:
     return log(low, alpha) - rest, other - log(high_rest, beta)
 
 
-def integrate(function: Callable[[Any, Any], Any], edges: Any, floor: Any) -> Any:
+def integrate(
+    function: Callable[[Integers, FloatArray], FloatArray], edges: FloatArray, floor: Numbers
+) -> FloatArray:
     """The integrals of `function(owners, logits)` between each row's first and last `edges`.
 
     The function is given panels' logits as rows, and the row of `edges` that each belongs to. It returns its
@@ -48,9 +49,9 @@ def integrate(function: Callable[[Any, Any], Any], edges: Any, floor: Any) -> An
     # The panels are laid in arcsinh of the logit, which reins in the long tails of tiny shapes.
     edges = np.arcsinh(edges)
     owners, columns = np.nonzero(edges[:, 1:] > edges[:, :-1])
-    start, stop, total = edges[owners, columns], edges[owners, columns + 1], 0.0
+    start, stop, total = edges[owners, columns], edges[owners, columns + 1], np.zeros(1)
 
-    def sums(values: Any) -> Any:
+    def sums(values: FloatArray) -> FloatArray:
         return np.array([np.bincount(owners, row, len(edges)) for row in values])
 
     for _ in range(MOST_HALVINGS):

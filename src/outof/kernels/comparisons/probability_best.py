@@ -1,11 +1,10 @@
 """Which of several independent Betas is the highest: integrals over the logit, for many sets at once."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import require
+from outof.checks import FloatArray, Integers, Numbers, require
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.panels import NODES, integrate, logit_range
 from outof.kernels.compiler.jobs import in_chunks, job_of
@@ -16,17 +15,19 @@ LARGEST_SHAPE = 1e18
 ARMS_PER_CHUNK = 1024
 
 
-def require_wide_enough(shapes: Any, whose: str) -> None:
+def require_wide_enough(shapes: FloatArray, whose: str) -> None:
     message = whose + " has a shape of {value}. Comparisons take shapes up to 1e18."
     require(shapes <= LARGEST_SHAPE, message, value=shapes)
 
 
-def gamma_unit(shapes: Any, rates: Any) -> Any:
+def gamma_unit(shapes: FloatArray, rates: Numbers) -> FloatArray:
     """For each row, a unit in which its Gammas are so small that each is Beta(shape, rate * unit)."""
     return 2.0**70 * ((shapes + 1000) / rates).max(axis=1)
 
 
-def by_chunks_of_tests(function: Callable[[slice], Any], tests: int, arms: int, outputs: int) -> Any:
+def by_chunks_of_tests(
+    function: Callable[[slice], FloatArray | list[FloatArray]], tests: int, arms: int, outputs: int
+) -> FloatArray:
     """`function(rows)` gives its outputs along the first axis."""
     results = np.empty((outputs, tests))
 
@@ -38,7 +39,7 @@ def by_chunks_of_tests(function: Callable[[slice], Any], tests: int, arms: int, 
     return results
 
 
-def edges_around(low: Any, high: Any, start: Any, stop: Any) -> Any:
+def edges_around(low: FloatArray, high: FloatArray, start: FloatArray, stop: FloatArray) -> FloatArray:
     """The range in two halves, with further edges around each arm that is narrow beside it."""
     start, stop = start[:, None], stop[:, None]
     narrow = np.tile(4 * (np.arcsinh(high) - np.arcsinh(low)) < np.arcsinh(stop) - np.arcsinh(start), 3)
@@ -46,13 +47,13 @@ def edges_around(low: Any, high: Any, start: Any, stop: Any) -> Any:
     return np.sort(np.hstack([start, np.sinh((np.arcsinh(start) + np.arcsinh(stop)) / 2), stop, own]), axis=1)
 
 
-def _contest(a: Any, b: Any) -> Any:
+def _contest(a: FloatArray, b: FloatArray) -> list[FloatArray]:
     """Each arm's chance of being highest, then the expected loss of one of them, then which that is."""
     low, high = logit_range(a, b)
     # Below the highest of the lower ends, some arm is all but sure to be higher.
     leader = low.argmax(axis=1)
 
-    def integrands(owners: Any, logits: Any) -> Any:
+    def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
         below, _, density = logit_tails(a.T[:, owners, None], b.T[:, owners, None], logits)
         below = np.maximum(below, 1e-300)
         others, values = below.prod(axis=0) / below, np.empty((len(below) + 1, *logits.shape))
@@ -69,7 +70,7 @@ def _contest(a: Any, b: Any) -> Any:
     ]
 
 
-def chances_and_loss(a: Any, b: Any) -> tuple[Any, Any, Any]:
+def chances_and_loss(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
     """`_contest` for any number of rows: the chances, then one arm's expected loss, and that arm."""
     arms = a.shape[1]
     found = by_chunks_of_tests(lambda rows: _contest(a[rows], b[rows]), len(a), arms, arms + 2)

@@ -5,11 +5,9 @@ shapes have the larger sum, it is a log-concave bell no more than sqrt(2) times 
 on which the rule converges geometrically.
 """
 
-from typing import Any
-
 import numpy as np
 
-from outof.checks import unconverged
+from outof.checks import FloatArray, Integers, unconverged
 from outof.kernels.beta.probabilities import LOG, LOG_UPPER, densities, tails
 from outof.kernels.special.arithmetic import swapped
 
@@ -19,7 +17,7 @@ DEPTH = 36.0
 MOST_ROUNDS = 60
 
 
-def log_exceeds(a: Any, b: Any, c: Any, d: Any) -> Any:
+def log_exceeds(a: FloatArray, b: FloatArray, c: FloatArray, d: FloatArray) -> FloatArray:
     """log P(X > Y) for X ~ Beta(a, b) and Y ~ Beta(c, d), in one-dimensional arrays.
 
     Needs one of the two to have shapes that sum to 100 or more, and an integrand that falls at least as fast
@@ -38,7 +36,7 @@ def log_exceeds(a: Any, b: Any, c: Any, d: Any) -> Any:
     return np.minimum(result, 0.0)
 
 
-def _integrate(shapes: Any, tail: object) -> Any:
+def _integrate(shapes: FloatArray, tail: np.record) -> FloatArray:
     """`shapes` holds those of the density, those of the tail, and the odds near the integrand's peak."""
     a, b, c, d, odds = shapes
     centre, precision = odds / (1 + odds), (a + b) * odds / (1 + odds) ** 2
@@ -49,7 +47,7 @@ def _integrate(shapes: Any, tail: object) -> Any:
     step = np.where(narrow, np.ceil(step * centre * (1 - centre) / grain) * grain, step)
     centre = np.round(centre / grain) * grain
 
-    def log_heights(live: Any, nodes: Any) -> Any:
+    def log_heights(live: Integers | slice, nodes: FloatArray | Integers) -> FloatArray:
         even, offsets = narrow[live, None], step[live, None] * nodes
         shifted = odds[live, None] * np.exp(offsets)
         x = np.where(even, centre[live, None] + offsets, shifted / (1 + shifted))

@@ -5,17 +5,22 @@ import hashlib
 import inspect
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, event
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
+from numpy.typing import NDArray
 
 from outof import checks
+from outof.checks import FloatArray
 from outof.kernels.compiler import lanes
+from outof.kernels.compiler.lanes import Positions, Row
 from outof.kernels.compiler.tracing import DOUBLE, WHOLE, TracedWork, repeated
 
 # Routines allocate nothing, so they need no reference counting, and Python calls only the outermost one.
@@ -30,13 +35,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
-def _compiled_form(function: Callable[..., Any]) -> Callable[[lanes.Function], lanes.Function]:
-    return extending.overload(function, jit_options=OPTIONS)  # type: ignore[no-any-return]
+def _compiled_form(function: Callable[..., object]) -> Callable[[lanes.Function], lanes.Function]:
+    return extending.overload(function, jit_options=OPTIONS)
+
+
+# Numba matches an overload's signature with its implementation's, so the outer function of each pair is
+# annotated alike, though it is called with the arguments' types.
 
 
 @_compiled_form(lanes.select)
-def _select(row: Any, wanted: Any, n: Any, found: Any) -> Any:
-    def without_branches(row: Any, wanted: Any, n: Any, found: Any) -> Any:
+def _select(row: Row, wanted: float, n: int, found: Positions) -> Callable[..., np.int64]:
+    def without_branches(row: Row, wanted: float, n: int, found: Positions) -> np.int64:
         count = np.uint64(0)
         for i in range(n):
             found[count] = i
@@ -47,8 +56,8 @@ def _select(row: Any, wanted: Any, n: Any, found: Any) -> Any:
 
 
 @_compiled_form(lanes.copy)
-def _copy(source: Any, target: Any, n: Any) -> Any:
-    def loop(source: Any, target: Any, n: Any) -> Any:
+def _copy(source: Row, target: Row, n: int) -> Callable[..., None]:
+    def loop(source: Row, target: Row, n: int) -> None:
         for i in range(n):
             target[i] = source[i]
 
@@ -56,8 +65,8 @@ def _copy(source: Any, target: Any, n: Any) -> Any:
 
 
 @_compiled_form(lanes.gather)
-def _gather(source: Any, positions: Any, target: Any, n: Any) -> Any:
-    def loop(source: Any, positions: Any, target: Any, n: Any) -> Any:
+def _gather(source: Row, positions: Positions, target: Row, n: int) -> Callable[..., None]:
+    def loop(source: Row, positions: Positions, target: Row, n: int) -> None:
         for i in range(n):
             target[i] = source[positions[i]]
 
@@ -65,21 +74,23 @@ def _gather(source: Any, positions: Any, target: Any, n: Any) -> Any:
 
 
 @_compiled_form(lanes.scatter)
-def _scatter(source: Any, positions: Any, target: Any, n: Any) -> Any:
-    def loop(source: Any, positions: Any, target: Any, n: Any) -> Any:
+def _scatter(source: Row, positions: Positions, target: Row, n: int) -> Callable[..., None]:
+    def loop(source: Row, positions: Positions, target: Row, n: int) -> None:
         for i in range(n):
             target[positions[i]] = source[i]
 
     return loop
 
 
-def _teach_sweep(sweep: Any) -> None:
+def _teach_sweep(sweep: Callable[..., int]) -> None:
     """Have Numba write a loop of vector instructions wherever a routine calls this sweep."""
 
-    def result_type(*arguments: Any) -> Any:
+    def result_type(*arguments: types.Type) -> types.Type:
         return types.int64
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
         (work, n, *numbers), kinds = arguments, signature.args
         start = builder.bitcast(work, DOUBLE.as_pointer())
         numbers = [
@@ -88,7 +99,7 @@ def _teach_sweep(sweep: Any) -> None:
         ]
         total = cgutils.alloca_once_value(builder, WHOLE(0))
         with cgutils.for_range_slice(builder, WHOLE(0), n, WHOLE(lanes.WIDTH)) as (lane, _):
-            flags = sweep.__wrapped__(TracedWork(builder, start, kinds[0].dtype, lane), *numbers)
+            flags = inspect.unwrap(sweep)(TracedWork(builder, start, kinds[0].dtype, lane), *numbers)
             if flags is not None:
                 builder.store(
                     builder.add(builder.load(total), flags.count_below(builder.sub(n, lane))), total
@@ -114,12 +125,12 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def __init__(self, callback: Callable[[], object]) -> None:
         self.pending, self.thread = [callback], threading.get_ident()
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         # Listeners also hear of what the program's other threads compile.
         if self.pending and threading.get_ident() == self.thread:
             self.pending.pop()()
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         pass
 
 
@@ -127,7 +138,9 @@ class _NotCachedError(Exception):
     pass
 
 
-def from_cache(function: Callable[..., Any], takes: np.dtype[np.void], matrices: int) -> Any:
+def from_cache(
+    function: Callable[..., int], takes: np.dtype[np.void], matrices: int
+) -> Callable[..., int] | None:
     """As `compile_routine`, but None where that would have to compile."""
 
     def refuse() -> None:
@@ -140,26 +153,26 @@ def from_cache(function: Callable[..., Any], takes: np.dtype[np.void], matrices:
 
 
 def compile_routine(
-    function: Callable[..., Any],
+    function: Callable[..., int],
     takes: np.dtype[np.void],
     matrices: int,
     announce: Callable[[], object],
-) -> Callable[..., Any]:
+) -> Callable[..., int]:
     """Machine code for a routine, which releases the GIL and does not check its arguments' types.
 
     `takes` is the layout of its workspace. It is called with an array of one such record, then a number, and
     then any `matrices` in a tuple.
     """
 
-    def on_record(records: Any, n: int) -> Any:
+    def on_record(records: NDArray[np.void], n: int) -> int:
         return function(records[0], n)
 
-    def on_matrices(records: Any, n: int, arrays: Any) -> Any:
+    def on_matrices(records: NDArray[np.void], n: int, arrays: tuple[FloatArray, ...]) -> int:
         return function(records[0], n, arrays)
 
-    entry: Any = on_matrices if matrices else on_record
+    entry: Callable[..., int] = on_matrices if matrices else on_record
     entry.__qualname__ = f"{function.__name__}_{_fingerprint()}"
-    signature: Any = (numba.from_dtype(takes)[::1], types.int64)
+    signature: tuple[types.Type, ...] = (numba.from_dtype(takes)[::1], types.int64)
     if matrices:
         signature = (*signature, types.UniTuple(types.float64[:, :], matrices))
     with event.install_listener("numba:compile", _Announcer(announce)):
@@ -172,5 +185,5 @@ def compile_routine(
         except RuntimeError:  # No folder for the cache can be written to.
             dispatcher = numba.njit(**ENTRY_OPTIONS)(entry)
         # The entry point itself, since the dispatcher spends microseconds recognising a record's type.
-        compiled: Callable[..., Any] = dispatcher.compile(signature)
+        compiled: Callable[..., int] = dispatcher.compile(signature)
     return compiled

@@ -2,14 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from outof.checks import Floats
+from outof.checks import FloatArray, Integers, Numbers
 from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
 
@@ -18,6 +18,8 @@ from outof.kernels.compiler.lanes import CHUNK
 MEDIUM_JOB, PATIENCE_SECONDS = 200_000, 0.6
 # A kernel that is not in the cache takes several seconds to compile, and so waits for more.
 LARGE_JOB, COLD_PATIENCE_SECONDS = 1_000_000, 3.0
+
+Value = TypeVar("Value")
 
 JOB_SIZE: ContextVar[int] = ContextVar("job_size", default=0)
 PATIENT: ContextVar[bool] = ContextVar("patient", default=False)
@@ -34,7 +36,7 @@ def thread_count() -> int:
 
 
 @contextmanager
-def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield
@@ -89,7 +91,7 @@ def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) ->
         raise errors[0]
 
 
-def flatten(arrays: tuple[Floats, ...]) -> tuple[tuple[int, ...], list[Any]]:
+def flatten(arrays: tuple[Numbers | Integers, ...]) -> tuple[tuple[int, ...], list[FloatArray]]:
     """The shape that the arrays broadcast to, and each as one dimension of that size, a view if possible."""
     together = np.broadcast(*arrays)
     shape, full = together.shape, list(map(np.asarray, arrays))
@@ -99,14 +101,14 @@ def flatten(arrays: tuple[Floats, ...]) -> tuple[tuple[int, ...], list[Any]]:
     return shape, [array if array.ndim == 1 else array.reshape(-1) for array in full]
 
 
-def _repeated(one: Any, size: int) -> Any:
+def _repeated(one: FloatArray, size: int) -> FloatArray:
     """As `np.broadcast_to`, in a fifth of its time."""
     return np.ndarray(size, one.dtype, one.tobytes(), strides=(0,))
 
 
 def elementwise(
-    function: Callable[..., tuple[Floats, ...]], *arrays: Floats, outputs: int
-) -> tuple[Floats, ...]:
+    function: Callable[..., Sequence[Numbers]], *arrays: Numbers | Integers, outputs: int
+) -> tuple[FloatArray, ...]:
     """Apply a function of arrays chunk by chunk, so that its temporaries stay small and threads share it."""
     shape, inputs = flatten(arrays)
     results = [np.empty(len(inputs[0])) for _ in range(outputs)]

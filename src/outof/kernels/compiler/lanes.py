@@ -14,17 +14,29 @@ Both ways perform the same IEEE operations in the same order, and so agree to th
 import functools
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-Lane: TypeAlias = Any
-"""A value in a sweep: a number, an array of them, or the compiler's stand-in for one."""
-Row: TypeAlias = Any
-Work: TypeAlias = Any
-"""A workspace: named rows, settings and smaller workspaces."""
+from outof.checks import FloatArray, Integers, Numbers
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Lane: TypeAlias = FloatArray
+"""A value in a sweep. NumPy's scalars and the compiler's stand-ins behave as this array does."""
+Bits: TypeAlias = Integers
+"""The same, for the bits of a double, as unsigned 64-bit words."""
+Row: TypeAlias = FloatArray
+Positions: TypeAlias = NDArray[np.uint64]
+
+
+class Work(Protocol):
+    """A workspace: rows, settings and smaller workspaces, under the names that its `layout` gives them."""
+
+    def __getattribute__(self, name: str, /) -> Any: ...
+    def __setattr__(self, name: str, value: object, /) -> None: ...
+
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 # Lanes per vector. Two AVX2 registers' worth gives the processor independent work during each wait.
 WIDTH = 8
@@ -34,18 +46,20 @@ BLOCK = 272
 # Elements handed to a kernel at once: enough to hide Python's overhead, few enough to stay in cache.
 CHUNK = 120 * BLOCK
 
-SWEEPS: list[Any] = []
-ROUTINES: list[Callable[..., Any]] = []
+SWEEPS: list[Callable[..., int]] = []
+ROUTINES: list[Callable[..., object]] = []
 
 
-def layout(rows: str, length: int = BLOCK, *, indices: str = "", **parts: Any) -> np.dtype[np.void]:
+def layout(
+    rows: str, length: int = BLOCK, *, indices: str = "", **parts: np.dtype[np.void]
+) -> np.dtype[np.void]:
     """The type of a workspace: rows of doubles, rows of positions, and parts with types of their own."""
-    fields: list[Any] = [(name, float, length) for name in rows.split()]
+    fields: list[tuple[object, ...]] = [(name, float, length) for name in rows.split()]
     fields += [(name, np.uint64, length) for name in indices.split()]
     return np.dtype(fields + list(parts.items()), align=True)
 
 
-def settings(kind: np.dtype[np.void], **values: Any) -> np.record:
+def settings(kind: np.dtype[np.void], **values: Numbers) -> np.record:
     """What a kernel is told once for a whole job. A workspace holds it under the name `settings`."""
     record: np.record = np.array([tuple(values[name] for name in kind.names or ())], (np.record, kind))[0]
     return record
@@ -54,20 +68,23 @@ def settings(kind: np.dtype[np.void], **values: Any) -> np.record:
 class _View:
     """Some lanes of an uncompiled workspace."""
 
-    def __init__(self, work: SimpleNamespace, lanes: int | slice) -> None:
+    _work: Work
+    _lanes: int | slice
+
+    def __init__(self, work: Work, lanes: int | slice) -> None:
         vars(self).update(_work=work, _lanes=lanes)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         part = getattr(self._work, name)
         if type(part) is np.ndarray:
             return part[self._lanes].copy()
         return _View(part, self._lanes) if type(part) is SimpleNamespace else part
 
-    def __setattr__(self, name: str, value: Lane) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         getattr(self._work, name)[self._lanes] = value
 
 
-def sweep(function: Callable[..., Any]) -> Callable[..., int]:
+def sweep(function: Callable[..., object]) -> Callable[..., int]:
     """Turn `function(lane, *numbers)` into `function(workspace, n, *numbers)`, over the first n lanes.
 
     If the function returns a truth value, the sweep returns the number of lanes where it is true. Compiled,
@@ -79,7 +96,7 @@ def sweep(function: Callable[..., Any]) -> Callable[..., int]:
         # NumPy's scalars are about ten times quicker than its shortest arrays.
         parts = range(n) if n < 8 else [slice(n)]
         flags = [function(_View(work, part), *map(np.float64, numbers)) for part in parts]
-        return int(np.count_nonzero(flags)) if flags and flags[0] is not None else 0
+        return int(np.count_nonzero(np.asarray(flags))) if flags and flags[0] is not None else 0
 
     SWEEPS.append(over)
     return over
@@ -91,10 +108,10 @@ def routine(function: Function) -> Function:
     return function
 
 
-# These four move lanes between rows. `compiler` gives each a loop in place of NumPy's indexing.
+# These four move lanes between rows. `build` gives each a loop in place of NumPy's indexing.
 
 
-def select(row: Row, wanted: float, n: int, found: Row) -> int:
+def select(row: Row, wanted: float, n: int, found: Positions) -> int:
     """Put in `found` the positions among the first n where `row` is `wanted`, and return how many."""
     positions = np.flatnonzero(row[:n] == wanted)
     found[: len(positions)] = positions
@@ -105,10 +122,10 @@ def copy(source: Row, target: Row, n: int) -> None:
     target[:n] = source[:n]
 
 
-def gather(source: Row, positions: Row, target: Row, n: int) -> None:
+def gather(source: Row, positions: Positions, target: Row, n: int) -> None:
     """Also safe in place, for rising positions."""
     target[:n] = source[positions[:n].view(np.int64)]
 
 
-def scatter(source: Row, positions: Row, target: Row, n: int) -> None:
+def scatter(source: Row, positions: Positions, target: Row, n: int) -> None:
     target[positions[:n].view(np.int64)] = source[:n]

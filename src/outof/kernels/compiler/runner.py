@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from outof.checks import Floats, unconverged
+from outof.checks import FloatArray, Floats, Numbers, unconverged
 from outof.kernels.compiler.jobs import (
     ANNOUNCE,
     COLD_PATIENCE_SECONDS,
@@ -25,7 +25,7 @@ from outof.kernels.compiler.lanes import BLOCK, CHUNK, Work
 _POSITIONS = np.arange(CHUNK, dtype=float)
 
 
-def _namespace(layout: np.dtype[Any], length: int) -> Work:
+def _namespace(layout: np.dtype[np.void], length: int) -> Work:
     """An uncompiled workspace. Every row has the job's length, since NumPy is quickest on long rows."""
     fields = {name: layout[name] for name in layout.names or () if name != "settings"}
     return SimpleNamespace(
@@ -39,17 +39,17 @@ def _namespace(layout: np.dtype[Any], length: int) -> Work:
 class _Record:
     """A compiled workspace, with quick ways to reach its rows and their first elements."""
 
-    def __init__(self, layout: np.dtype[Any]) -> None:
+    def __init__(self, layout: np.dtype[np.void]) -> None:
         self.array = np.zeros(1, layout)
         self.rows = {name: self.array[name][0] for name in layout.names or ()}
-        self.numbers = self.array.view(float).data
-        self.settings: object = None
+        self.numbers: Any = self.array.view(float).data
+        self.settings: np.record | None = None
 
 
 class _Routine:
     """A routine with its workspaces, and its machine code once it has some."""
 
-    def __init__(self, function: Callable[..., int], layout: np.dtype[Any]) -> None:
+    def __init__(self, function: Callable[..., int], layout: np.dtype[np.void]) -> None:
         self.function, self.layout = function, layout
         self._compiled: Callable[..., int] | None = None
         self._seconds_uncompiled, self._in_medium_jobs, self._may_be_cached = 0.0, 0, True
@@ -72,7 +72,7 @@ class _Routine:
             elif self._compiled is None and self._may_be_cached:
                 self._compiled, self._may_be_cached = from_cache(self.function, self.layout, matrices), False
 
-    def _run_uncompiled(self, work: Work, *arguments: Any) -> int:
+    def _run_uncompiled(self, work: Work, *arguments: int | tuple[FloatArray, ...]) -> int:
         start = time.thread_time()
         # Sweeps work out both sides of every `where`, and the side not taken may overflow.
         with np.errstate(all="ignore"):
@@ -80,7 +80,7 @@ class _Routine:
         self._seconds_uncompiled += time.thread_time() - start
         return failures
 
-    def _take_record(self, settings: object) -> _Record:
+    def _take_record(self, settings: np.record | None) -> _Record:
         try:
             record = self._idle.pop()
         except IndexError:
@@ -98,16 +98,16 @@ class Kernel(_Routine):
     """
 
     def __init__(
-        self, function: Callable[..., int], layout: np.dtype[Any], inputs: str, outputs: str
+        self, function: Callable[..., int], layout: np.dtype[np.void], inputs: str, outputs: str
     ) -> None:
         super().__init__(function, layout)
         self.inputs, self.outputs = inputs.split(), outputs.split()
-        fields: Any = layout.fields
+        fields = dict(layout.fields or {})
         self._input_places = [fields[name][1] // 8 for name in self.inputs]
         self._output_places = [fields[name][1] // 8 for name in self.outputs]
         self._numbered = "position" in fields
 
-    def __call__(self, *arrays: Floats, settings: object = None) -> Any:
+    def __call__(self, *arrays: Numbers, settings: np.record | None = None) -> list[Floats]:
         """The outputs for inputs that broadcast together. `settings` is a record of `layout["settings"]`."""
         for array in arrays:
             if not isinstance(array, float):
@@ -126,10 +126,10 @@ class Kernel(_Routine):
         self._idle.append(record)
         return results
 
-    def _on_arrays(self, arrays: tuple[Floats, ...], settings: object) -> list[Any]:
+    def _on_arrays(self, arrays: tuple[Numbers, ...], settings: np.record | None) -> list[FloatArray]:
         shape, inputs = flatten(arrays)
         size = len(inputs[0])
-        results = [np.empty(size) for _ in self.outputs]
+        results: list[FloatArray] = [np.empty(size) for _ in self.outputs]
         if self._compiled is None:
             self._compile_if_repaid(size)
 
@@ -143,7 +143,9 @@ class Kernel(_Routine):
             self._run(inputs, results, settings, 0)
         return results if len(shape) == 1 else [result.reshape(shape) for result in results]
 
-    def _run(self, inputs: list[Any], results: list[Any], settings: object, start: int) -> None:
+    def _run(
+        self, inputs: list[FloatArray], results: list[FloatArray], settings: np.record | None, start: int
+    ) -> None:
         n, code = len(inputs[0]), self._compiled
         if code is None:
             work = _namespace(self.layout, n)
@@ -169,7 +171,7 @@ class MatrixKernel(_Routine):
     It is handed a tuple of the same rows of each, and takes a lane for each row, so there should be many.
     """
 
-    def __call__(self, *matrices: Any, settings: object = None) -> None:
+    def __call__(self, *matrices: FloatArray, settings: np.record | None = None) -> None:
         rows, columns = matrices[0].shape
         if self._compiled is None:
             self._compile_if_repaid(rows * columns, len(matrices))
@@ -191,5 +193,5 @@ class MatrixKernel(_Routine):
         in_chunks(task, rows, max(4 * CHUNK // (columns * BLOCK), 1) * BLOCK)
 
 
-def _aligned(matrix: Any) -> Any:
+def _aligned(matrix: FloatArray) -> FloatArray:
     return matrix if matrix.dtype == float and matrix.flags.aligned else matrix.astype(float)

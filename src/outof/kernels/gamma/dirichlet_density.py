@@ -5,11 +5,10 @@ mean. That is the sum of log(peak(a) / mean), less log peak(total), where peak(a
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from outof.checks import SUM_TOLERANCE
+from outof.checks import SUM_TOLERANCE, FloatArray
 from outof.kernels.beta.prefactor import peak_parts
 from outof.kernels.compiler.lanes import BLOCK, CHUNK, Lane, Work, copy, layout, routine, sweep
 from outof.kernels.compiler.runner import Kernel, MatrixKernel
@@ -65,7 +64,7 @@ def _finish(lane: Work) -> None:
 
 
 @routine
-def dirichlet_logs(work: Work, first: int, matrices: Any) -> int:
+def dirichlet_logs(work: Work, first: int, matrices: tuple[FloatArray, ...]) -> int:
     x, alpha, scale, at_mean, logs = matrices
     for start in range(0, len(x), len(work.x)):
         n = min(len(x) - start, len(work.x))
@@ -87,7 +86,7 @@ def dirichlet_logs(work: Work, first: int, matrices: Any) -> int:
 fill_with_logs = MatrixKernel(dirichlet_logs, layout("x alpha scale result total"))
 
 
-def inner_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
+def inner_logs(x: FloatArray, alpha: FloatArray, scale: FloatArray, at_mean: FloatArray) -> FloatArray:
     """The log density at points `x`, given 1 / mean and its value at the mean.
 
     It is not finite on an edge, or where the shares do not sum to 1.
@@ -105,7 +104,7 @@ def inner_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
         )
 
 
-def edge_logs(x: Any, alpha: Any, scale: Any, at_mean: Any) -> Any:
+def edge_logs(x: FloatArray, alpha: FloatArray, scale: FloatArray, at_mean: FloatArray) -> FloatArray:
     """Where one category makes the density 0 and another makes it infinite, it is taken to be 0."""
     with np.errstate(all="ignore"):
         terms = np.where((x == 0) & (alpha == 1), 1.0, _term(alpha, x * scale, np.log))

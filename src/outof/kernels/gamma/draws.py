@@ -6,13 +6,14 @@ while still logarithms. The random bits are those of `draws`, counted by row, ca
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
+from outof.checks import FloatArray, Mask, Numbers
 from outof.kernels.beta.draws import threefry, uniform
 from outof.kernels.compiler.lanes import (
     BLOCK,
+    Bits,
     Lane,
     Work,
     copy,
@@ -43,7 +44,7 @@ FEWEST_ROWS = 4 * BLOCK
 SINE = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(9)]
 
 
-def _bits(lane: Work, row: Lane, first: Lane, counter: Lane) -> tuple[Lane, Lane]:
+def _bits(lane: Work, row: Lane, first: Lane, counter: Lane) -> tuple[Bits, Bits]:
     place = (first + 2.0**52).view(np.uint64) + row.view(np.uint64)
     keys = [key.view(np.uint64) for key in (lane.settings.first_key, lane.settings.second_key)]
     return threefry(place, counter.view(np.uint64), keys)
@@ -55,12 +56,12 @@ def _clear(lane: Work) -> None:
 
 
 @sweep
-def _count_small(lane: Work) -> Lane:
+def _count_small(lane: Work) -> Mask:
     return lane.alpha < 1.0
 
 
 @sweep
-def _count_flat(lane: Work) -> Lane:
+def _count_flat(lane: Work) -> Mask:
     return lane.alpha == 1.0
 
 
@@ -160,7 +161,7 @@ def _gammas(work: Work, n: int, first: int, counter: int) -> int:
 
 
 @routine
-def _block(work: Work, n: int, first: int, alpha: Any, shares: Any) -> int:
+def _block(work: Work, n: int, first: int, alpha: FloatArray, shares: FloatArray) -> int:
     failures, stride = 0, MOST_TRIALS + 1
     _clear(work, n)
     select(work.going, 1.0, n, work.row)
@@ -195,7 +196,7 @@ def _block(work: Work, n: int, first: int, alpha: Any, shares: Any) -> int:
 
 
 @routine
-def gamma_rows(work: Work, first: int, matrices: Any) -> int:
+def gamma_rows(work: Work, first: int, matrices: tuple[FloatArray, ...]) -> int:
     alpha, shares = matrices
     failures = 0
     for start in range(0, len(alpha), len(work.alpha)):
@@ -207,7 +208,9 @@ def gamma_rows(work: Work, first: int, matrices: Any) -> int:
 fill_with_draws = MatrixKernel(gamma_rows, WORK)
 
 
-def _rows(alpha: Any, shape: tuple[int, ...], rng: Any, as_shares: bool) -> Any:
+def _rows(
+    alpha: FloatArray, shape: tuple[int, ...], rng: "np.random.Generator", as_shares: bool
+) -> FloatArray:
     values = np.empty(shape)
     keys = settings(SETTINGS, first_key=rng.random(), second_key=rng.random(), as_shares=as_shares)
     matrices = (array.reshape(-1, shape[-1]) for array in (np.broadcast_to(alpha, shape), values))
@@ -215,14 +218,14 @@ def _rows(alpha: Any, shape: tuple[int, ...], rng: Any, as_shares: bool) -> Any:
     return values
 
 
-def gamma_draws(alpha: Any, shape: tuple[int, ...], rng: Any) -> Any:
+def gamma_draws(alpha: Numbers, shape: tuple[int, ...], rng: "np.random.Generator") -> FloatArray:
     """Standard Gammas in an array of this shape."""
     if math.prod(shape) < FEWEST_ROWS:
         return rng.standard_gamma(alpha, shape or None)
     return _rows(np.expand_dims(alpha, -1), (*shape, 1), rng, False)[..., 0]
 
 
-def dirichlet_draws(alpha: Any, shape: tuple[int, ...], rng: Any) -> Any:
+def dirichlet_draws(alpha: FloatArray, shape: tuple[int, ...], rng: "np.random.Generator") -> FloatArray:
     """Shares, with `shape` before the axis of categories."""
     whole = (*shape, alpha.shape[-1])
     if math.prod(shape) >= FEWEST_ROWS:

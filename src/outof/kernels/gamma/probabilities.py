@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_shape, require
+from outof.checks import Floats, Numbers, Side, as_shape, require
 from outof.kernels.beta.limits import find_limits, find_quantile
 from outof.kernels.beta.probabilities import FAR, GAMMA_SETTINGS, NEAR, densities, tails
 from outof.kernels.beta.shortest import shortest_limits
@@ -25,14 +25,14 @@ def as_gamma_shape(values: ArrayLike) -> Floats:
     return a
 
 
-def _b(scale: Floats) -> Floats:
+def _b(scale: Numbers) -> Numbers:
     """A power of two, so that dividing by it is exact."""
     if isinstance(scale, float):
         return math.ldexp(1.0, math.frexp(scale + 1.0)[1] + 70)
     return np.ldexp(1.0, np.frexp(scale + 1.0)[1] + 70)
 
 
-def density(a: Floats, rate: Floats, x: Floats, log: bool) -> Floats:
+def density(a: Numbers, rate: Numbers, x: Numbers, log: bool) -> Numbers:
     (result,) = densities(a, rate, x, settings=GAMMA_SETTINGS[False][log])
     if not anywhere(extreme := result != result):
         return result
@@ -42,7 +42,7 @@ def density(a: Floats, rate: Floats, x: Floats, log: bool) -> Floats:
         return where(extreme, logs if log else np.exp(logs), result)
 
 
-def tail(a: Floats, rate: Floats, x: Floats, upper: bool, log: bool) -> Floats:
+def tail(a: Numbers, rate: Numbers, x: Numbers, upper: bool, log: bool) -> Numbers:
     (result,) = tails(a, rate, x, settings=GAMMA_SETTINGS[upper][log])
     if not anywhere(extreme := result != result):
         return result
@@ -54,7 +54,7 @@ def tail(a: Floats, rate: Floats, x: Floats, upper: bool, log: bool) -> Floats:
         return where(extreme, where((t > FAR) == upper, logs if log else np.exp(logs), other), result)
 
 
-def _unscaled(a: Floats, x: Floats, b: Floats, p: Floats, upper: bool) -> Floats:
+def _unscaled(a: Numbers, x: Numbers, b: Numbers, p: Numbers, upper: bool) -> Numbers:
     """The Gamma's quantile at the tail p, from the Beta's."""
     t = where(x == 1, np.inf, x * b)
     if not anywhere(t < NEAR):
@@ -64,13 +64,13 @@ def _unscaled(a: Floats, x: Floats, b: Floats, p: Floats, upper: bool) -> Floats
         return where(t < NEAR, NEAR * np.exp((log_below - tail(a, 1.0, NEAR, False, True)) / a), t)
 
 
-def quantile(a: Floats, p: Floats, upper: bool) -> Floats:
+def quantile(a: Numbers, p: Numbers, upper: bool) -> Numbers:
     # No quantile lies more than about 750 above twice the shape.
     b = _b(a + 1000)
     return _unscaled(a, find_quantile(a, b, p, upper=upper), b, p, upper)
 
 
-def limits(a: Floats, tail: Floats, side: Side) -> tuple[Floats, Floats]:
+def limits(a: Numbers, tail: Numbers, side: Side) -> tuple[Numbers, Numbers]:
     b = _b(a + 1000)
     lower, upper = find_limits(a, b, tail, side)
     return lower if side == "upper" else _unscaled(a, lower, b, tail, False), _unscaled(
@@ -78,7 +78,7 @@ def limits(a: Floats, tail: Floats, side: Side) -> tuple[Floats, Floats]:
     )
 
 
-def shortest(a: Floats, level: float) -> tuple[Floats, Floats]:
+def shortest(a: Numbers, level: float) -> tuple[Numbers, Numbers]:
     b = _b(a + 1000)
     lower, upper = shortest_limits(a, b, level)
     return lower * b, _unscaled(a, upper, b, level, False)

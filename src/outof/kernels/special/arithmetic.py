@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from outof.checks import FloatArray, Floats, Integers, Numbers, Truths
 from outof.kernels.compiler.lanes import Lane
 
 
-def where(condition: Lane, if_true: Lane, if_false: Lane) -> Lane:
+def where(condition: Truths, if_true: Numbers, if_false: Numbers) -> Floats:
     if isinstance(if_true, float) and isinstance(if_false, float):
         if type(condition) is bool:
             return if_true if condition else if_false
@@ -16,31 +17,36 @@ def where(condition: Lane, if_true: Lane, if_false: Lane) -> Lane:
     return np.where(condition, if_true, if_false)
 
 
-def anywhere(condition: Lane) -> bool:
+def anywhere(condition: Truths) -> bool:
     """`np.any`, without its microseconds on a single truth value. Not for sweeps."""
     return bool(condition.any() if type(condition) is np.ndarray else condition)
 
 
-def flag(condition: Lane) -> Lane:
+def sums_by(groups: Integers, values: Numbers, size: int = 0) -> FloatArray:
+    """`np.bincount` with weights, which NumPy annotates as whole numbers. Not for sweeps."""
+    return np.bincount(groups, values, size).astype(float, copy=False)
+
+
+def flag(condition: Truths) -> Lane:
     """1 or 0, since rows hold doubles."""
     return where(condition, 1.0, 0.0)
 
 
-def swapped(condition: Lane, first: Lane, second: Lane) -> tuple[Lane, Lane]:
+def swapped(condition: Truths, first: Numbers, second: Numbers) -> tuple[Floats, Floats]:
     return where(condition, second, first), where(condition, first, second)
 
 
-def larger(first: Lane, second: Lane) -> Lane:
+def larger(first: Numbers, second: Numbers) -> Floats:
     """The larger, or `second` if either is NaN."""
     return where(first > second, first, second)
 
 
-def smaller(first: Lane, second: Lane) -> Lane:
+def smaller(first: Numbers, second: Numbers) -> Floats:
     """The smaller, or `second` if either is NaN."""
     return where(first < second, first, second)
 
 
-def clip(value: Lane, low: Lane, high: Lane) -> Lane:
+def clip(value: Numbers, low: Numbers, high: Numbers) -> Floats:
     """The nearest value in the range; NaN becomes `low`."""
     return smaller(larger(value, low), high)
 
@@ -67,7 +73,7 @@ def _high_half(value: Lane) -> Lane:
     return spread - (spread - value)
 
 
-def polynomial(coefficients: Sequence[Lane], x: Lane) -> Lane:
+def polynomial(coefficients: Sequence[Numbers] | FloatArray, x: Numbers) -> Floats:
     """Lowest power first. Long ones split into even and odd halves, which the processor overlaps."""
     if len(coefficients) >= 8:
         square = x * x
@@ -78,5 +84,5 @@ def polynomial(coefficients: Sequence[Lane], x: Lane) -> Lane:
     return total
 
 
-def rational(coefficients: Sequence[Sequence[float]], x: Lane) -> Lane:
+def rational(coefficients: Sequence[Sequence[float]], x: Numbers) -> Floats:
     return polynomial(coefficients[0], x) / polynomial(coefficients[1], x)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from outof.kernels.compiler.lanes import Lane
+from outof.checks import Numbers
+from outof.kernels.compiler.lanes import Bits, Lane
 from outof.kernels.special.arithmetic import clip, polynomial, where
 from outof.kernels.special.coefficients import ATANH, EXP
 
@@ -14,7 +15,7 @@ _BITS_OF_2_TO_52 = (1023 + 52) << 52
 _BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.uint64))
 
 
-def doublings(value: Lane, reference: Lane, offset: int = 0) -> tuple[Lane, Lane]:
+def doublings(value: Lane, reference: Bits | int, offset: int = 0) -> tuple[Lane, Bits]:
     """About log2(value / reference), as a whole number and as the bits that add it to an exponent.
 
     The bits of a positive double are a piecewise linear logarithm of it; `offset` sets the rounding.
@@ -98,7 +99,7 @@ def _exp_parts(x: Lane, limit: float) -> tuple[Lane, Lane]:
     return r + r * r * polynomial(EXP, r), k
 
 
-def times_exp(factor: Lane, x: Lane, k: Lane = -0.0) -> Lane:
+def times_exp(factor: Numbers, x: Lane, k: Numbers = -0.0) -> Lane:
     """factor exp(x) 2^k, also where exp(x) alone is out of range."""
     rest, exponent = _exp_parts(x, 2700.0)
     return scaled(factor + factor * rest, exponent + k)

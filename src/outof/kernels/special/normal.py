@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from outof.checks import Floats
+from outof.checks import FloatArray, Numbers
 from outof.kernels.special.arithmetic import polynomial, rational
 from outof.kernels.special.coefficients import MILLS
 
@@ -12,7 +12,7 @@ from outof.kernels.special.coefficients import MILLS
 _FAR_SERIES = [(-1) ** k * math.prod(range(1, 2 * k, 2)) for k in range(16)]
 
 
-def normal_cdf(z: Floats) -> Floats:
+def normal_cdf(z: Numbers) -> FloatArray:
     distance = np.minimum(np.abs(z), 40.0)
     far = np.maximum(distance, 12.0)
     ratio = np.where(distance < 12, rational(MILLS, distance), polynomial(_FAR_SERIES, far**-2) / far)
