@@ -73,10 +73,9 @@ class Categories(Parameters):
         *others, last = values
         alpha = np.asarray(last)
         shape = common_shape(**dict(zip(self.__match_args__, [*others, alpha[..., 0]], strict=True)))
-        others = [frozen(value, shape) if shape else float(value) for value in others]
-        for name, value in zip(
-            self.__match_args__, [*others, frozen(alpha, (*shape, alpha.shape[-1]))], strict=True
-        ):
+        fields = [frozen(value, shape) if shape else float(value) for value in others]
+        fields.append(frozen(alpha, (*shape, alpha.shape[-1])))
+        for name, value in zip(self.__match_args__, fields, strict=True):
             object.__setattr__(self, name, value)
         return self
 
@@ -141,5 +140,4 @@ class Categories(Parameters):
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[FloatArray, FloatArray]:
         """Equal-tailed limits for each category, each of which holds with probability `level`."""
-        lower, upper = self.marginals().interval(level)
-        return lower, upper
+        return self.marginals().interval(level)

@@ -15,7 +15,7 @@ from outof.distributions.beta_binomial import BetaBinomial
 from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
 from outof.distributions.fitting import fit_category_shapes
 from outof.distributions.gamma import GammaPoisson
-from outof.kernels.comparisons import probability_best as contests
+from outof.kernels.comparisons import probability_best
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma.dirichlet_density import edge_logs, inner_logs, log_peaks
 from outof.kernels.gamma.draws import dirichlet_draws
@@ -108,11 +108,11 @@ class Dirichlet(Categories):
 
     def p_largest(self) -> FloatArray:
         """Each category's chance of having the largest share."""
-        contests.require_wide_enough(self.alpha, "a category")
+        probability_best.require_wide_enough(self.alpha, "a category")
         # The shares are independent Gammas over their sum, so the largest share is the largest Gamma.
         shapes = self.alpha.reshape(-1, self.categories)
-        rates = np.broadcast_to(contests.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
-        return contests.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
+        rates = np.broadcast_to(probability_best.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
+        return probability_best.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
 
     def rvs(self, size: Size = None, rng: Seed = None) -> FloatArray:
         """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""

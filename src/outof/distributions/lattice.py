@@ -20,9 +20,11 @@ def runs(counts: Integers) -> tuple[Integers, Integers]:
     return owners, np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
-def first_at_most(x: FloatArray, falling: FloatArray, level: Numbers) -> FloatArray:
-    """The least x at which a falling line through the points is at or below each level."""
-    after = np.clip(np.searchsorted(-falling, -level), 1, len(x) - 1)
+def first_at_most(x: FloatArray, falling: FloatArray, target: Numbers) -> FloatArray:
+    """The least x at which a falling line through the points is at or below each target."""
+    after = np.clip(np.searchsorted(-falling, -target), 1, len(x) - 1)
     drop = falling[after - 1] - falling[after]
-    along = np.where(drop > 0, (falling[after - 1] - level) / np.where(drop > 0, drop, 1), level < falling[0])
+    along = np.where(
+        drop > 0, (falling[after - 1] - target) / np.where(drop > 0, drop, 1), target < falling[0]
+    )
     return x[after - 1] + np.clip(along, 0, 1) * (x[after] - x[after - 1])

@@ -113,9 +113,8 @@ class Mixture(Quantiles):
         blends = np.broadcast_to(self.blends, shape)
         # Each blend's weights add up to 1, so blend i spans the running sum from i to i + 1.
         chosen = np.searchsorted(np.cumsum(self.weights), blends + generator.random(shape))
-        return self.parts[np.clip(chosen, self.starts[blends], self.starts[blends + 1] - 1)].rvs(
-            rng=generator
-        )
+        chosen = np.clip(chosen, self.starts[blends], self.starts[blends + 1] - 1)
+        return self.parts[chosen].rvs(rng=generator)
 
     def predict(self, total: ArrayLike) -> "MixtureForecast":
         """The count among the next `total` cases, or in that much exposure."""
@@ -143,10 +142,8 @@ class Mixture(Quantiles):
             result = np.empty(blend.size)
             for flipped, chosen in ((False, ~(p > 0.5)), (True, p > 0.5)):
                 if chosen.any():
-                    tail, some = (
-                        1 - p[chosen] if flipped else p[chosen],
-                        blend if chosen.all() else blend.of(chosen),
-                    )
+                    tail = 1 - p[chosen] if flipped else p[chosen]
+                    some = blend if chosen.all() else blend.of(chosen)
                     result[chosen] = tail_quantile(some, tail, upper != flipped, tolerance)
             return result
 

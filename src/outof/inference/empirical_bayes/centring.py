@@ -15,8 +15,8 @@ DILUTION = 2.0**80
 EXPOSURE_SCALE, EXPOSURE_OUTLIER_SHAPE = DILUTION / 10, DILUTION / 100
 
 
-class Kinds(NamedTuple):
-    """Distinct groups in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
+class DistinctGroups(NamedTuple):
+    """Distinct groups in order of stratum. Stratum i has the rows from `starts[i]` to `starts[i + 1]`."""
 
     counts: FloatArray
     amount: FloatArray
@@ -33,38 +33,38 @@ class Kinds(NamedTuple):
 
 
 def distinct(
-    count: FloatArray, amount: FloatArray, levels: Integers | None = None, offset: FloatArray | None = None
-) -> Kinds:
+    count: FloatArray, amount: FloatArray, strata: Integers | None = None, offset: FloatArray | None = None
+) -> DistinctGroups:
     count, amount, size = np.asarray(count, float), np.asarray(amount, float), len(count)
-    level = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
+    stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
     chosen: Integers | slice = slice(None)
     rows, repeats = np.arange(size), np.ones(size)
-    if offset is None and _worth_pooling(level, count, amount):
-        keys = (level * int(count.max() + 1) + count.astype(np.int64)) * int(amount.max() + 1)
+    if offset is None and _worth_pooling(stratum, count, amount):
+        keys = (stratum * int(count.max() + 1) + count.astype(np.int64)) * int(amount.max() + 1)
         _, rows, tally = np.unique(keys + amount.astype(np.int64), return_inverse=True, return_counts=True)
         chosen, repeats = np.empty(len(tally), np.intp), tally.astype(float)
         chosen[rows] = np.arange(size)
-    elif levels is not None:
-        chosen = np.argsort(level, kind="stable")
+    elif strata is not None:
+        chosen = np.argsort(stratum, kind="stable")
         rows[chosen] = np.arange(size)
-    level, amount = level[chosen], amount[chosen]
-    starts = np.searchsorted(level, np.arange(level[-1] + 2 if size else 2))
-    return Kinds(
+    stratum, amount = stratum[chosen], amount[chosen]
+    starts = np.searchsorted(stratum, np.arange(stratum[-1] + 2 if size else 2))
+    return DistinctGroups(
         count[chosen], amount, 0.0 if offset is None else offset[chosen], repeats * (amount > 0), starts, rows
     )
 
 
-def _worth_pooling(level: Integers, count: FloatArray, amount: FloatArray) -> bool:
+def _worth_pooling(stratum: Integers, count: FloatArray, amount: FloatArray) -> bool:
     # Totals in the thousands seldom repeat, and then the sort costs more than it saves.
     if not len(amount) or np.median(amount[:: len(amount) // 10_000 + 1]) > 2000:
         return False
-    packable = (level.max() + 1) * (count.max() + 1) * (amount.max() + 1) < 2.0**62
+    packable = (stratum.max() + 1) * (count.max() + 1) * (amount.max() + 1) < 2.0**62
     return bool(packable) and all(np.array_equal(values, np.floor(values)) for values in (count, amount))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Centring:
-    """What each level's groups were like, which is what sizes and offsets are measured from."""
+    """What each stratum's groups were like, which is what sizes and offsets are measured from."""
 
     # How many groups had a case; the mean and the range of their log totals; and their mean offset.
     members: FloatArray
@@ -77,23 +77,23 @@ class Centring:
     outliers: bool
 
     @classmethod
-    def of(cls, kinds: Kinds, exposure: bool, trend: bool, outliers: bool) -> "Centring":
-        members, logs = kinds.sums(1.0), np.log(np.where(kinds.amount > 0, kinds.amount, 1))
-        centre, offset = (kinds.sums(values) / np.maximum(members, 1) for values in (logs, kinds.offset))
+    def of(cls, groups: DistinctGroups, exposure: bool, trend: bool, outliers: bool) -> "Centring":
+        members, logs = groups.sums(1.0), np.log(np.where(groups.amount > 0, groups.amount, 1))
+        centre, offset = (groups.sums(values) / np.maximum(members, 1) for values in (logs, groups.offset))
         least: FloatArray = centre
         most: FloatArray = centre
         if trend:
-            logs = np.where(kinds.amount > 0, logs, each_row(centre, kinds.starts))
-            least, most = _low_end(logs, kinds, members), -_low_end(-logs, kinds, members)
-        return cls(members, centre, least, most, offset, _dilution(kinds) if exposure else None, outliers)
+            logs = np.where(groups.amount > 0, logs, each_row(centre, groups.starts))
+            least, most = _low_end(logs, groups, members), -_low_end(-logs, groups, members)
+        return cls(members, centre, least, most, offset, _dilution(groups) if exposure else None, outliers)
 
     @property
     def outlier_shape(self) -> float:
         return 0.5 if self.dilution is None else EXPOSURE_OUTLIER_SHAPE
 
-    def population(self, kinds: Kinds) -> Population:
+    def population(self, groups: DistinctGroups) -> Population:
         """A size beyond the range that was learned from counts as the nearest within it."""
-        count, amount, offset, repeats, starts, _ = kinds
+        count, amount, offset, repeats, starts, _ = groups
         least, most, centre = (each_row(values, starts) for values in (self.least, self.most, self.centre))
         size = (np.clip(np.log(np.maximum(amount, 1e-300)), least, most) - centre) * (amount > 0)
         offset = np.broadcast_to(offset - each_row(self.offset, starts), count.shape)
@@ -103,29 +103,29 @@ class Centring:
         as_outlier = np.broadcast_to(-np.inf, count.shape)
         if self.outliers:
             as_outlier = outlier_evidence(count, total, self.outlier_shape)
-        level = np.repeat(np.arange(len(self.centre)), np.diff(starts))
+        stratum = np.repeat(np.arange(len(self.centre)), np.diff(starts))
         return Population(
-            count, total, size, offset, repeats, as_outlier, level, starts, scale, self.outliers
+            count, total, size, offset, repeats, as_outlier, stratum, starts, scale, self.outliers
         )
 
 
-def _dilution(kinds: Kinds) -> FloatArray:
-    events, exposures = kinds.sums(kinds.counts), kinds.sums(kinds.amount)
+def _dilution(groups: DistinctGroups) -> FloatArray:
+    events, exposures = groups.sums(groups.counts), groups.sums(groups.amount)
     if not exposures.any():
         raise InputError("Every exposure is 0, so there is nothing to learn a prior from.")
     pooled = np.full(len(events), (events.sum() + 0.5) / exposures.sum())
     return DILUTION * np.divide(events + 0.5, exposures, pooled, where=exposures > 0)
 
 
-def _low_end(values: FloatArray, kinds: Kinds, members: FloatArray) -> FloatArray:
-    """Each level's least value, passing over up to two lone ones where there are a hundred groups or more.
+def _low_end(values: FloatArray, groups: DistinctGroups, members: FloatArray) -> FloatArray:
+    """Each stratum's least value. Among 100 groups or more, it skips up to two that stand alone.
 
     A group whose size stands alone would set the trend by itself, which would then explain its rate away.
     """
-    firsts = kinds.starts[:-1]
+    firsts = groups.starts[:-1]
     least = np.minimum.reduceat(values, firsts)
     for _ in range(2):
-        reached = values <= each_row(least, kinds.starts)
-        lone = (members >= 100) & (kinds.sums(reached) <= 2)
+        reached = values <= each_row(least, groups.starts)
+        lone = (members >= 100) & (groups.sums(reached) <= 2)
         least = np.where(lone, np.minimum.reduceat(np.where(reached, np.inf, values), firsts), least)
     return least

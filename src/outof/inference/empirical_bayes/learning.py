@@ -11,16 +11,16 @@ from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
 from outof.errors import InputError
-from outof.inference.empirical_bayes.centring import Centring, Kinds, distinct
+from outof.inference.empirical_bayes.centring import Centring, DistinctGroups, distinct
 from outof.inference.empirical_bayes.population import Population, expit
-from outof.inference.empirical_bayes.posteriors import Blends, blends
+from outof.inference.empirical_bayes.posteriors import Components, components
 from outof.inference.empirical_bayes.quadrature import Nodes, integrate
 from outof.kernels.compiler.jobs import in_chunks, job_of
 from outof.kernels.special.arithmetic import sums_by
 
 
 class Summary(NamedTuple):
-    """What was learned, with one element per level."""
+    """What was learned, with one element per stratum."""
 
     groups: FloatArray
     typical_rate: FloatArray
@@ -39,7 +39,7 @@ class Learned(NamedTuple):
 
 
 class _Model(NamedTuple):
-    """The model as learned for each level."""
+    """The model as learned for each stratum."""
 
     centring: Centring
     nodes: Nodes
@@ -47,7 +47,7 @@ class _Model(NamedTuple):
     def summary(self) -> Summary:
         nodes, unit = self.nodes, 1.0 if self.centring.dilution is None else self.centring.dilution
         centre, trend, log_strength, share = (
-            sums_by(nodes.level, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
+            sums_by(nodes.stratum, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
         )
         return Summary(self.centring.members, expit(centre) * unit, np.exp(log_strength) / unit, trend, share)
 
@@ -55,21 +55,21 @@ class _Model(NamedTuple):
         """For the groups at `rows`. `seen` says that the model was learned from these very counts."""
         centring, summary = self.centring, self.summary()
         members = centring.members if seen else None
-        pieces = {0: Blends(np.zeros(0, int), *[np.zeros(0)] * 4)}
+        pieces = {0: Components(np.zeros(0, int), *[np.zeros(0)] * 4)}
 
         def piece(part: slice) -> None:
-            pieces[part.start] = blends(groups, part, self.nodes, members, centring.outlier_shape)
+            pieces[part.start] = components(groups, part, self.nodes, members, centring.outlier_shape)
 
-        with job_of(max(len(rows), int(np.bincount(self.nodes.level) @ np.diff(groups.starts)))):
+        with job_of(max(len(rows), int(np.bincount(self.nodes.stratum) @ np.diff(groups.starts)))):
             in_chunks(piece, len(groups.count))
         ordered = [pieces[start] for start in sorted(pieces)]
         lengths, weights, alpha, beta, prior_mean = map(np.concatenate, zip(*ordered, strict=True))
         parts: Beta | Gamma = Beta._of(alpha, beta)
         if centring.dilution is not None:
-            unit = centring.dilution[groups.level]
+            unit = centring.dilution[groups.stratum]
             parts, prior_mean = Gamma._of(alpha, beta / np.repeat(unit, lengths)), prior_mean * unit
         posterior = Mixture(rows, np.append(0, np.cumsum(lengths)), weights, parts)
-        return Learned(posterior, prior_mean[rows], summary.strength[groups.level[rows]], summary)
+        return Learned(posterior, prior_mean[rows], summary.strength[groups.stratum[rows]], summary)
 
 
 def learn(
@@ -82,10 +82,10 @@ def learn(
     trend: bool = True,
     outliers: bool = True,
 ) -> Learned:
-    """Learn a prior for each level and update it, using each count once.
+    """Learn a prior for each stratum and update it, using each count once.
 
     `count` and `amount` (totals or exposures) are one-dimensional and checked, and may be fractional.
-    `levels` numbers the groups' levels from 0 without gaps. `expected` is each group's expected rate.
+    `levels` numbers the groups' strata from 0 without gaps. `expected` is each group's expected rate.
     """
     offset = None
     if expected is not None:
@@ -94,18 +94,18 @@ def learn(
         rate = np.where(known, expected, np.median(expected[known]) if known.any() else 0.5)
         rate = np.clip(rate, 1e-30, np.inf if exposure else 1 - 1e-12)
         offset = np.log(rate if exposure else rate / (1 - rate))
-    kinds = distinct(count, amount, levels, offset)
-    model, groups = _fit(kinds, exposure, trend, outliers)
-    return model.beliefs(groups, kinds.rows, seen=True)
+    pooled = distinct(count, amount, levels, offset)
+    model, groups = _fit(pooled, exposure, trend, outliers)
+    return model.beliefs(groups, pooled.rows, seen=True)
 
 
-def _fit(kinds: Kinds, exposure: bool, trend: bool, outliers: bool) -> tuple[_Model, Population]:
-    if not len(kinds.rows):
+def _fit(pooled: DistinctGroups, exposure: bool, trend: bool, outliers: bool) -> tuple[_Model, Population]:
+    if not len(pooled.rows):
         raise InputError("There are no groups to learn a prior from.")
-    centring = Centring.of(kinds, exposure, trend, outliers)
+    centring = Centring.of(pooled, exposure, trend, outliers)
     # Each distinct group's evidence is needed tens of times.
-    with job_of(max(len(kinds.rows), 10 * len(kinds.counts))):
-        groups = centring.population(kinds)
+    with job_of(max(len(pooled.rows), 10 * len(pooled.counts))):
+        groups = centring.population(pooled)
         return _Model(centring, integrate(groups)), groups
 
 
@@ -138,12 +138,12 @@ class LearnedPrior:
 
     def meet(self, count: FloatArray, amount: FloatArray) -> Learned:
         """As `learn` gives, for one-dimensional new counts that are checked already and may be fractional."""
-        kinds = distinct(count, amount)
+        pooled = distinct(count, amount)
         with job_of(len(count)):
-            return self._model.beliefs(self._model.centring.population(kinds), kinds.rows, seen=False)
+            return self._model.beliefs(self._model.centring.population(pooled), pooled.rows, seen=False)
 
 
-def belief_from(
+def learned_posterior(
     prior: object, count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None
 ) -> Mixture:
     """The posterior under `"learn"` or a `LearnedPrior`, for counts of any shape that are not yet checked."""

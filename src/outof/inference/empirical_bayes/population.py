@@ -1,12 +1,12 @@
 """The model of how rates vary between groups, and how well a setting of it explains the counts.
 
 A group's rate is drawn from Beta(m s, (1 - m) s), or with chance e from the wide Beta(1/2, 1/2), and
-logit m = b0 + b1 size + offset, where size is the log of its total less the level's mean of those. The priors
-are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(-3/2) for s and Beta(1, 49) for e.
-The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in which
-c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
+logit m = b0 + b1 size + offset, where size is the log of its total less the stratum's mean of those. The
+priors are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(-3/2) for s and Beta(1, 49)
+for e. The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in
+which c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
 
-A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many levels at once.
+A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many strata at once.
 """
 
 import functools
@@ -35,7 +35,7 @@ def expit(logit: FloatArray) -> FloatArray:
 
 
 def each_row(values: FloatArray, starts: Integers) -> FloatArray:
-    """A value per level, in a form that lines up with rows that are in order of level."""
+    """A value per stratum, in a form that lines up with rows that are in order of stratum."""
     return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
 
 
@@ -46,7 +46,7 @@ def outlier_evidence(count: FloatArray, total: FloatArray, beta: float) -> Float
 
 @dataclass(frozen=True, slots=True)
 class Population:
-    """Distinct groups, in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
+    """Distinct groups, in order of stratum. Stratum i has the rows from `starts[i]` to `starts[i + 1]`."""
 
     count: FloatArray
     total: FloatArray
@@ -56,18 +56,18 @@ class Population:
     repeats: FloatArray
     # The evidence of each row as an outlier, or minus infinity if the model has none.
     as_outlier: FloatArray
-    level: Integers
+    stratum: Integers
     starts: Integers
     scale: float
     outliers: bool
 
     @property
-    def levels(self) -> int:
+    def strata(self) -> int:
         return len(self.starts) - 1
 
     def sums(self, *factors: FloatArray) -> FloatArray:
-        """Each level's sum of the product of the factors."""
-        if self.levels == 1:
+        """Each stratum's sum of the product of the factors."""
+        if self.strata == 1:
             return np.einsum(",".join("i" * len(factors)) + "->", *factors)[None]
         return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1])
 
@@ -77,14 +77,14 @@ class Population:
     def logits(self, settings: FloatArray) -> FloatArray:
         return self.each_row(settings[:, 0]) + self.each_row(settings[:, 1]) * self.size + self.offset
 
-    def of_levels(self, chosen: Integers) -> "Population":
-        if len(chosen) == self.levels:
+    def of_strata(self, chosen: Integers) -> "Population":
+        if len(chosen) == self.strata:
             return self
-        level, rows = runs(self.starts, chosen)
-        return self._of_rows(rows, level, self.repeats[rows])
+        stratum, rows = runs(self.starts, chosen)
+        return self._of_rows(rows, stratum, self.repeats[rows])
 
     def sampled(self, most: int) -> "Population":
-        """Evenly spaced groups from each level of more than `most` rows, standing in for the rest."""
+        """Evenly spaced groups from each stratum of more than `most` rows, standing in for the rest."""
         large = np.diff(self.starts) > most
         if not large.any():
             return self
@@ -93,18 +93,18 @@ class Population:
         repeats = stride * (np.floor(after + 1e-6) - np.floor(after + 1e-6 - self.repeats / stride))
         kept = repeats > 0
         kept[self.starts[:-1]] = True
-        return self._of_rows(np.flatnonzero(kept), self.level[kept], repeats[kept])
+        return self._of_rows(np.flatnonzero(kept), self.stratum[kept], repeats[kept])
 
-    def _of_rows(self, rows: Integers, level: Integers, repeats: FloatArray) -> "Population":
+    def _of_rows(self, rows: Integers, stratum: Integers, repeats: FloatArray) -> "Population":
         columns = {
             name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
         }
-        starts = np.append(np.flatnonzero(np.diff(level, prepend=-1)), len(rows))
-        return replace(self, **columns, repeats=repeats, level=level, starts=starts)
+        starts = np.append(np.flatnonzero(np.diff(stratum, prepend=-1)), len(rows))
+        return replace(self, **columns, repeats=repeats, stratum=stratum, starts=starts)
 
 
-class Survey(NamedTuple):
-    """The log posterior of each level's setting, at its best share of outliers, and its local shape."""
+class Expansion(NamedTuple):
+    """The log posterior of each stratum's setting, at its best share of outliers, and its local shape."""
 
     height: FloatArray
     slope: FloatArray
@@ -116,7 +116,7 @@ class Survey(NamedTuple):
     share_curvature: FloatArray
 
 
-def survey(groups: Population, settings: FloatArray, share: FloatArray, free_strength: bool) -> Survey:
+def expand(groups: Population, settings: FloatArray, share: FloatArray, free_strength: bool) -> Expansion:
     """`share` is a first guess. Without `free_strength`, log s is held where it is."""
     logit, strength = groups.logits(settings), groups.each_row(np.exp(np.minimum(settings[:, 2], 200)))
     logits = {0: logit, 1: logit + STEP, -1: logit - STEP}
@@ -139,7 +139,7 @@ def survey(groups: Population, settings: FloatArray, share: FloatArray, free_str
         bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
 
     height, slope, firm = _log_prior(settings, groups.scale, free_strength)
-    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.levels), groups.repeats
+    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.strata), groups.repeats
     share = share.copy()
     if groups.outliers:
         odds = np.exp(np.minimum(here - groups.as_outlier, 300))
@@ -160,7 +160,7 @@ def survey(groups: Population, settings: FloatArray, share: FloatArray, free_str
         slope[:, i] += groups.sums(ordinary, *factors)
     for (i, j), factors in bends.items():
         firm[:, i, j] = firm[:, j, i] = firm[:, i, j] + groups.sums(ordinary, *factors)
-    return Survey(
+    return Expansion(
         height + groups.sums(groups.repeats, here), slope, firm + curvature, firm, share, share_curvature
     )
 
@@ -185,7 +185,7 @@ def _best_share(groups: Population, odds: FloatArray, share: FloatArray) -> Floa
     cases = 1 + ORDINARY + groups.sums(groups.repeats)
     low: FloatArray = 1 / cases
     high: FloatArray = 1 - ORDINARY / cases
-    share, going = np.clip(share, low, high), np.ones(groups.levels, bool)
+    share, going = np.clip(share, low, high), np.ones(groups.strata, bool)
     for attempt in range(100):
         chance = groups.each_row(share) / (groups.each_row(share) + groups.each_row(1 - share) * odds)
         expected = groups.repeats * chance

@@ -1,8 +1,8 @@
-"""Integrates over what the population model leaves unknown, for every level at once.
+"""Integrates over what the population model leaves unknown, for every stratum at once.
 
 The strength is the doubtful part: with few groups its posterior is skewed, and flat toward "no differences at
 all". It gets the trapezoid rule in log s. At each of those nodes the centre, the trend and the share of
-outliers are near Gaussian, and get Laplace's method. A level that pins the strength down has one node.
+outliers are near Gaussian, and get Laplace's method. A stratum that pins the strength down has one node.
 """
 
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers, unconverged
-from outof.inference.empirical_bayes.population import Population, Survey, survey
+from outof.inference.empirical_bayes.population import Expansion, Population, expand
 
 # With log s known to this deviation, integrating over it moves a limit by under 1% of the interval's width.
 SHARP = 0.05
-# The first steps, which are the long ones, are taken on a sample of this many groups per level.
+# The first steps, which are the long ones, are taken on a sample of this many groups per stratum.
 SAMPLE = 20_000
 SCAN, MOST_NODES, MOST_ROUNDS = 8, 12, 200
 # Nodes end where their weight has fallen by this much, in logarithms.
@@ -22,9 +22,9 @@ DEPTH = 7.5
 
 
 class Nodes(NamedTuple):
-    """Settings of the model with their posterior weights, in order of level."""
+    """Settings of the model with their posterior weights, in order of stratum."""
 
-    level: Integers
+    stratum: Integers
     weight: FloatArray
     settings: FloatArray
     share: FloatArray
@@ -32,69 +32,69 @@ class Nodes(NamedTuple):
     spread: FloatArray
 
 
-class _Top(NamedTuple):
+class _Mode(NamedTuple):
     settings: FloatArray
-    found: Survey
+    found: Expansion
 
 
 def integrate(groups: Population) -> Nodes:
     sample = groups.sampled(SAMPLE)
-    top = _climb(sample, *_scan(sample), free_strength=True)
+    mode = _find_mode(sample, *_scan(sample), free_strength=True)
     if sample is not groups:
-        top = _climb(groups, top.settings, top.found.share, free_strength=True)
-    deviation = np.sqrt(_inverse(top.found.curvature, top.found.firm_curvature)[:, 2, 2])
-    spacing, everyone = 1.2 * np.minimum(deviation, 0.7), np.arange(groups.levels)
-    nodes = [_node(everyone, top, 0)]
+        mode = _find_mode(groups, mode.settings, mode.found.share, free_strength=True)
+    deviation = np.sqrt(_inverse(mode.found.curvature, mode.found.firm_curvature)[:, 2, 2])
+    spacing, everyone = 1.2 * np.minimum(deviation, 0.7), np.arange(groups.strata)
+    nodes = [_node(everyone, mode, 0)]
     best = nodes[0].weight.copy()
     for direction in (-1, 1):
         live = np.flatnonzero(deviation > SHARP)
-        settings, share = top.settings[live], top.found.share[live]
+        settings, share = mode.settings[live], mode.found.share[live]
         for position in range(1, MOST_NODES):
             if not len(live):
                 break
             # Nodes spread out with distance, as the posterior's features do.
-            settings[:, 2] = top.settings[live, 2] + direction * spacing[live] * 4 * np.sinh(position / 4)
-            here = _climb(groups.of_levels(live), settings, share, free_strength=False)
+            settings[:, 2] = mode.settings[live, 2] + direction * spacing[live] * 4 * np.sinh(position / 4)
+            here = _find_mode(groups.of_strata(live), settings, share, free_strength=False)
             nodes.append(node := _node(live, here, position))
             best[live] = np.maximum(best[live], node.weight)
             going = node.weight > best[live] - DEPTH
             live, settings, share = live[going], here.settings[going], here.found.share[going]
-    level, log_weight, *rest = map(np.concatenate, zip(*nodes, strict=True))
-    order = np.argsort(level, kind="stable")
-    order = order[log_weight[order] > best[level[order]] - DEPTH]
-    level, weight = level[order], np.exp(log_weight[order] - best[level[order]])
-    return Nodes(level, weight / np.bincount(level, weight)[level], *(values[order] for values in rest))
+    stratum, log_weight, *rest = map(np.concatenate, zip(*nodes, strict=True))
+    order = np.argsort(stratum, kind="stable")
+    order = order[log_weight[order] > best[stratum[order]] - DEPTH]
+    stratum, weight = stratum[order], np.exp(log_weight[order] - best[stratum[order]])
+    return Nodes(stratum, weight / np.bincount(stratum, weight)[stratum], *(values[order] for values in rest))
 
 
-def _node(levels: Integers, top: _Top, position: int) -> Nodes:
-    """One node per level, with the log of its weight."""
-    firm = top.found.firm_curvature[:, :2, :2]
+def _node(strata: Integers, mode: _Mode, position: int) -> Nodes:
+    """One node per stratum, with the log of its weight."""
+    firm = mode.found.firm_curvature[:, :2, :2]
     spread = _inverse(firm, firm)
-    log_volume = 0.5 * (np.linalg.slogdet(spread)[1] - np.log(top.found.share_curvature))
-    weight = top.found.height + log_volume + np.log(np.cosh(position / 4))
-    return Nodes(levels, weight, top.settings, top.found.share, spread.reshape(-1, 4)[:, [0, 1, 3]])
+    log_volume = 0.5 * (np.linalg.slogdet(spread)[1] - np.log(mode.found.share_curvature))
+    weight = mode.found.height + log_volume + np.log(np.cosh(position / 4))
+    return Nodes(strata, weight, mode.settings, mode.found.share, spread.reshape(-1, 4)[:, [0, 1, 3]])
 
 
 def _scan(groups: Population) -> tuple[FloatArray, FloatArray]:
-    """The best of a ladder of strengths. Going from weak to strong follows the bulk of the groups."""
+    """The best of a grid of strengths. Going from weak to strong follows the bulk of the groups."""
     # Each group counts for at most a hundred events, so that no giant sets the start.
     weight = groups.repeats / (1 + np.minimum(groups.count, groups.total - groups.count) / 100)
     events, others = groups.sums(weight * groups.count), groups.sums(weight * (groups.total - groups.count))
-    settings, share = np.zeros((groups.levels, 3)), np.full(groups.levels, 0.02 * groups.outliers)
+    settings, share = np.zeros((groups.strata, 3)), np.full(groups.strata, 0.02 * groups.outliers)
     settings[:, 0] = np.log((events + 1) / (others + groups.scale))
     weakest = np.log(2 * groups.scale)
     strongest = np.log(100 * np.maximum(np.maximum.reduceat(groups.total, groups.starts[:-1]), groups.scale))
-    best, best_settings, best_share = np.full(groups.levels, -np.inf), settings.copy(), share.copy()
-    live = np.arange(groups.levels)
-    for rung in np.linspace(0, 1, SCAN):
-        settings[:, 2] = weakest + rung * (strongest[live] - weakest)
-        top = _climb(groups.of_levels(live), settings, share, free_strength=False, tolerance=10)
-        height = _node(live, top, 0).weight
+    best, best_settings, best_share = np.full(groups.strata, -np.inf), settings.copy(), share.copy()
+    live = np.arange(groups.strata)
+    for fraction in np.linspace(0, 1, SCAN):
+        settings[:, 2] = weakest + fraction * (strongest[live] - weakest)
+        mode = _find_mode(groups.of_strata(live), settings, share, free_strength=False, tolerance=10)
+        height = _node(live, mode, 0).weight
         better = height > best[live]
-        for kept, values in ((best, height), (best_settings, top.settings), (best_share, top.found.share)):
+        for kept, values in ((best, height), (best_settings, mode.settings), (best_share, mode.found.share)):
             kept[live[better]] = values[better]
         going = height > best[live] - 50
-        live, settings, share = live[going], top.settings[going], top.found.share[going]
+        live, settings, share = live[going], mode.settings[going], mode.found.share[going]
         if not len(live):
             break
     return best_settings, best_share
@@ -108,15 +108,15 @@ def _inverse(curvature: FloatArray, firm: FloatArray) -> FloatArray:
     return np.einsum("lik,lk,ljk->lij", vectors, 1 / np.maximum(np.abs(values), 1e-14), vectors) / scales
 
 
-def _climb(
+def _find_mode(
     groups: Population, start: FloatArray, share: FloatArray, free_strength: bool, tolerance: float = 1
-) -> _Top:
+) -> _Mode:
     """Newton's method with steps of limited length, shortened until they lead uphill."""
-    settings, step, live = start.copy(), np.zeros_like(start), np.arange(groups.levels)
+    settings, step, live = start.copy(), np.zeros_like(start), np.arange(groups.strata)
     members = np.maximum(groups.sums(groups.repeats), 1)
     units = np.ones_like(start)
     units[:, 1] = np.sqrt(groups.sums(groups.repeats, groups.size, groups.size) / members)
-    found = survey(groups, settings, share, free_strength)
+    found = expand(groups, settings, share, free_strength)
     accepted = live
     for _ in range(MOST_ROUNDS):
         slope = found.slope[accepted]
@@ -131,8 +131,8 @@ def _climb(
         found.height[live[done]] += gain[done]
         live = live[~done]
         if not len(live):
-            return _Top(settings, found)
-        tried = survey(groups.of_levels(live), settings[live] + step[live], found.share[live], free_strength)
+            return _Mode(settings, found)
+        tried = expand(groups.of_strata(live), settings[live] + step[live], found.share[live], free_strength)
         uphill = tried.height > found.height[live]
         accepted = live[uphill]
         settings[accepted] += step[accepted]

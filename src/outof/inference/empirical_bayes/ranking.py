@@ -20,7 +20,7 @@ from outof.kernels.special.normal import normal_cdf, normal_quantile
 SPACING = 0.6
 SCORES = SPACING * np.arange(-8, 9)
 INWARD = (1 + SPACING**2 / 6) ** -0.5
-# Levels lie side by side on one axis of log odds or log rates, this far apart.
+# Strata lie side by side on one axis of log odds or log rates, this far apart.
 ROOM = 256.0
 
 
@@ -31,41 +31,45 @@ def ranks(
     expected: FloatArray | None = None,
     level: float = 0.95,
 ) -> tuple[Integers, Integers, Integers]:
-    """Each group's rank within its level, 1 for the highest mean, and limits for its true rank.
+    """Each group's rank within its stratum, 1 for the highest mean, and limits for its true rank.
 
-    `levels` numbers the groups' levels from 0. With `expected` rates, it is the ratio to them that is ranked.
+    `levels` numbers the groups' strata from 0. With `expected` rates, it is the ratio to them that is ranked.
     """
-    blend = posterior if isinstance(posterior, Mixture) else Mixture.of(posterior)
-    tail, size = (1 - as_level(level)) / 2, len(blend)
+    mixture = posterior if isinstance(posterior, Mixture) else Mixture.of(posterior)
+    tail, size = (1 - as_level(level)) / 2, len(mixture)
     if not size:
         return (np.zeros(0, np.int64),) * 3
-    within = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
-    kinds = np.arange(size)
+    stratum = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
+    rows = np.arange(size)
     repeats: FloatArray | Integers = np.ones(size)
     if expected is None:
-        _, kinds, repeats = np.unique(within * (blend.blends.max() + 1) + blend.blends, False, True, True)
+        _, rows, repeats = np.unique(stratum * (mixture.blends.max() + 1) + mixture.blends, False, True, True)
     chosen = np.empty(len(repeats), np.intp)
-    chosen[kinds] = np.arange(size)
-    blend, within, divisor = blend[chosen], within[chosen], 1.0 if expected is None else expected[chosen]
-    members = np.bincount(within, repeats)[within]
-    odds = isinstance(blend.parts, Beta) and expected is None
+    chosen[rows] = np.arange(size)
+    mixture, stratum, divisor = (
+        mixture[chosen],
+        stratum[chosen],
+        1.0 if expected is None else expected[chosen],
+    )
+    members = np.bincount(stratum, repeats)[stratum]
+    odds = isinstance(mixture.parts, Beta) and expected is None
 
     def place(p: float, upper: bool) -> FloatArray:
-        x = np.maximum(blend._quantile(p, upper, tolerance=1e-2) / divisor, 1e-50)
-        return within * ROOM + np.clip(np.log(x / np.maximum(1 - x, 1e-17) if odds else x), -120, 120)
+        x = np.maximum(mixture._quantile(p, upper, tolerance=1e-2) / divisor, 1e-50)
+        return stratum * ROOM + np.clip(np.log(x / np.maximum(1 - x, 1e-17) if odds else x), -120, 120)
 
     corners = np.array([place(float(normal_cdf(-abs(score) * INWARD)), score > 0) for score in SCORES])
     queries = np.array([place(tail, True), place(0.5, False), place(tail, False)])
     below, variance = _curves(corners, repeats, queries)
     own, z = np.array([[tail], [0.5], [1 - tail]]), normal_quantile(tail)
-    centre = 1 + np.cumsum(np.bincount(within, repeats))[within] - below - own
+    centre = 1 + np.cumsum(np.bincount(stratum, repeats))[stratum] - below - own
     noise = z * z * np.maximum(variance - own * (1 - own), 0)
     lower = centre[1] - np.sqrt((centre[1] - centre[0]) ** 2 + noise[0])
     upper = centre[1] + np.sqrt((centre[1] - centre[2]) ** 2 + noise[2])
 
-    rank = _positions(within, blend.mean() / divisor, repeats)
+    rank = _positions(stratum, mixture.mean() / divisor, repeats)
     limits = np.clip(np.round(lower), 1, rank), np.clip(np.round(upper), rank, members)
-    return rank.astype(np.int64)[kinds], limits[0].astype(np.int64)[kinds], limits[1].astype(np.int64)[kinds]
+    return rank.astype(np.int64)[rows], limits[0].astype(np.int64)[rows], limits[1].astype(np.int64)[rows]
 
 
 def _curves(corners: FloatArray, repeats: FloatArray | Integers, queries: FloatArray) -> list[FloatArray]:
@@ -83,20 +87,21 @@ def _curves(corners: FloatArray, repeats: FloatArray | Integers, queries: FloatA
     results = []
     for values in (heights, heights * (1 - heights)):
         slopes = np.diff(values)[:, None] * repeats / np.diff(corners, axis=0)
-        slope = np.cumsum(np.diff(slopes, axis=0, prepend=0, append=0).ravel()[order], dtype=np.longdouble)[
-            :-1
-        ]
+        changes = np.diff(slopes, axis=0, prepend=0, append=0).ravel()[order]
+        slope = np.cumsum(changes, dtype=np.longdouble)[:-1]
         curve = np.cumsum(slope.astype(float) * gaps)
         results.append(curve[after - 1] - slope[after - 1].astype(float) * (axis[after] - queries))
     return results
 
 
-def _positions(within: Integers, values: FloatArray, repeats: FloatArray | Integers) -> FloatArray:
-    """1 plus the number of groups of the same level with a higher value."""
-    order = np.lexsort((-values, within))
+def _positions(stratum: Integers, values: FloatArray, repeats: FloatArray | Integers) -> FloatArray:
+    """1 plus the number of groups of the same stratum with a higher value."""
+    order = np.lexsort((-values, stratum))
     before = np.cumsum(repeats[order]) - repeats[order]
-    new_level = np.diff(within[order], prepend=-1) != 0
-    new_value = new_level | (np.diff(values[order], prepend=np.inf) != 0)
+    new_stratum = np.diff(stratum[order], prepend=-1) != 0
+    new_value = new_stratum | (np.diff(values[order], prepend=np.inf) != 0)
     result = np.empty(len(order))
-    result[order] = 1 + np.maximum.accumulate(before * new_value) - np.maximum.accumulate(before * new_level)
+    result[order] = (
+        1 + np.maximum.accumulate(before * new_value) - np.maximum.accumulate(before * new_stratum)
+    )
     return result

@@ -12,7 +12,7 @@ from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.errors import InputError
 from outof.kernels.beta.logit_tails import logit_tails
-from outof.kernels.comparisons.panels import integrate, logit_range
+from outof.kernels.comparisons.gauss_legendre import integrate, logit_range
 from outof.kernels.comparisons.probability_best import (
     by_chunks_of_tests,
     chances_and_loss,

@@ -10,7 +10,7 @@ from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.experiments.best_arm import as_arms, as_betas
-from outof.kernels.comparisons.beta_difference import gap_quantile, gap_tail
+from outof.kernels.comparisons.beta_difference import difference_quantile, difference_tail
 from outof.kernels.comparisons.probability_best import by_chunks_of_tests
 
 
@@ -96,7 +96,7 @@ class Contrast(Quantiles):
         # The upper tail of a gap is the lower tail of the opposite gap.
         a, b, gap = (a[:, ::-1], b[:, ::-1], -gap) if upper else (a, b, gap)
         tail, density = by_chunks_of_tests(
-            lambda rows: gap_tail(a[rows], b[rows], gap[rows], self.relative), len(a), 2, 2
+            lambda rows: difference_tail(a[rows], b[rows], gap[rows], self.relative), len(a), 2, 2
         )
         density /= np.where(given > -1, 1 + given, 1) if self.relative else unit
         return plain(tail.reshape(shape)), plain(density.reshape(shape))
@@ -106,7 +106,7 @@ class Contrast(Quantiles):
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))
         (gap,) = by_chunks_of_tests(
-            lambda rows: gap_quantile(a[rows], b[rows], tail[rows], self.relative), len(a), 2, 1
+            lambda rows: difference_quantile(a[rows], b[rows], tail[rows], self.relative), len(a), 2, 1
         )
         if isinstance(self.x, Gamma):
             gap[tail == 0] = -np.inf

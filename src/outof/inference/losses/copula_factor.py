@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from outof.checks import FloatArray
-from outof.inference.losses.terms import Given, Terms
+from outof.inference.losses.discretisation import ConditionalSum, Terms
 
 # Past this the factor has a probability of 1e-12.
 _REACH = 7
@@ -47,7 +47,7 @@ def _spaced(spacing: float) -> list[float]:
     return list(np.arange(-_REACH, _REACH + spacing / 2, spacing).tolist())
 
 
-def _narrowest(nodes: dict[float, Given]) -> float:
+def _narrowest(nodes: dict[float, ConditionalSum]) -> float:
     """The least distance of the factor over which the sum's mean moves by its deviation."""
     means, deviations = [], []
     for start, masses in nodes.values():
@@ -59,7 +59,7 @@ def _narrowest(nodes: dict[float, Given]) -> float:
     return float((broader / np.maximum(np.diff(means), 1e-9)).min())
 
 
-def _mixed(nodes: dict[float, Given]) -> FloatArray:
+def _mixed(nodes: dict[float, ConditionalSum]) -> FloatArray:
     weights = np.exp(-0.5 * np.array(list(nodes)) ** 2)
     total = np.zeros(max(start + len(masses) for start, masses in nodes.values()))
     for weight, (start, masses) in zip(weights / weights.sum(), nodes.values(), strict=True):
@@ -67,7 +67,7 @@ def _mixed(nodes: dict[float, Given]) -> FloatArray:
     return np.append(np.cumsum(total[:0:-1])[::-1], 0.0)
 
 
-def _quantiles(given: Given, shares: FloatArray) -> FloatArray:
+def _quantiles(given: ConditionalSum, shares: FloatArray) -> FloatArray:
     """The sum's mean within each of its shares of probability, from the lowest up."""
     start, masses = given
     below = np.append(0.0, np.cumsum(masses / masses.sum()))
@@ -75,7 +75,7 @@ def _quantiles(given: Given, shares: FloatArray) -> FloatArray:
     return start + np.maximum.accumulate(np.diff(np.interp(ndtr(_EDGES), below, moment)) / shares)
 
 
-def _followed(terms: Terms, nodes: dict[float, Given]) -> FloatArray:
+def _followed(terms: Terms, nodes: dict[float, ConditionalSum]) -> FloatArray:
     shares = np.diff(ndtr(_EDGES))
     quantiles = {factor: _quantiles(given, shares) for factor, given in nodes.items()}
     gaps = list(pairwise(sorted(quantiles)))

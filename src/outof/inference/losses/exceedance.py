@@ -82,8 +82,10 @@ def _occurrence(
     def chance(start: FloatArray, stop: FloatArray) -> FloatArray:
         """The integral of 1 - exp(-frequency), by Gauss's rule of two points."""
         middle, half = (start + stop) / 2, (stop - start) / 2
-        level = fixed.rate(start)
-        return -half * sum(np.expm1(-level - curve.rate(middle + t * half)) for t in (-(3**-0.5), 3**-0.5))
+        fixed_rate = fixed.rate(start)
+        return -half * sum(
+            np.expm1(-fixed_rate - curve.rate(middle + t * half)) for t in (-(3**-0.5), 3**-0.5)
+        )
 
     beyond = np.append(np.cumsum(chance(x[:-1], x[1:])[::-1])[::-1], 0.0)
     following = np.searchsorted(x, loss)

@@ -67,7 +67,7 @@ def _line(loss: Loss, copies: Integers, correlation: float) -> tuple[FloatArray,
     from scipy.special import ndtr
 
     from outof.inference.losses.copula_factor import tail_of_sum
-    from outof.inference.losses.terms import Terms
+    from outof.inference.losses.discretisation import Terms
 
     terms = Terms(loss, copies, correlation)
     if correlation == 1:

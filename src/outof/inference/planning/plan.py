@@ -211,9 +211,9 @@ def _to_clear(question: str, given: dict[str, FloatArray], limits: Limits) -> di
             allowed = sample_sizes.allowance_for_power(rate, given.get("power", USUAL_POWER), clears)
     total = sample_sizes.for_allowance(allowed, clears)
     answer = {"total": total, "count": allowed if is_below else total - allowed}
-    return (
-        answer if rate is None else answer | {"power": sample_sizes.chance_of_at_most(allowed, total, rate)}
-    )
+    if rate is not None:
+        answer["power"] = sample_sizes.chance_of_at_most(allowed, total, rate)
+    return answer
 
 
 def changed_rate(question: str, rate: Numbers, change: Numbers) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray
+from outof.checks import FloatArray, Numbers
 from outof.distributions.beta import Beta
 
 # So many degrees of freedom make a t quantile the normal one.
@@ -115,7 +115,7 @@ def _clustered(
     return size if exposure else np.maximum(size, 1 / together), correlation
 
 
-def _t_squared(freedom: FloatArray, level: float) -> FloatArray:
+def _t_squared(freedom: Numbers, level: float) -> FloatArray:
     """The square of Student's two-sided quantile, for which t^2 / (t^2 + d) is Beta(1/2, d/2)."""
     distinct, places = np.unique(np.clip(np.nan_to_num(freedom), 1, _MANY), return_inverse=True)
     x = Beta(0.5, distinct / 2).ppf(level)

@@ -26,8 +26,14 @@ from outof.distributions.batch import plain
 from outof.errors import InputError
 from outof.inference.rates.priors import NAMED, Prior, PriorLike, as_prior, is_learned, posterior
 from outof.kernels.beta.distinct import per_distinct_pair
-from outof.kernels.beta.limits import find_limits, leaving, limits
-from outof.kernels.beta.wald_wilson import expected_counts, rate_limits, reaching_ends, score_limits, scoring
+from outof.kernels.beta.limits import find_limits, limit_settings, limits
+from outof.kernels.beta.wald_wilson import (
+    expected_counts,
+    rate_limits,
+    reaching_ends,
+    score_limits,
+    score_settings,
+)
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma import probabilities as gamma
 from outof.kernels.special.arithmetic import where
@@ -58,10 +64,7 @@ def interval(
     require_total_or_exposure(total, exposure)
     if is_learned(prior):
         require_method_of_learned(method)
-        lower, upper = posterior(count, total, exposure=exposure, prior=prior).interval(
-            as_level(level), side=side
-        )
-        return lower, upper
+        return posterior(count, total, exposure=exposure, prior=prior).interval(as_level(level), side=side)
     level, belief = as_level(level), as_prior(prior, for_exposure=total is None)
     tail = tail_of(level, side)
     if method != "equal-tailed":
@@ -139,7 +142,7 @@ def _out_of(
 
     def in_one_pass(k: Numbers, n: Numbers) -> Sequence[Floats]:
         shapes = float(prior.alpha), float(prior.beta), prior.reaches_ends
-        return limits(k, n, settings=leaving(tail, prior=shapes))
+        return limits(k, n, settings=limit_settings(tail, prior=shapes))
 
     usual, single = method == "equal-tailed" and side == "both", type(count) is type(total) is float
     if not single:
@@ -148,7 +151,7 @@ def _out_of(
         common_shape(prior=prior.alpha, count=count, total=total)
     try:
         if method in ("wilson", "wald"):
-            lower, upper = score_limits(count, total, settings=scoring(tail, method == "wilson"))
+            lower, upper = score_limits(count, total, settings=score_settings(tail, method == "wilson"))
         elif type(prior.alpha) is not float:
             lower, upper = by_shapes(count, total)
         elif single:
@@ -175,10 +178,8 @@ def _per_exposure(
     else:
         require(t > 0, "exposure is 0, so there is no rate to give limits for.")
         if method == "clopper-pearson":
-            lower, upper = (
-                gamma.limits(where(k > 0, k, 1.0), tail, "lower")[0],
-                gamma.limits(k + 1, tail, "upper")[1],
-            )
+            lower = gamma.limits(where(k > 0, k, 1.0), tail, "lower")[0]
+            upper = gamma.limits(k + 1, tail, "upper")[1]
         else:
             lower, upper = expected_counts(k, k, 1.0, normal_quantile(tail), method == "wilson")
         lower, upper = lower / t, upper / t

@@ -123,9 +123,9 @@ def posterior(
     """
     require_total_or_exposure(total, exposure)
     if is_learned(prior):
-        from outof.inference.empirical_bayes.learning import belief_from
+        from outof.inference.empirical_bayes.learning import learned_posterior
 
-        return belief_from(prior, count, total, exposure)
+        return learned_posterior(prior, count, total, exposure)
     if exposure is None:
         return as_prior(prior).update(count, total)
     return as_prior(prior, for_exposure=True).update_exposure(count, exposure)

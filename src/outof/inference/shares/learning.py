@@ -91,7 +91,7 @@ def fit_to_counts(found: Entries) -> FloatArray:
     if unseen := np.count_nonzero(~seen):
         # A category seen once has the shape 1 / pull. Good and Turing's rule caps the unseen ones' sum.
         sightings = min(0.5, max(int(np.count_nonzero(sums <= 1)), 1) / int(unseen))
-        alpha[~seen] = sightings / _pulls(sizes, shapes.sum(keepdims=True))[0][0]
+        alpha[~seen] = sightings / _digamma_sums(sizes, shapes.sum(keepdims=True))[0][0]
         note(
             "unseen_categories",
             "{unseen:,} of {categories:,} categories never occur, so the likelihood would give them shapes "
@@ -127,7 +127,7 @@ def _by_moments(own: _Tallies, sums: FloatArray, totals: FloatArray) -> float:
     return float((1 - alike) / max(alike - by_chance, 1e-4 * by_chance))
 
 
-def _pulls(tallies: _Tallies, shapes: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _digamma_sums(tallies: _Tallies, shapes: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Each column's pull, and minus the slope of its logarithm in the logarithm of the shape."""
     column, count, rows = tallies
     a, size = shapes[column], len(shapes)
@@ -145,7 +145,7 @@ def _maximise(
     """The last column of `tallies` holds the rows' totals."""
     stride, last = STRIDE, 0.0
     for _ in range(MOST_ROUNDS):
-        pull, slope = _pulls(tallies, strength * np.append(means, 1.0))
+        pull, slope = _digamma_sums(tallies, strength * np.append(means, 1.0))
         gaps, weights = np.log(pull[:-1] / pull[-1]), means / slope[:-1]
         gap = weights @ gaps / weights.sum()
         moves = (gaps - gap) / slope[:-1]

@@ -48,7 +48,7 @@ class Crossings:
         return reduce(np.logical_and, conditions)
 
 
-class Counter:
+class CellCounter:
     """Counts rows in the cells of some crossings.
 
     A pass over the rows costs the same however many features it crosses. So features are packed into blocks,

@@ -9,7 +9,7 @@ finding this is the test of Mantel and Haenszel, with its rows and the others as
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
-from outof.inference.slices.crossings import Counter
+from outof.inference.slices.crossings import CellCounter
 from outof.inference.slices.metrics import share
 from outof.kernels.special.normal import normal_quantile
 
@@ -22,7 +22,7 @@ _SLICES_AT_ONCE = 256
 
 
 def explain(
-    counter: Counter, counted: Mask, cells: Integers, sums: FloatArray, signs: Integers, cutoff: float
+    counter: CellCounter, counted: Mask, cells: Integers, sums: FloatArray, signs: Integers, cutoff: float
 ) -> Integers:
     """For each of `cells` after the first, which is the whole table, its cause or `UNEXPLAINED`.
 

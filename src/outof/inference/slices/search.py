@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outof.checks import FloatArray, Integers, Mask
-from outof.inference.slices.crossings import Counter, Crossings
+from outof.inference.slices.crossings import CellCounter, Crossings
 from outof.inference.slices.echoes import UNEXPLAINED, explain
 from outof.inference.slices.metrics import STATES, Metric
 from outof.inference.slices.significance import against_model, against_rest
@@ -46,7 +46,7 @@ def search(
         kinds, last = (first + STATES * second[0], STATES**2) if second else (first, STATES)
         return (np.where(missing, np.uint8(last), kinds) if missing.any() else kinds), last
 
-    counter, tallies, tests = Counter(crossings, codes), [], []
+    counter, tallies, tests = CellCounter(crossings, codes), [], []
     for at in range(classes):
         kinds, last = kinds_of(at)
         tallies.append(counter.by_kind(kinds, last + 1))
@@ -63,7 +63,7 @@ def search(
     for family in (searched, ~np.isnan(p_value) & is_whole):
         q_value[family] = q_values(p_value[family])
     sign = np.where(q_value <= fdr, np.sign(strength), 0).astype(int)
-    weakness = _weakness(strength, sign)
+    weakness = _sort_key(strength, sign)
 
     cause = np.full(p_value.shape, UNEXPLAINED)
     for at, test in enumerate(tests):
@@ -82,7 +82,7 @@ def search(
         )
         sign = np.where(q_value <= fdr, sign, 0)
         cause[sign == 0] = UNEXPLAINED
-        weakness = _weakness(strength, sign)
+        weakness = _sort_key(strength, sign)
 
     tier = np.select([is_whole, ~searched, sign == 0, cause != UNEXPLAINED], [4, 3, 2, 1], 0)
     order = np.lexsort((np.where(is_whole, 0, weakness).ravel(), tier.ravel()))
@@ -98,7 +98,7 @@ def search(
     )
 
 
-def _weakness(strength: FloatArray, sign: Integers) -> FloatArray:
+def _sort_key(strength: FloatArray, sign: Integers) -> FloatArray:
     """Rounded, so that slices of the same rows tie and the simplest of them leads."""
     return -np.round(np.where(sign != 0, np.abs(strength), strength), 8)
 

@@ -35,7 +35,7 @@ def against_rest(counts: FloatArray, metric: Metric, level: float) -> Findings:
     p_value[worse] = fisher_test(bad[worse], rows[worse], other_bad[worse], others[worse]).p_value
 
     rate = float(share(bad[0], rows[0], 0))
-    strength = _surprise(good, bad, rate) + _surprise(other_good, other_bad, rate)
+    strength = _log_likelihood_ratio(good, bad, rate) + _log_likelihood_ratio(other_good, other_bad, rate)
     columns = _estimates(good, bad, metric, level)
     columns |= {"rest": metric.value(other_good, other_bad), "excess": bad - rows * share(other_bad, others)}
     scores = np.full(STATES, np.nan)
@@ -68,7 +68,9 @@ def against_model(counts: FloatArray, metric: Metric, level: float) -> Findings:
     }
     p_value = np.where(tested, binomial_test(losses, wins + losses, 0.5).p_value, np.nan)
     scores = share(influence[:, 0], np.where(influence[:, 0] == 0, 0, 2 * unit[0]))
-    return Findings(columns, p_value, np.sign(losses - wins) * _surprise(wins, losses, 0.5), scores)
+    return Findings(
+        columns, p_value, np.sign(losses - wins) * _log_likelihood_ratio(wins, losses, 0.5), scores
+    )
 
 
 def _estimates(
@@ -90,7 +92,7 @@ def _influences(ours: FloatArray, theirs: FloatArray) -> FloatArray:
     return ((residuals * sizes[1])[None] - (residuals * sizes[0])[:, None]).reshape(STATES**2, -1)
 
 
-def _surprise(good: FloatArray, bad: FloatArray, rate: float) -> FloatArray:
+def _log_likelihood_ratio(good: FloatArray, bad: FloatArray, rate: float) -> FloatArray:
     """The log likelihood of the counts at their own share of bad rows, over that at `rate`."""
     of_good, of_bad = (
         seen * np.log(share(seen, np.where(seen > 0, (good + bad) * chance, 0), 1))

@@ -67,14 +67,14 @@ def conditional_test(
     return Tested(p_value, count * other_exposure > other_count * exposure)
 
 
-def sum_of_rest(values: FloatArray, levels: Integers) -> FloatArray:
-    """For each group, the sum over the other groups of its level."""
-    sums = np.bincount(levels, values)[levels]
-    # Taking a group that is nearly all of its level from the sum would leave only rounding error.
+def sum_of_rest(values: FloatArray, strata: Integers) -> FloatArray:
+    """For each group, the sum over the other groups of its stratum."""
+    sums = np.bincount(strata, values)[strata]
+    # Taking a group that is nearly all of its stratum from the sum would leave only rounding error.
     most = values > 0.75 * sums
     if not most.any():
         return sums - values
-    return np.where(most, np.bincount(levels, np.where(most, 0.0, values))[levels], sums - values)
+    return np.where(most, np.bincount(strata, np.where(most, 0.0, values))[strata], sums - values)
 
 
 def _at_most(

@@ -49,7 +49,7 @@ def ratios_by_fraction(queue: Work, n: int, ratios: Row) -> int:
     _begin(queue, n)
     for k in range(1, MOST_TERMS, TERMS_PER_ROUND):
         left = _advance(queue, n, k)
-        # Closing ranks costs about as much as a round, so it waits until most lanes are idle.
+        # Compacting the unfinished lanes costs about one iteration, so it waits until most lanes are idle.
         if 3 * left <= n:
             _finish(queue, n)
             scatter(queue.ratio, queue.home, ratios, n)

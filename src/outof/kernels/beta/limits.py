@@ -53,7 +53,7 @@ SHORT_SERIES, LONG_SERIES, CLOSED_FORM, SOLVED = 0.0, 1.0, 2.0, 3.0
 
 
 @functools.lru_cache(maxsize=64)
-def leaving(
+def limit_settings(
     tail: float, lower: bool = True, upper: bool = True, prior: tuple[float, float, bool] | None = None
 ) -> np.record:
     """Settings for the limits that leave `tail` outside. One that is not asked for may hold anything.
@@ -176,14 +176,14 @@ def find_quantile(alpha: Numbers, beta: Numbers, p: Numbers, *, upper: bool) -> 
     """The x with probability `p` below it, or with `upper` above it, by whichever kernel is quicker."""
     if isinstance(p, float) and min(p, 1 - p) >= SMALLEST_TAIL and getattr(alpha, "size", 1) >= MANY:
         upper ^= p > 0.5
-        return limits(alpha, beta, settings=leaving(min(p, 1 - p), not upper, upper))[upper]
+        return limits(alpha, beta, settings=limit_settings(min(p, 1 - p), not upper, upper))[upper]
     return quantiles(alpha, beta, p, settings=OF_UPPER_TAIL if upper else OF_LOWER_TAIL)[0]
 
 
 def find_limits(alpha: Numbers, beta: Numbers, tail: Numbers, side: Side = "both") -> tuple[Floats, Floats]:
     """The limits that leave `tail` beyond each. One that is not wanted is 0 or 1."""
     if side == "both" and type(tail) is float:
-        lower, upper = limits(alpha, beta, settings=leaving(tail))
+        lower, upper = limits(alpha, beta, settings=limit_settings(tail))
     elif side == "upper":
         upper = find_quantile(alpha, beta, tail, upper=True)
         lower = 0.0 * upper

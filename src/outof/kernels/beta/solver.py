@@ -6,8 +6,8 @@ converges from anywhere. Near the root one step along a Taylor series does the w
 
 import numpy as np
 
+from outof.kernels.beta.initial_guess import POWER_LAW, guess
 from outof.kernels.beta.prefactor import POINTS, find_peaks
-from outof.kernels.beta.starting_point import POWER_LAW, guess
 from outof.kernels.beta.tails import find_tails
 from outof.kernels.compiler.lanes import Lane, Work, gather, layout, routine, scatter, select, sweep
 from outof.kernels.special.arithmetic import clip, flag, larger, smaller, swapped, where

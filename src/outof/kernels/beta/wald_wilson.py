@@ -15,7 +15,7 @@ WORK = layout("count total lower upper", CHUNK, settings=SETTINGS)
 
 
 @functools.lru_cache(maxsize=64)
-def scoring(tail: float, wilson: bool) -> np.record:
+def score_settings(tail: float, wilson: bool) -> np.record:
     return settings(SETTINGS, z=normal_quantile(tail), wilson=wilson)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from outof.checks import FloatArray, Integers, Numbers, unconverged
 from outof.kernels.beta.limits import find_quantile
 from outof.kernels.beta.logit_tails import logit_tails
-from outof.kernels.comparisons.panels import integrate, logit_range
+from outof.kernels.comparisons.gauss_legendre import integrate, logit_range
 from outof.kernels.roots import safeguard
 
 MOST_ROUNDS = 400
 
 
-def gap_tail(a: FloatArray, b: FloatArray, gap: FloatArray, relative: bool) -> FloatArray:
+def difference_tail(a: FloatArray, b: FloatArray, gap: FloatArray, relative: bool) -> FloatArray:
     """The chance of a gap below this one, and the density there."""
     inside = np.abs(gap) < (np.inf if relative else 1)
     size, positive = np.where(inside, np.abs(gap), 0.0)[:, None], np.array([gap > 0, gap < 0]).T
@@ -56,10 +56,8 @@ def gap_tail(a: FloatArray, b: FloatArray, gap: FloatArray, relative: bool) -> F
     # Only where both ranges meet is there anything to integrate. Elsewhere X's cdf is 0 or 1, or Y absent.
     low, high = logit_range(a, b)
     reach = 50 + np.maximum(np.abs(low), np.abs(high)).max(axis=1) + 37 / np.minimum(a, b).min(axis=1)
-    start, stop = (
-        np.clip(along(low).max(axis=1), -reach, reach),
-        np.clip(along(high).min(axis=1), -reach, reach),
-    )
+    start = np.clip(along(low).max(axis=1), -reach, reach)
+    stop = np.clip(along(high).min(axis=1), -reach, reach)
     edges = np.sinh(np.linspace(np.arcsinh(start), np.arcsinh(np.maximum(start, stop)), 3).T)
     variances = a * b / ((a + b) ** 2 * (a + b + 1))
     spread = np.sqrt((variances * ((a + b) / a) ** (2 * relative)).sum(axis=1))
@@ -74,7 +72,7 @@ def _log_sum(constant: FloatArray, values: FloatArray) -> FloatArray:
     return np.maximum(constant, values) + np.log1p(np.exp(-np.abs(constant - values)))
 
 
-def gap_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) -> FloatArray:
+def difference_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) -> FloatArray:
     """For p up to 1/2: Newton's method on the log of the tail, bracketed by each rate's own quantiles."""
     result, live = np.where(p == 0, -np.inf if relative else -1.0, np.nan), np.flatnonzero(p > 0)
     a, b, p = a[live], b[live], p[live]
@@ -93,7 +91,7 @@ def gap_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) ->
     for attempt in range(MOST_ROUNDS):
         if not len(live):
             return result
-        tail, density = gap_tail(a, b, gap, relative)
+        tail, density = difference_tail(a, b, gap, relative)
         with np.errstate(all="ignore"):
             miss = np.log(p / tail)
             proposed = gap + miss * tail / density

@@ -6,7 +6,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Numbers, require
 from outof.kernels.beta.logit_tails import logit_tails
-from outof.kernels.comparisons.panels import NODES, integrate, logit_range
+from outof.kernels.comparisons.gauss_legendre import NODES, integrate, logit_range
 from outof.kernels.compiler.jobs import in_chunks, job_of
 
 # Past this a bell is so narrow that the rounding of the integral's nodes shows in the sixth digit.
@@ -47,7 +47,7 @@ def edges_around(low: FloatArray, high: FloatArray, start: FloatArray, stop: Flo
     return np.sort(np.hstack([start, np.sinh((np.arcsinh(start) + np.arcsinh(stop)) / 2), stop, own]), axis=1)
 
 
-def _contest(a: FloatArray, b: FloatArray) -> list[FloatArray]:
+def _best_integrals(a: FloatArray, b: FloatArray) -> list[FloatArray]:
     """Each arm's chance of being highest, then the expected loss of one of them, then which that is."""
     low, high = logit_range(a, b)
     # Below the highest of the lower ends, some arm is all but sure to be higher.
@@ -64,14 +64,12 @@ def _contest(a: FloatArray, b: FloatArray) -> list[FloatArray]:
 
     floors = np.full((a.shape[1] + 1, len(a)), 0.1)
     floors[-1] = 1e-8 * (np.minimum(a, b) / (a + b)).max(axis=1)
-    return [
-        *integrate(integrands, edges_around(low, high, low.max(axis=1), high.max(axis=1)), floors),
-        leader,
-    ]
+    edges = edges_around(low, high, low.max(axis=1), high.max(axis=1))
+    return [*integrate(integrands, edges, floors), leader]
 
 
 def chances_and_loss(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
-    """`_contest` for any number of rows: the chances, then one arm's expected loss, and that arm."""
+    """`_best_integrals` for any number of rows: the chances, then one arm's expected loss, and that arm."""
     arms = a.shape[1]
-    found = by_chunks_of_tests(lambda rows: _contest(a[rows], b[rows]), len(a), arms, arms + 2)
+    found = by_chunks_of_tests(lambda rows: _best_integrals(a[rows], b[rows]), len(a), arms, arms + 2)
     return (found[:arms] / found[:arms].sum(axis=0)).T, found[-2], found[-1].astype(int)

@@ -2,7 +2,7 @@
 
 A Gamma comes from Marsaglia and Tsang's (2000) rejection from a cubed Gaussian. Below a shape of 1 it is that
 of the shape plus 1, times U^(1 / shape). Such powers underflow, so each row's are divided by its largest
-while still logarithms. The random bits are those of `draws`, counted by row, category and attempt.
+while still logarithms. The random bits are those of `beta.draws`, counted by row, category and attempt.
 """
 
 import math
@@ -109,7 +109,7 @@ def _propose(lane: Work) -> None:
 
 
 @sweep
-def _judge(lane: Work) -> None:
+def _test(lane: Work) -> None:
     t = lane.step
     log_ratio = 3.0 * lane.centre * (log1p(larger(t, -0.999999)) - t * (1.0 - t * (0.5 - t * (1 / 3))))
     lane.going = flag((t <= -0.999999) | (log_of_normal(lane.bar) >= log_ratio))
@@ -151,7 +151,7 @@ def _gammas(work: Work, n: int, first: int, counter: int) -> int:
         for row in (work.centre, work.step, work.bar):
             gather(row, work.kept, row, n)
         gather(work.home, work.kept, work.home, n)
-        _judge(work, n)
+        _test(work, n)
         n = select(work.going, 1.0, n, work.kept)
         if n == 0:
             break

@@ -25,7 +25,7 @@ def as_gamma_shape(values: ArrayLike) -> Floats:
     return a
 
 
-def _b(scale: Numbers) -> Numbers:
+def _second_shape(scale: Numbers) -> Numbers:
     """A power of two, so that dividing by it is exact."""
     if isinstance(scale, float):
         return math.ldexp(1.0, math.frexp(scale + 1.0)[1] + 70)
@@ -66,19 +66,18 @@ def _unscaled(a: Numbers, x: Numbers, b: Numbers, p: Numbers, upper: bool) -> Nu
 
 def quantile(a: Numbers, p: Numbers, upper: bool) -> Numbers:
     # No quantile lies more than about 750 above twice the shape.
-    b = _b(a + 1000)
+    b = _second_shape(a + 1000)
     return _unscaled(a, find_quantile(a, b, p, upper=upper), b, p, upper)
 
 
 def limits(a: Numbers, tail: Numbers, side: Side) -> tuple[Numbers, Numbers]:
-    b = _b(a + 1000)
+    b = _second_shape(a + 1000)
     lower, upper = find_limits(a, b, tail, side)
-    return lower if side == "upper" else _unscaled(a, lower, b, tail, False), _unscaled(
-        a, upper, b, tail, True
-    )
+    lower = lower if side == "upper" else _unscaled(a, lower, b, tail, False)
+    return lower, _unscaled(a, upper, b, tail, True)
 
 
 def shortest(a: Numbers, level: float) -> tuple[Numbers, Numbers]:
-    b = _b(a + 1000)
+    b = _second_shape(a + 1000)
     lower, upper = shortest_limits(a, b, level)
     return lower * b, _unscaled(a, upper, b, level, False)

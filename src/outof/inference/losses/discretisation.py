@@ -27,7 +27,7 @@ _BLUR = 1e-3
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class Given(NamedTuple):
+class ConditionalSum(NamedTuple):
     """The sum for one value of the factor: its masses on the grid's points, from the point `start` up."""
 
     start: int
@@ -111,7 +111,7 @@ class Terms:
         chance = np.clip((excess[first] - excess[first + 1]) / width, 0, 1)
         return term[first], edge[first].astype(np.int64), width, ndtri(chance)
 
-    def given(self, factor: float) -> Given:
+    def given(self, factor: float) -> ConditionalSum:
         chances = ndtr((self._score + self.shared * factor) / self.own)
         passing = np.bincount(self._place, self._weight * chances, self._size)
         tables = []
@@ -121,7 +121,7 @@ class Terms:
             masses[:, 1:] = above
             masses[:, :-1] -= above
             tables.append(masses.repeat(copies, axis=0))
-        return Given(*convolve(tables))
+        return ConditionalSum(*convolve(tables))
 
     def in_step(self) -> tuple[FloatArray, FloatArray]:
         """Where all scores are equal: the slices in the order that they are lost, as widths and scores."""
