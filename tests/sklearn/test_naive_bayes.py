@@ -92,9 +92,9 @@ def test_a_huge_sparse_matrix_stays_sparse():
 def test_the_default_beats_multinomial_nb_on_reviews(data, folds):
     lines = (data / "amazon-reviews.txt").read_text().splitlines()
     texts, labels = zip(*(line.rsplit("\t", 1) for line in lines), strict=True)
-    score_settings = ["accuracy", "neg_log_loss"]
+    scoring = ["accuracy", "neg_log_loss"]
     ours, theirs = (
-        cross_validate(make_pipeline(CountVectorizer(), model), texts, labels, cv=folds, score_settings=score_settings)
+        cross_validate(make_pipeline(CountVectorizer(), model), texts, labels, cv=folds, scoring=scoring)
         for model in (NaiveBayes(), MultinomialNB())
     )
     assert ours["test_accuracy"].mean() >= theirs["test_accuracy"].mean()

@@ -20,7 +20,7 @@ def test_the_tally_is_that_of_counting_row_by_row(spans, depth, kinds, rows):
     kind, *codes = (rng.integers(span, size=rows, dtype=np.uint8) for span in (kinds, *spans))
     expected = []
     for chosen in (some for size in range(depth + 1) for some in combinations(range(len(spans)), size)):
-        seen = collections.CellCounter(zip(kind.tolist(), *(codes[at].tolist() for at in chosen), strict=True))
+        seen = collections.Counter(zip(kind.tolist(), *(codes[at].tolist() for at in chosen), strict=True))
         cells = product(*(range(spans[at]) for at in chosen))
         expected += [[seen[(each, *cell)] for each in range(kinds)] for cell in cells]
 

@@ -88,7 +88,7 @@ def _grow(trial: Work) -> None:
 
 
 @sweep
-def _test(trial: Work) -> None:
+def _test_proposal(trial: Work) -> None:
     a, total, shift = trial.shape, trial.total, trial.shift
     growth = log1p(trial.growth) + larger(shift - 600.0, 0.0)
     # Past a shape of 1e25 the test is rounding error, and the whole bell spans few doubles.
@@ -117,7 +117,7 @@ def _accept(block: Work, n: int, first_key: float, second_key: float) -> int:
         _uniforms(trials, n, attempt, first_key, second_key)
         _propose(trials, n)
         _grow(trials, n)
-        _test(trials, n)
+        _test_proposal(trials, n)
         scatter(trials.shift, trials.home, block.shift, n)
         n = select(trials.going, 1.0, n, trials.kept)
         if n == 0:

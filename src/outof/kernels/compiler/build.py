@@ -35,51 +35,38 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
-def _compiled_form(function: Callable[..., object]) -> Callable[[lanes.Function], lanes.Function]:
-    return extending.overload(function, jit_options=OPTIONS)
-
-
-# Numba matches an overload's signature with its implementation's, so the outer function of each pair is
-# annotated alike, though it is called with the arguments' types.
+def _compiled_form(function: Callable[..., object]) -> Callable[[Callable[..., object]], object]:
+    """Have Numba compile the decorated loop wherever a routine calls `function`."""
+    overload = extending.overload(function, jit_options=OPTIONS, strict=False)
+    return lambda loop: overload(lambda *kinds: loop)
 
 
 @_compiled_form(lanes.select)
-def _select(row: Row, wanted: float, n: int, found: Positions) -> Callable[..., np.int64]:
-    def without_branches(row: Row, wanted: float, n: int, found: Positions) -> np.int64:
-        count = np.uint64(0)
-        for i in range(n):
-            found[count] = i
-            count += np.uint64(row[i] == wanted)
-        return np.int64(count)
-
-    return without_branches
+def _select(row: Row, wanted: float, n: int, found: Positions) -> np.int64:
+    """Without a branch, which the processor could not predict."""
+    count = np.uint64(0)
+    for i in range(n):
+        found[count] = i
+        count += np.uint64(row[i] == wanted)
+    return np.int64(count)
 
 
 @_compiled_form(lanes.copy)
-def _copy(source: Row, target: Row, n: int) -> Callable[..., None]:
-    def loop(source: Row, target: Row, n: int) -> None:
-        for i in range(n):
-            target[i] = source[i]
-
-    return loop
+def _copy(source: Row, target: Row, n: int) -> None:
+    for i in range(n):
+        target[i] = source[i]
 
 
 @_compiled_form(lanes.gather)
-def _gather(source: Row, positions: Positions, target: Row, n: int) -> Callable[..., None]:
-    def loop(source: Row, positions: Positions, target: Row, n: int) -> None:
-        for i in range(n):
-            target[i] = source[positions[i]]
-
-    return loop
+def _gather(source: Row, positions: Positions, target: Row, n: int) -> None:
+    for i in range(n):
+        target[i] = source[positions[i]]
 
 
 @_compiled_form(lanes.scatter)
-def _scatter(source: Row, positions: Positions, target: Row, n: int) -> Callable[..., None]:
-    def loop(source: Row, positions: Positions, target: Row, n: int) -> None:
-        for i in range(n):
-            target[positions[i]] = source[i]
-
-    return loop
+def _scatter(source: Row, positions: Positions, target: Row, n: int) -> None:
+    for i in range(n):
+        target[positions[i]] = source[i]
 
 
 def _teach_sweep(sweep: Callable[..., int]) -> None:
@@ -153,10 +140,7 @@ def from_cache(
 
 
 def compile_routine(
-    function: Callable[..., int],
-    takes: np.dtype[np.void],
-    matrices: int,
-    announce: Callable[[], object],
+    function: Callable[..., int], takes: np.dtype[np.void], matrices: int, announce: Callable[[], object]
 ) -> Callable[..., int]:
     """Machine code for a routine, which releases the GIL and does not check its arguments' types.
 

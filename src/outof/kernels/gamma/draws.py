@@ -109,7 +109,7 @@ def _propose(lane: Work) -> None:
 
 
 @sweep
-def _test(lane: Work) -> None:
+def _test_proposal(lane: Work) -> None:
     t = lane.step
     log_ratio = 3.0 * lane.centre * (log1p(larger(t, -0.999999)) - t * (1.0 - t * (0.5 - t * (1 / 3))))
     lane.going = flag((t <= -0.999999) | (log_of_normal(lane.bar) >= log_ratio))
@@ -151,7 +151,7 @@ def _gammas(work: Work, n: int, first: int, counter: int) -> int:
         for row in (work.centre, work.step, work.bar):
             gather(row, work.kept, row, n)
         gather(work.home, work.kept, work.home, n)
-        _test(work, n)
+        _test_proposal(work, n)
         n = select(work.going, 1.0, n, work.kept)
         if n == 0:
             break
