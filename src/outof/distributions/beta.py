@@ -27,7 +27,7 @@ from outof.checks import (
     require,
     tail_of,
 )
-from outof.distributions import beta_shapes, fitting
+from outof.distributions import beta_shapes
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
 from outof.distributions.counts import CountDistribution
 from outof.kernels.beta.draws import draws
@@ -91,7 +91,10 @@ class Beta(Batch):
         `method` is maximum likelihood or the method of moments. Maximum likelihood cannot take an exact 0 or
         1, so it moves each halfway to the column's nearest other value, and says so in a `Note`.
         """
-        return cls(*fitting.fit_shapes(proportions, method))
+        # Imported here to keep it out of the start-up of every other job.
+        from outof.distributions.fitting import fit_shapes
+
+        return cls(*fit_shapes(proportions, method))
 
     def pdf(self, x: ArrayLike) -> Floats:
         """The density."""
