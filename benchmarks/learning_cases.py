@@ -24,7 +24,7 @@ def _scipy_fit(count, total):
 
 
 def _within_levels(count, total):
-    return learn(count, total, levels=np.arange(len(count)) // 100).posterior.interval()
+    return learn(count, total, strata=np.arange(len(count)) // 100).posterior.interval()
 
 
 def cases(groups: int, seed: int) -> Iterator[Case]:

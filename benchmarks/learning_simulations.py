@@ -29,7 +29,7 @@ def _tables(world, groups, tables, rng):
 def _learned(rate, total, rng, exposure=False):
     count = rng.poisson(rate * total) if exposure else rng.binomial(total.astype(int), rate)
     levels = np.repeat(np.arange(len(rate)), rate.shape[1])
-    return learn(count.ravel(), total.ravel(), levels=levels, exposure=exposure).posterior, levels
+    return learn(count.ravel(), total.ravel(), strata=levels, exposure=exposure).posterior, levels
 
 
 def _covered(rate, total, rng, exposure=False):
@@ -70,7 +70,7 @@ def coverage_of_ranks(world, groups, tables, seed=0):
     rng = np.random.default_rng(seed)
     rate, total = _tables(world, groups, tables, rng)
     posterior, levels = _learned(rate, total, rng)
-    _, lower, upper = ranks(posterior, levels=levels)
+    _, lower, upper = ranks(posterior, strata=levels)
     truth = 1 + (-rate).argsort(axis=1).argsort(axis=1).ravel()
     return np.mean((lower <= truth) & (truth <= upper))
 

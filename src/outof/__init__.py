@@ -13,16 +13,16 @@ if TYPE_CHECKING:
     from outof.analyses.slices.table import slices as slices
     from outof.data.read.reading import read as read
     from outof.distributions.beta import Beta as Beta
-    from outof.distributions.beta_binomial import BetaBinomial as BetaBinomial
+    from outof.distributions.beta import BetaBinomial as BetaBinomial
+    from outof.distributions.beta import Gaussian as Gaussian
+    from outof.distributions.beta import RangedBeta as RangedBeta
     from outof.distributions.dirichlet import Dirichlet as Dirichlet
-    from outof.distributions.dirichlet_multinomial import DirichletMultinomial as DirichletMultinomial
+    from outof.distributions.dirichlet import DirichletMultinomial as DirichletMultinomial
     from outof.distributions.gamma import Gamma as Gamma
-    from outof.distributions.gamma_poisson import GammaPoisson as GammaPoisson
-    from outof.distributions.gaussian import Gaussian as Gaussian
+    from outof.distributions.gamma import GammaPoisson as GammaPoisson
     from outof.distributions.loss import Loss as Loss
     from outof.distributions.loss_sum import LossSum as LossSum
     from outof.distributions.mixture import Mixture as Mixture
-    from outof.distributions.ranged_beta import RangedBeta as RangedBeta
     from outof.errors import InputError as InputError
     from outof.inference.empirical_bayes.learning import LearnedPrior as LearnedPrior
     from outof.inference.empirical_bayes.learning import learn_prior as learn_prior
@@ -49,13 +49,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Analysis": "analyses.analysis",
     "Beta": "distributions.beta",
-    "BetaBinomial": "distributions.beta_binomial",
+    "BetaBinomial": "distributions.beta",
     "Contrast": "inference.experiments.contrasts",
     "Dirichlet": "distributions.dirichlet",
-    "DirichletMultinomial": "distributions.dirichlet_multinomial",
+    "DirichletMultinomial": "distributions.dirichlet",
     "Gamma": "distributions.gamma",
-    "GammaPoisson": "distributions.gamma_poisson",
-    "Gaussian": "distributions.gaussian",
+    "GammaPoisson": "distributions.gamma",
+    "Gaussian": "distributions.beta",
     "InputError": "errors",
     "LearnedPrior": "inference.empirical_bayes.learning",
     "Loss": "distributions.loss",
@@ -63,7 +63,7 @@ _HOMES = {
     "Mixture": "distributions.mixture",
     "Note": "notes",
     "Plan": "inference.planning.plan",
-    "RangedBeta": "distributions.ranged_beta",
+    "RangedBeta": "distributions.beta",
     "about": "analyses.analysis",
     "compare": "analyses.compare.table",
     "coverage": "inference.rates.coverage",

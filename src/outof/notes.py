@@ -4,7 +4,7 @@ import string
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from types import FrameType
 
@@ -83,39 +83,41 @@ class _Wording(string.Formatter):
         return format(value, format_spec)
 
 
-# The list that notes are added to, if any, and whether they are also given as warnings.
-_RECORD: ContextVar[tuple[list[Note] | None, bool]] = ContextVar("notes", default=(None, True))
+# The lists that notes are added to, and whether they are also given as warnings.
+_RECORDS: ContextVar[tuple[tuple[list[Note], ...], bool]] = ContextVar("notes", default=((), True))
+
+
+@contextmanager
+def _records(lists: tuple[list[Note], ...], warn: bool) -> Iterator[None]:
+    token = _RECORDS.set((lists, warn))
+    try:
+        yield
+    finally:
+        _RECORDS.reset(token)
 
 
 @contextmanager
 def recording(*, warn: bool = True) -> Iterator[list[Note]]:
-    """Collects the notes given in this block. An outer block does not get them."""
+    """Collects the notes given in this block. Without `warn`, they go nowhere else."""
     notes: list[Note] = []
-    token = _RECORD.set((notes, warn))
-    try:
+    outer, warns = _RECORDS.get() if warn else ((), False)
+    with _records((*outer, notes), warns):
         yield notes
-    finally:
-        _RECORD.reset(token)
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
+def quietly() -> AbstractContextManager[None]:
     """Within this block there are no notes: for a second pass over rows that have had theirs."""
-    token = _RECORD.set((None, False))
-    try:
-        yield
-    finally:
-        _RECORD.reset(token)
+    return _records((), False)
 
 
 def is_quiet() -> bool:
-    return _RECORD.get() == (None, False)
+    return _RECORDS.get() == ((), False)
 
 
 def note(code: str, template: str, /, **fields: object) -> None:
     """Give a `Note` that points at the user's own line of code. Users' text goes in fields alone."""
-    given, (notes, warn) = Note(template, code, fields), _RECORD.get()
-    if notes is not None:
+    given, (records, warn) = Note(template, code, fields), _RECORDS.get()
+    for notes in records:
         notes.append(given)
     if warn:
         frame: FrameType | None = sys._getframe()
@@ -145,8 +147,3 @@ def give_as_one(notes: Sequence[Note]) -> None:
                 "Other parts of the table have {notes:more note|more notes} like that.",
                 notes=more,
             )
-
-
-def tell(message: str) -> None:
-    """For notes that have no code yet."""
-    note("text", "{text}", text=message)

@@ -4,12 +4,11 @@ Declarations load nothing heavy, so that `--help` is instant. A check that needs
 """
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cache
 from typing import Any, Literal, Self, TypeAlias, TypeVar, get_args, get_origin
 
-from outof.errors import InputError
+from outof.errors import as_choice
 
 Function = TypeVar("Function", bound=Callable[..., object])
 # What an option's value names in the table. Keys are the columns that a result shares with its input.
@@ -82,14 +81,19 @@ class Options:
     def check(self) -> None:
         """Refuse values of this group's own options that do not go together."""
 
-    def named(self, *roles: Names) -> Iterator[tuple[str, Hashable | list[Hashable]]]:
-        """Each option that names columns, or just those of these roles, with its value."""
+    def named(self, *roles: Names) -> dict[str, list[Hashable]]:
+        """Each option that names columns, or just those of these roles, with the names that it gives."""
+        found = {}
         for name, declaration in declarations(type(self)).items():
             value, role = getattr(self, name), declaration.names
             is_given = value is not None or declaration.required
             is_named = isinstance(value, str) if role == "a column, if text" else role and is_given
             if is_named and (not roles or role in roles):
-                yield name, value
+                found[name] = value if declaration.repeatable else [value]
+        return found
+
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        return replace(self, **values)
 
     @classmethod
     def analysis(cls) -> str:
@@ -100,11 +104,17 @@ class Options:
         return {name: getattr(self, name) for name in declarations(type(self))}
 
 
-@cache
+_DECLARED: dict[type, dict[str, Option]] = {}
+
+
 def declarations(group: type[Options]) -> dict[str, Option]:
     """A group's options by name, in the order of their sections."""
-    found = {each.name: replace(each.metadata[Option], choices=_choices(each.type)) for each in fields(group)}
-    return dict(sorted(found.items(), key=lambda item: SECTIONS.index(item[1].section)))
+    if group not in _DECLARED:
+        found = {
+            each.name: replace(each.metadata[Option], choices=_choices(each.type)) for each in fields(group)
+        }
+        _DECLARED[group] = dict(sorted(found.items(), key=lambda item: SECTIONS.index(item[1].section)))
+    return _DECLARED[group]
 
 
 def _choices(kind: object) -> tuple[str, ...]:
@@ -117,13 +127,6 @@ def _checked(name: str, declaration: Option, value: object) -> object:
     if declaration.choices and (value is not None or declaration.default is not None):
         as_choice(name, value, declaration.choices)
     return value if declaration.check is None else declaration.check(value)
-
-
-def as_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    """Refuse a value that is not among the choices."""
-    if not (isinstance(value, str) and value in choices):
-        listed = ", ".join(f'"{choice}"' for choice in choices)
-        raise InputError(f"{name} is {value!r}. Give one of {listed}.")
 
 
 def documented(group: type[Options]) -> Callable[[Function], Function]:

@@ -48,10 +48,6 @@ def command_spelling() -> Iterator[None]:
         _IN_COMMAND.reset(token)
 
 
-def in_command() -> bool:
-    return _IN_COMMAND.get()
-
-
 def option(name: str, value: str | bool | None = None) -> str:
     """An option as the user would type it: `--missing zero` or `missing="zero"`."""
     if _IN_COMMAND.get():

@@ -1,7 +1,6 @@
 """The first step of every table function: the caller's table, its chosen rows and their periods."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from outof.data.clean.filters import filtered
@@ -21,7 +20,7 @@ AnyOptions = TypeVar("AnyOptions", bound=TableOptions)
 def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
     """The chosen rows, with any period as a column, and the options with each column spelled as there."""
     source = as_source(table, "The table")
-    options = replace(options, **_numbers_that_are_names(source, options))
+    options = options.changed(_numbers_that_are_names(source, options))
     needed = options.input_columns()
     if not all(matches(name, source.names) for name in needed):
         source = source.with_index()
@@ -33,12 +32,11 @@ def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
     source = filtered(source, _chosen(options, made, others=True))
     source = filtered(_with_periods(source, options.date, options), _chosen(options, made))
     spelled: dict[str, object] = {}
-    for name, value in options.named():
-        is_key = declarations(type(options))[name].names == "keys"
-        several = value if isinstance(value, list) else [value]
-        found = [_find(source, options.as_key(each) if is_key else each) for each in several]
-        spelled[name] = found if isinstance(value, list) else found[0]
-    return source, replace(options, **spelled)  # type: ignore[arg-type]
+    for name, given in options.named().items():
+        declared = declarations(type(options))[name]
+        found = [_find(source, options.as_key(each) if declared.names == "keys" else each) for each in given]
+        spelled[name] = found if declared.repeatable else found[0]
+    return source, options.changed(spelled)
 
 
 def open_previous(previous: object, options: TableOptions, keys: Sequence[str]) -> Source:

@@ -87,9 +87,7 @@ class TableOptions(Options):
 
     def input_columns(self, *roles: Names) -> list[Hashable]:
         """The columns that the input must have, or just those of these roles."""
-        named = [
-            name for _, value in self.named(*roles) for name in (value if type(value) is list else [value])
-        ]
+        named = [name for names in self.named(*roles).values() for name in names]
         named += [] if roles else [*self.drop, *self.keep]
         if self.date is None:
             return named

@@ -1,6 +1,6 @@
 """A column of the caller's engine as the Arrow array that the rules are written for, and back."""
 
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import pyarrow as pa
@@ -31,9 +31,10 @@ def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) ->
     if like.implementation.is_pandas():
         # Left to itself, pandas turns whole numbers with a null among them into floats.
         whole = column.null_count and pa.types.is_integer(column.type)
-        nullable = {column.type: like.implementation.to_native_namespace().Int64Dtype()} if whole else {}
-        native = column.to_pandas(types_mapper=nullable.get).rename(name)
-        return _series(native)
+        nullable = (
+            {column.type: like.implementation.to_native_namespace().Int64Dtype()}.get if whole else None
+        )
+        return _series(column.to_pandas(types_mapper=nullable).rename(name))
     return nw.from_arrow(pa.table([column], [name]), backend=like.implementation).get_column(name)
 
 
@@ -64,7 +65,7 @@ def same_kind(column: pa.Array, like: Series) -> Series:
 
 
 def _series(native: IntoSeries) -> Series:
-    return cast(Series, nw.from_native(native, series_only=True))
+    return nw.from_native(native, series_only=True)
 
 
 def as_ordered(column: pa.DictionaryArray) -> pa.DictionaryArray:

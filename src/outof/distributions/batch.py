@@ -1,12 +1,23 @@
 """What every distribution shares: parameters that broadcast, and behave together like one array."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeAlias
+from types import ModuleType
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_floats, common_shape, tail_of
+from outof.checks import (
+    FloatArray,
+    Floats,
+    Index,
+    Numbers,
+    Side,
+    as_floats,
+    as_probability,
+    common_shape,
+    tail_of,
+)
 from outof.errors import InputError
 
 Size: TypeAlias = int | tuple[int, ...] | None
@@ -14,14 +25,14 @@ Size: TypeAlias = int | tuple[int, ...] | None
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
 
 
-def plain(values: Any) -> Floats:
+def plain(values: Numbers) -> Floats:
     """A float for one group, and the array itself for many."""
     return values if type(values) is np.ndarray and values.ndim else float(values)
 
 
-def frozen(values: Floats, shape: tuple[int, ...]) -> Any:
+def frozen(values: Numbers, shape: tuple[int, ...]) -> FloatArray:
     """A read-only view with this shape. `np.broadcast_to` is slow for an array that has it already."""
-    if getattr(values, "shape", None) != shape:
+    if not isinstance(values, np.ndarray) or values.shape != shape:
         return np.broadcast_to(values, shape)
     view = values.view()
     view.setflags(write=False)
@@ -50,7 +61,7 @@ class Parameters:
     __slots__ = ()
     __match_args__: tuple[str, ...]
 
-    def _set(self, *values: Floats) -> Self:
+    def _set(self, *values: Numbers) -> Self:
         for value in values:
             if type(value) is not float:
                 shape = common_shape(**dict(zip(self.__match_args__, values, strict=True)))
@@ -61,11 +72,11 @@ class Parameters:
         return self
 
     @classmethod
-    def _of(cls, *values: Floats) -> Self:
+    def _of(cls, *values: Numbers) -> Self:
         """From parameters known to be valid, in arrays that nothing else will change."""
         return object.__new__(cls)._set(*values)
 
-    def _values(self) -> tuple[Floats, ...]:
+    def _values(self) -> tuple[Numbers, ...]:
         return tuple(getattr(self, name) for name in self.__match_args__)
 
     @property
@@ -81,7 +92,7 @@ class Parameters:
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: Any) -> Self:
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> Self:
         return self._of(*(np.asarray(value)[index] for value in self._values()))
 
     def __iter__(self) -> Iterator[Self]:
@@ -95,22 +106,52 @@ class Parameters:
     def __hash__(self) -> int:
         return hash((type(self), self._values()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Numbers, ...]]:
         return type(self), self._values()
 
     def __repr__(self) -> str:
-        def shown(value: Floats) -> str:
-            if type(value) is float:
+        def shown(value: Numbers) -> str:
+            if isinstance(value, float):
                 return repr(value).removesuffix(".0")
             return np.array2string(value, threshold=8, separator=", ", formatter={"all": "{:.6g}".format})
 
         parts = [f"{name}={shown(getattr(self, name))}" for name in self.__match_args__]
-        if self.shape and self._values()[-1].size > 8:
+        if self.shape and np.size(self._values()[-1]) > 8:
             parts.append(f"shape={self.shape}")
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
-class Batch(Parameters):
+class Quantiles:
+    """The methods that follow from a distribution's `_quantile(p, upper)`, which is given a checked `p`."""
+
+    __slots__ = ()
+    _quantile: Callable[[Numbers, bool], Floats]
+
+    def _argument(self, name: str, values: ArrayLike) -> Floats:
+        return as_floats(name, values)
+
+    def ppf(self, p: ArrayLike) -> Floats:
+        """The least value with at least the probability `p` at or below it."""
+        return self._quantile(as_probability("p", self._argument("p", p)), False)
+
+    def isf(self, p: ArrayLike) -> Floats:
+        """The least value with at most the probability `p` above it: for 1 / 200, the 1-in-200 value."""
+        return self._quantile(as_probability("p", self._argument("p", p)), True)
+
+    def median(self) -> Floats:
+        """The value with half the probability on each side."""
+        return self.ppf(0.5)
+
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that, both included, hold the value with a probability of at least `level`.
+
+        With `side` there is one limit, and the other leaves nothing beyond it.
+        """
+        tail = tail_of(as_floats("level", level), side)
+        return self.ppf(tail * (side != "upper")), self.isf(tail * (side != "lower"))
+
+
+class Batch(Parameters, Quantiles):
     """Distributions of one number."""
 
     __slots__ = ()
@@ -123,21 +164,17 @@ class Batch(Parameters):
         return numbers
 
     # Each distribution defines these, and the rest follow.
-    mean: Any
-    var: Any
-    skewness: Any
-    kurtosis: Any
-    ppf: Any
+    support: Callable[[], tuple[Floats, Floats]]
+    mean: Callable[[], Floats]
+    var: Callable[[], Floats]
+    skewness: Callable[[], Floats]
+    kurtosis: Callable[[], Floats]
 
     def std(self) -> Floats:
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def median(self) -> Floats:
-        """The value with half the probability on each side."""
-        return self.ppf(0.5)
-
-    def stats(self, moments: str = "mv") -> Any:
+    def stats(self, moments: str = "mv") -> Floats:
         """As in SciPy: those of the mean, variance, skewness and kurtosis whose initials are in `moments`."""
         methods = {"m": self.mean, "v": self.var, "s": self.skewness, "k": self.kurtosis}
         if not moments or set(moments) - set(methods):
@@ -146,14 +183,14 @@ class Batch(Parameters):
         return values if len(values) > 1 else values[0]
 
 
-def scipy_stats() -> Any:
+def scipy_stats() -> ModuleType:
     """It takes most of a second to import, and only `to_scipy` needs it."""
     from scipy import stats
 
     return stats
 
 
-def expectation(distribution: Any, function: Callable[[Any], ArrayLike]) -> Floats:
+def expectation(distribution: Batch, function: Callable[[FloatArray], ArrayLike]) -> Floats:
     """The mean of a function, by the tanh-sinh rule over the probability, which copes with steep ends."""
     step = 1 / 32
     t = (step * (np.arange(160) + 0.5)).reshape(-1, *[1] * len(distribution.shape))
@@ -164,9 +201,3 @@ def expectation(distribution: Any, function: Callable[[Any], ArrayLike]) -> Floa
     low, high = distribution.support()
     values = np.clip(values, np.nextafter(low + 1e-300, high), np.nextafter(high - 1e-300, low))
     return plain((weights * np.broadcast_to(function(values), values.shape)).sum(axis=0))
-
-
-def equal_tailed(distribution: Any, level: ArrayLike, side: Side) -> tuple[Floats, Floats]:
-    """An interval from a distribution's quantiles. A limit that is not wanted leaves nothing beyond it."""
-    tail = tail_of(as_floats("level", level), side)
-    return distribution.ppf(tail * (side != "upper")), distribution.isf(tail * (side != "lower"))

@@ -1,26 +1,27 @@
-"""The Dirichlet distribution."""
+"""The Dirichlet distribution, and the Dirichlet-multinomial that it predicts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import SUM_TOLERANCE, Floats, as_count, require
+from outof.checks import SUM_TOLERANCE, FloatArray, Floats, Integers, Numbers, as_count, is_count, require
 from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
-from outof.distributions.beta import Beta
+from outof.distributions.beta import Beta, BetaBinomial
 from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
 from outof.distributions.fitting import fit_category_shapes
-from outof.kernels.comparisons import probability_best as contests
+from outof.distributions.gamma import GammaPoisson
+from outof.kernels.comparisons import probability_best
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma.dirichlet_density import edge_logs, inner_logs, log_peaks
 from outof.kernels.gamma.draws import dirichlet_draws
 from outof.kernels.special.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
-    from outof.distributions.dirichlet_multinomial import DirichletMultinomial
+    from scipy.stats._multivariate import multi_rv_frozen
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -31,7 +32,7 @@ class Dirichlet(Categories):
     an array of beliefs, which broadcasts as a `Beta`'s does.
     """
 
-    alpha: Any
+    alpha: FloatArray
 
     def __init__(self, alpha: ArrayLike) -> None:
         self._set(as_category_shapes(alpha))
@@ -46,7 +47,7 @@ class Dirichlet(Categories):
         return cls(fit_category_shapes(proportions))
 
     @cached_property
-    def _at_mean(self) -> tuple[Any, Any]:
+    def _at_mean(self) -> tuple[FloatArray, FloatArray]:
         """1 / mean, and the log density there."""
         total = total_of(self.alpha)
         both = np.concatenate([self.alpha, total], axis=-1)
@@ -78,11 +79,11 @@ class Dirichlet(Categories):
         """Each category's share against the rest, as an array of Betas."""
         return Beta._of(self.alpha, others_of(self.alpha))
 
-    def mean(self) -> Any:
+    def mean(self) -> FloatArray:
         """Each category's expected share."""
         return self.alpha / total_of(self.alpha)
 
-    def mode(self) -> Any:
+    def mode(self) -> FloatArray:
         """The most likely shares. A category with a shape up to 1 has none.
 
         If no shape exceeds 1, it is the corner of the largest (the last, in a tie), or for the flat density
@@ -98,21 +99,21 @@ class Dirichlet(Categories):
         """The differential entropy, in nats."""
         count, total = self.categories, total_of(self.alpha)
 
-        def part(a: Any, offset: int) -> tuple[Any]:
+        def part(a: FloatArray, offset: int) -> tuple[FloatArray]:
             return ((offset - 0.5) * np.log(a) + entropy_rest(a, offset),)
 
         (own,) = elementwise(lambda a: part(a, 1), self.alpha, outputs=1)
         return plain((total_of(own) - part(total, count)[0])[..., 0] + (count - 1) / 2 * np.log(2 * np.pi))
 
-    def p_largest(self) -> Any:
+    def p_largest(self) -> FloatArray:
         """Each category's chance of having the largest share."""
-        contests.require_wide_enough(self.alpha, "a category")
+        probability_best.require_wide_enough(self.alpha, "a category")
         # The shares are independent Gammas over their sum, so the largest share is the largest Gamma.
         shapes = self.alpha.reshape(-1, self.categories)
-        rates = np.broadcast_to(contests.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
-        return contests.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
+        rates = np.broadcast_to(probability_best.gamma_unit(shapes, 1.0)[:, None], shapes.shape)
+        return probability_best.chances_and_loss(shapes, rates)[0].reshape(self.alpha.shape)
 
-    def rvs(self, size: Size = None, rng: Seed = None) -> Any:
+    def rvs(self, size: Size = None, rng: Seed = None) -> FloatArray:
         """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""
         return dirichlet_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
 
@@ -129,11 +130,73 @@ class Dirichlet(Categories):
 
     def predict(self, total: ArrayLike) -> "DirichletMultinomial":
         """The distribution of the counts among the next `total` cases."""
-        from outof.distributions.dirichlet_multinomial import DirichletMultinomial
-
         return DirichletMultinomial(total, self.alpha)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "multi_rv_frozen":
         """A single distribution as a frozen `scipy.stats.dirichlet`, whose points are columns, not rows."""
         require(not self.shape, "SciPy's dirichlet holds one distribution. Pick one by its index first.")
         return scipy_stats().dirichlet(self.alpha)
+
+
+def _log_mass(total: FloatArray, alpha: FloatArray, strength: FloatArray, count: FloatArray) -> FloatArray:
+    """Counts are independent negative binomials, given their sum. With each at its mean, little cancels."""
+
+    def part(exposure: FloatArray, alpha: FloatArray, rate: FloatArray, count: FloatArray) -> tuple[Numbers]:
+        return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
+
+    return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class DirichletMultinomial(Categories):
+    """The counts among `total` cases that share one set of shares, drawn from Dirichlet(alpha)."""
+
+    total: Numbers
+    alpha: FloatArray
+
+    def __init__(self, total: ArrayLike, alpha: ArrayLike) -> None:
+        self._set(as_count("total", total) + 0.0, as_category_shapes(alpha))
+
+    @property
+    def shares(self) -> Dirichlet:
+        """The belief about the shares."""
+        return Dirichlet._of(self.alpha)
+
+    def marginals(self) -> BetaBinomial:
+        """Each category's count, as an array of beta-binomials."""
+        return BetaBinomial._of(np.expand_dims(self.total, -1), self.alpha, others_of(self.alpha))
+
+    def logpmf(self, counts: ArrayLike) -> Floats:
+        """The logarithm of the chance of these counts. It is minus infinity unless they sum to `total`."""
+        counts = self._per_category("counts", counts)
+        total = np.asarray(self.total)[..., None]
+        whole = is_count(counts) & (counts <= total)
+        if not whole.all():
+            logs = np.where(whole.all(axis=-1), self.logpmf(np.where(whole, counts, 0.0)), -np.inf)
+            return plain(np.where(np.isnan(counts).any(axis=-1), np.nan, logs))
+        strength = total_of(self.alpha)
+        if not self.shape and (self.total + 1) * self.categories < counts.size / 2:
+            table = _log_mass(total, self.alpha[:, None], strength, np.arange(float(self.total) + 1))
+            masses = table.take(counts.astype(np.intp) + table.shape[1] * np.arange(self.categories))
+        else:
+            masses = _log_mass(total, self.alpha, strength, counts)
+        logs = np.minimum(total_of(masses) - self._log_mass_of_total, 0.0)
+        return plain(np.where(total_of(counts) == total, logs * (total > 0), -np.inf)[..., 0])
+
+    @cached_property
+    def _log_mass_of_total(self) -> FloatArray:
+        total, strength = np.asarray(self.total)[..., None], total_of(self.alpha)
+        return _log_mass(total, strength, strength, total)
+
+    def pmf(self, counts: ArrayLike) -> Floats:
+        """The chance of these counts."""
+        return plain(np.exp(self.logpmf(counts)))
+
+    def rvs(self, size: Size = None, rng: Seed = None) -> Integers:
+        """Random counts, as integers. `size` is the result's shape without the categories."""
+        generator = np.random.default_rng(rng)
+        return generator.multinomial(np.int64(self.total), self.shares.rvs(size, generator))
+
+    def to_scipy(self) -> "multi_rv_frozen":
+        """The same distribution as a frozen `scipy.stats.dirichlet_multinomial`."""
+        return scipy_stats().dirichlet_multinomial(self.alpha, np.int64(self.total))

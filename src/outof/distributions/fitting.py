@@ -1,16 +1,14 @@
 """Shapes from observed proportions: a Beta's, for every column at once, or a Dirichlet's."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, as_choice, as_floats, require, unconverged
+from outof.checks import FloatArray, Mask, Numbers, Truths, as_floats, require, unconverged
 from outof.distributions.categories import others_of, total_of
-from outof.errors import InputError
+from outof.errors import InputError, as_choice
 from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
-from outof.notes import tell
+from outof.notes import note
 
 # Multiplying this many values before taking one logarithm spares most of the work.
 FOLD = 32
@@ -21,7 +19,7 @@ ROUNDING = 0.025
 STRONGEST = 1e12
 
 
-def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
+def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Numbers, Numbers]:
     as_choice("method", method, ("mle", "moments"))
     x = as_floats("proportions", proportions)
     if np.ndim(x) == 0 or len(x) < 2:
@@ -40,7 +38,7 @@ def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Floats, Floats]:
     return _by_likelihood(x)
 
 
-def fit_category_shapes(proportions: ArrayLike) -> Any:
+def fit_category_shapes(proportions: ArrayLike) -> FloatArray:
     x = _as_shares(proportions)
     unseen = np.zeros(x.shape[1], bool)
     if x.min() == 0:
@@ -53,7 +51,10 @@ def fit_category_shapes(proportions: ArrayLike) -> Any:
         mean = x.mean(axis=0)
         squares, inner = ((x - mean) ** 2).sum(), (x * others_of(x)).sum()
         if alike := squares <= inner * 1e-28:
-            tell("Every row has the same shares, so the fit is given a strength of 1e12 and not infinity.")
+            message = (
+                "Every row has the same shares, so the fit is given a strength of 1e12 and not infinity."
+            )
+            note("identical_shares", message)
         shapes = mean * (STRONGEST if alike else inner / squares)
     # An unseen category gets the mean share that half the smallest share, in one row, would give it.
     every = np.full(len(unseen), max(shapes.sum() * x.min() / (2 * len(x)), 1e-100))
@@ -61,7 +62,7 @@ def fit_category_shapes(proportions: ArrayLike) -> Any:
     return every
 
 
-def _as_shares(proportions: ArrayLike) -> Any:
+def _as_shares(proportions: ArrayLike) -> FloatArray:
     x = as_floats("proportions", proportions)
     if np.ndim(x) != 2 or min(x.shape) < 2:
         raise InputError("Give the proportions as two or more rows, with a column for each category.")
@@ -74,7 +75,7 @@ def _as_shares(proportions: ArrayLike) -> Any:
     return x / totals if off.max() > 1e-15 else x
 
 
-def _without_zeros(x: Any) -> tuple[Any, Any]:
+def _without_zeros(x: FloatArray) -> tuple[FloatArray, Mask]:
     """The shares of the categories seen, with no exact 0, and which categories are unseen."""
     unseen = x.max(axis=0) == 0
     x = x[:, ~unseen]
@@ -84,14 +85,20 @@ def _without_zeros(x: Any) -> tuple[Any, Any]:
         "The proportions are all 0 or 1. For outcomes, use update(counts) or learn_shares.",
     )
     if unseen.any():
-        tell(
-            f"{unseen.sum():,} of {len(unseen):,} categories are 0 in every row. The others were fitted "
-            "without them, and each was given the mean of half the smallest share in one row."
+        note(
+            "unseen_categories",
+            "{unseen:,} of {categories:,} categories are 0 in every row. The others were fitted "
+            "without them, and each was given the mean of half the smallest share in one row.",
+            unseen=int(unseen.sum()),
+            categories=len(unseen),
         )
     if zeros := np.count_nonzero(x == 0):
-        tell(
-            f"{zeros:,} of {x.size:,} proportions are exactly 0. Each was moved halfway to its category's "
-            "smallest other value. If the counts are known, learn_shares takes zeros as they are."
+        note(
+            "proportions_moved",
+            "{moved:,} of {proportions:,} proportions are exactly 0. Each was moved halfway to its "
+            "category's smallest other value. If the counts are known, learn_shares takes zeros as they are.",
+            moved=int(zeros),
+            proportions=x.size,
         )
         added = (x == 0) * np.maximum(x.min(axis=0, where=x > 0, initial=1) / 2, 5e-324)
         # Many zeros in one row must not take up the whole of it.
@@ -100,17 +107,17 @@ def _without_zeros(x: Any) -> tuple[Any, Any]:
     return x, unseen
 
 
-def _require_inner_value(found: Any) -> None:
+def _require_inner_value(found: Truths) -> None:
     require(found, "the proportions are all 0 or 1. For yes/no outcomes use posterior(count, total).")
 
 
-def _blocks(x: Any) -> list[Any]:
+def _blocks(x: FloatArray) -> list[FloatArray]:
     """The rows in pieces whose temporaries stay in cache."""
     rows = FOLD * max(2 * CHUNK // (FOLD * max(x[0].size, 1)), 1)
     return [x[start : start + rows] for start in range(0, len(x), rows)]
 
 
-def _by_moments(x: Any) -> tuple[Floats, Floats]:
+def _by_moments(x: FloatArray) -> tuple[FloatArray, FloatArray]:
     mean = x.mean(axis=0)
     squares = inner = 0.0
     for block in _blocks(x):
@@ -123,21 +130,24 @@ def _by_moments(x: Any) -> tuple[Floats, Floats]:
     return mean * strength, (1 - mean) * strength
 
 
-def _move_ends_in(x: Any) -> Any:
+def _move_ends_in(x: FloatArray) -> FloatArray:
     zero, one = x == 0, x == 1
     inside = ~(zero | one)
     _require_inner_value(inside.any(axis=0))
     least, most = x.min(axis=0, where=inside, initial=1), x.max(axis=0, where=inside, initial=0)
-    tell(
-        f"{np.count_nonzero(~inside):,} of {x.size:,} proportions are exactly 0 or 1. Each was moved "
-        'halfway to the nearest other value. method="moments" takes them as they are.'
+    note(
+        "proportions_moved",
+        "{moved:,} of {proportions:,} proportions are exactly 0 or 1. Each was moved "
+        'halfway to the nearest other value. method="moments" takes them as they are.',
+        moved=int(np.count_nonzero(~inside)),
+        proportions=x.size,
     )
     return np.where(
         zero, np.maximum(least / 2, 5e-324), np.where(one, np.minimum((1 + most) / 2, 1 - 2.0**-53), x)
     )
 
 
-def _sum_of_logs(block: Any) -> Any:
+def _sum_of_logs(block: FloatArray) -> FloatArray:
     whole = len(block) // FOLD * FOLD
     products = block[:whole].reshape(FOLD, whole // FOLD, *block.shape[1:]).prod(axis=0)
     if products.size and products.min() > 1e-300:
@@ -145,17 +155,17 @@ def _sum_of_logs(block: Any) -> Any:
     return np.log(block).sum(axis=0)
 
 
-def _mean_logs(x: Any, *, and_rest: bool = False) -> Any:
+def _mean_logs(x: FloatArray, *, and_rest: bool = False) -> FloatArray:
     """Each column's, and if asked those of 1 - x, along a new last axis."""
 
-    def sums(rows: Any) -> Any:
+    def sums(rows: FloatArray) -> FloatArray:
         return np.stack([_sum_of_logs(rows), _sum_of_logs(1 - rows)], -1) if and_rest else _sum_of_logs(rows)
 
     with np.errstate(under="ignore"):
-        return sum(map(sums, _blocks(x))) / len(x)
+        return np.divide(sum(map(sums, _blocks(x))), len(x))
 
 
-def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
+def _by_likelihood(x: FloatArray) -> tuple[Numbers, Numbers]:
     logs = _mean_logs(x, and_rest=True)
     # Values all near an end lose their digits in a product, or in 1 - x.
     if logs.max() > -1e-4:
@@ -165,7 +175,7 @@ def _by_likelihood(x: Any) -> tuple[Floats, Floats]:
     return tuple(np.where(narrow, _by_moments(x), (a, b))) if np.any(narrow) else (a, b)
 
 
-def _solve(logs: Any) -> tuple[Any, Any]:
+def _solve(logs: FloatArray) -> tuple[FloatArray, Truths]:
     """Solve digamma(a) - digamma(total) = mean log x for each category, by Newton's method.
 
     Also says where the logarithms cannot show the spread. The shapes are then above 5e9, where the moments
@@ -189,7 +199,7 @@ def _solve(logs: Any) -> tuple[Any, Any]:
     raise unconverged("The fit")
 
 
-def _newton_steps(shapes: Any, logs: Any) -> Any:
+def _newton_steps(shapes: FloatArray, logs: FloatArray) -> FloatArray:
     """As fractions of the shapes. The curvature is a diagonal less a constant, so it inverts by hand."""
     both = np.concatenate([shapes, total_of(shapes)], axis=-1)
     rest, bend = digamma_rest(both), both * trigamma_rest(both)

@@ -1,17 +1,26 @@
-"""A weighted blend of Betas or of Gammas for each group: what a learned prior leaves one believing."""
+"""A mixture of Betas or of Gammas for each group, as a learned prior gives, and the counts it predicts."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_count, as_exposure, as_floats, as_probability, common_shape
-from outof.distributions.batch import Seed, Size, draw_shape, equal_tailed, plain
+from outof.checks import (
+    FloatArray,
+    Floats,
+    Index,
+    Integers,
+    Numbers,
+    as_count,
+    as_exposure,
+    as_floats,
+    common_shape,
+)
+from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
+from outof.distributions.counts import CountDistribution, first_count
 from outof.distributions.gamma import Gamma
-from outof.distributions.mixture_forecast import MixtureForecast
 from outof.distributions.mixture_parts import Parts, runs, tail_quantile
 from outof.kernels.compiler.jobs import elementwise, job_of
 
@@ -20,17 +29,17 @@ TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Mixture:
+class Mixture(Quantiles):
     """The belief about a rate under a learned prior. Each method means what `Beta`'s does.
 
     Blend i is the `parts` from `starts[i]` to `starts[i + 1]`, with `weights` that add up to 1. `blends` says
     which one each group has, since groups with the same counts share one.
     """
 
-    blends: Any
-    starts: Any
-    weights: Any
-    parts: Any
+    blends: Integers
+    starts: Integers
+    weights: FloatArray
+    parts: Beta | Gamma
 
     @classmethod
     def of(cls, belief: Beta | Gamma) -> "Mixture":
@@ -49,7 +58,7 @@ class Mixture:
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: Any) -> "Mixture":
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> "Mixture":
         return replace(self, blends=self.blends[index])
 
     def __iter__(self) -> Iterator["Mixture"]:
@@ -65,7 +74,7 @@ class Mixture:
     def var(self) -> Floats:
         """The variance."""
 
-        def variance(blend: Parts) -> Any:
+        def variance(blend: Parts[Beta | Gamma]) -> FloatArray:
             means = blend.parts.mean()
             return blend.total(blend.parts.var() + (means - blend.total(means)[blend.owners]) ** 2)
 
@@ -75,11 +84,7 @@ class Mixture:
         """The standard deviation."""
         return plain(np.sqrt(self.var()))
 
-    def median(self) -> Floats:
-        """The rate with half the probability on each side."""
-        return self.ppf(0.5)
-
-    def matched(self) -> Any:
+    def matched(self) -> Beta | Gamma:
         """The `Beta` or `Gamma` with the same mean and variance. Its far tails can be much too thin."""
         mean, variance = self.mean(), self.var()
         if isinstance(self.parts, Gamma):
@@ -102,40 +107,27 @@ class Mixture:
         """The chance of a rate above `x`."""
         return self._each(lambda blend, x: np.minimum(blend.at("sf", x), 1), as_floats("x", x))
 
-    def ppf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` below it."""
-        return self._quantile(as_probability("p", as_floats("p", p)), False)
-
-    def isf(self, p: ArrayLike) -> Floats:
-        """The rate with probability `p` above it."""
-        return self._quantile(as_probability("p", as_floats("p", p)), True)
-
-    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
-        """Equal-tailed limits that hold the rate with probability `level`, or one limit with `side`."""
-        return equal_tailed(self, level, side)
-
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
         blends = np.broadcast_to(self.blends, shape)
         # Each blend's weights add up to 1, so blend i spans the running sum from i to i + 1.
         chosen = np.searchsorted(np.cumsum(self.weights), blends + generator.random(shape))
-        return self.parts[np.clip(chosen, self.starts[blends], self.starts[blends + 1] - 1)].rvs(
-            rng=generator
-        )
+        chosen = np.clip(chosen, self.starts[blends], self.starts[blends + 1] - 1)
+        return self.parts[chosen].rvs(rng=generator)
 
-    def predict(self, total: ArrayLike) -> MixtureForecast:
+    def predict(self, total: ArrayLike) -> "MixtureForecast":
         """The count among the next `total` cases, or in that much exposure."""
         amount = as_exposure(total) if isinstance(self.parts, Gamma) else as_count("total", total)
         return MixtureForecast(self, amount)
 
-    def _each(self, function: Callable[..., Any], *arguments: Floats) -> Floats:
+    def _each(self, function: Callable[..., FloatArray], *arguments: Numbers) -> Numbers:
         """`function(parts, *arguments)` by chunks; once per blend, if the arguments are the same for all."""
         common_shape(
             **{"the Mixture": self.blends}, **{f"argument {i + 1}": x for i, x in enumerate(arguments)}
         )
 
-        def chunk(blends: Any, *values: Any) -> tuple[Any]:
+        def chunk(blends: Integers, *values: FloatArray) -> tuple[FloatArray]:
             owners, places = runs(self.starts, blends)
             return (function(Parts(owners, self.weights[places], self.parts[places], len(blends)), *values),)
 
@@ -145,16 +137,59 @@ class Mixture:
                 return elementwise(chunk, np.arange(distinct), *arguments, outputs=1)[0][self.blends]
             return plain(elementwise(chunk, self.blends, *arguments, outputs=1)[0])
 
-    def _quantile(self, p: Floats, upper: bool, tolerance: float = TOLERANCE) -> Floats:
-        def either_side(blend: Parts, p: Any) -> Any:
+    def _quantile(self, p: Numbers, upper: bool, tolerance: float = TOLERANCE) -> Numbers:
+        def either_side(blend: Parts[Beta | Gamma], p: FloatArray) -> FloatArray:
             result = np.empty(blend.size)
             for flipped, chosen in ((False, ~(p > 0.5)), (True, p > 0.5)):
                 if chosen.any():
-                    tail, some = (
-                        1 - p[chosen] if flipped else p[chosen],
-                        blend if chosen.all() else blend.of(chosen),
-                    )
+                    tail = 1 - p[chosen] if flipped else p[chosen]
+                    some = blend if chosen.all() else blend.of(chosen)
                     result[chosen] = tail_quantile(some, tail, upper != flipped, tolerance)
             return result
 
         return self._each(either_side, p)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class MixtureForecast(Quantiles):
+    """The count in the next `total` cases, or that much exposure. Methods are as `BetaBinomial`'s."""
+
+    rate: Mixture
+    total: Numbers
+
+    def mean(self) -> Floats:
+        return self.rate.mean() * self.total
+
+    def pmf(self, count: ArrayLike) -> Floats:
+        return self._at("pmf", count)
+
+    def cdf(self, count: ArrayLike) -> Floats:
+        return self._at("cdf", count)
+
+    def sf(self, count: ArrayLike) -> Floats:
+        return self._at("sf", count)
+
+    @staticmethod
+    def _counts(blend: Parts[Beta | Gamma], total: FloatArray) -> Parts[CountDistribution]:
+        return Parts(blend.owners, blend.weights, blend.parts.predict(total[blend.owners]), blend.size)
+
+    def _at(self, method: str, count: ArrayLike) -> Numbers:
+        def chance(blend: Parts[Beta | Gamma], total: FloatArray, k: FloatArray) -> FloatArray:
+            return np.minimum(self._counts(blend, total).at(method, k), 1)
+
+        return self.rate._each(chance, self.total, as_floats("count", count))
+
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        def search(blend: Parts[Beta | Gamma], total: FloatArray, p: FloatArray) -> FloatArray:
+            counts = self._counts(blend, total)
+            last = np.empty(blend.size)
+            last[counts.owners] = counts.parts.support()[1]
+            return first_count(
+                p,
+                upper,
+                last,
+                guess=lambda p: np.round(counts.total(counts.parts._rough_quantile(p[counts.owners], upper))),
+                tail=lambda live, k: counts.of(live).at("sf" if upper else "cdf", k),
+            )
+
+        return self.rate._each(search, self.total, p)

@@ -16,7 +16,7 @@ from outof.views.charts.marks import Spec, layer, number, records
 from outof.views.formatting import PERCENT, chance, scale_for, shortened
 
 if TYPE_CHECKING:
-    from outof.distributions.gaussian import Gaussian
+    from outof.distributions.beta import Gaussian
     from outof.views.result import Belief
 
 _MOST_CURVES, POINTS = 24, 121

@@ -123,7 +123,7 @@ def test_previous_adds_expected_counts(wards, cells):
         ({"threshold": 0.1, "fdr": 5}, "between 0 and 1"),
         ({"threshold": 0.1, "expected": "e"}, "already says"),
         ({"expected_as": "rate"}, "was not given"),
-        ({"expected": "e", "expected_as": "odds"}, "not understood"),
+        ({"expected": "e", "expected_as": "odds"}, "Give one of"),
         ({"within": "e"}, "nothing compares"),
         ({"within": "g", "rank": True}, "one group"),
         ({"trend": False}, 'prior="learn"'),

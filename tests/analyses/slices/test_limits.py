@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from outof import InputError, slices
-from outof.analyses.slices import feature_choice
+from outof.data.engines.lazy import MEMBERS, Request
+from outof.data.rows import pooled_rows
 from outof.data.sources import Source
 
 ANSWERS = {"truth": "truth", "predicted": "guess"}
@@ -33,6 +34,6 @@ def test_the_first_rows_do_not_refuse_what_all_of_them_allow():
 
 
 def test_tallies_are_not_made_into_more_rows_than_fit():
-    tallies = nw.from_native(pa.table({"truth": [1], "guess": [1], "rows": [10**12]}))
+    tallies = nw.from_native(pa.table({"truth": [1], "guess": [1], MEMBERS: [10**12]}))
     with pytest.raises(InputError, match=r"1,000,000,000,000 rows of 2 columns.*1,000,000,000 cells"):
-        slice_reading.untallied(Source(tallies, "The table"), tallies)
+        pooled_rows(Source(tallies, "The table"), tallies, Request("cases", [], others=["truth", "guess"]))

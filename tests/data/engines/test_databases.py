@@ -58,7 +58,7 @@ def test_the_command_gives_what_it_gives_for_a_file(kind, stored_in, command, tm
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.filterwarnings("ignore::outof.Note")
 def test_only_groups_leave_the_database(stored, monkeypatch):
-    from outof.data.read.databases.queries import Query
+    from outof.data.engines.sql import SqlTable
 
     rows = range(6000)
     table = stored(
@@ -70,9 +70,11 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
         guess=[row % 4 == 0 for row in rows],
         when=[f"{14 + row % 2}/01/2024 {row // 3600}:{row // 60 % 60:02}:{row % 60:02}" for row in rows],
     )
-    fetch, sizes = Query.fetch, []
-    monkeypatch.setattr(Query, "fetch", lambda query: sizes.append(len(found := fetch(query))) or found)
-    for module in ("analyses.slices.reading", "data.clean.periods"):
+    fetch, sizes = SqlTable.collect, []
+    monkeypatch.setattr(
+        SqlTable, "collect", lambda *given: sizes.append(len(found := fetch(*given))) or found
+    )
+    for module in ("analyses.slices.feature_choice", "data.clean.periods"):
         monkeypatch.setattr(f"outof.{module}._FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])
     for column in ("n", "typed"):

@@ -119,4 +119,4 @@ class CompareOptions(Previous, Level, CountColumns):
         own = ("arm", "control", "better", "split")
         shared = {name: value for name, value in vars(self).items() if name not in own}
         segments = self.with_period(*self.by)
-        return RatesOptions(**shared | {"by": [*segments, self.arm], "within": segments})
+        return RatesOptions().changed(shared | {"by": [*segments, self.arm], "within": segments})

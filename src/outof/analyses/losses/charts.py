@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from outof.checks import Integers, as_choice
+from outof.checks import Integers
+from outof.errors import as_choice
 from outof.views.charts import marks
 from outof.views.charts.marks import Chart, layer, number, records
 from outof.views.formatting import part_shown, rough_amount

@@ -74,7 +74,7 @@ class LossesJob(Job[LossesOptions, tuple[Aggregates, Events, Integers]]):
         super().__init__(options, source)
         self.keys = self.together = options.with_period(*options.by)
         self.columns = {
-            role: getattr(options, role) for role, _ in options.named() if role not in ("by", "date")
+            role: getattr(options, role) for role in options.named() if role not in ("by", "date")
         }
         if options.frequency == options.mean:
             raise InputError(

@@ -89,7 +89,7 @@ def rate_columns(
 
         some = evidence.of(comparable)
         found = ranks(
-            beliefs_of(comparable), levels=some.stratum, expected=some.expected_rate, level=options.level
+            beliefs_of(comparable), strata=some.stratum, expected=some.expected_rate, level=options.level
         )
         columns |= {
             name: whole_numbers(spread(each, comparable)) for name, each in zip(_RANKS, found, strict=True)

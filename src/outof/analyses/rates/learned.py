@@ -22,7 +22,7 @@ def learned_beliefs(groups: Evidence, options: RatesOptions, name_stratum: Calla
         groups.count,
         groups.size,
         exposure=not options.size.whole,
-        levels=(np.cumsum(present) - 1)[groups.stratum] if options.within else None,
+        strata=(np.cumsum(present) - 1)[groups.stratum] if options.within else None,
         expected=groups.expected_rate,
         trend=options.trend,
         outliers=options.outliers,

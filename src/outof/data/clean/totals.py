@@ -124,10 +124,8 @@ class TotalCheck:
         return (at := int(np.argmax(sizes))), float(sizes[at])
 
     def _fetched(self, rows: Rows, table: Lazy, at: int, size: float) -> Frame:
-        """That largest row, with its labels."""
+        """A row of that largest size, with its labels."""
         names = [*rows.keys, *self._label_kinds(table.schema, rows.keys), self._size]
-        for key in rows.keys:
-            table = table.where(key, rows.column(key)[at : at + 1])
         if rows.largest is None or np.isnan(rows.largest[at]):
             table = table.where(self._size, rows.column(self._size)[at : at + 1])
         else:

@@ -1,23 +1,25 @@
 """The model of how rates vary between groups, and how well a setting of it explains the counts.
 
 A group's rate is drawn from Beta(m s, (1 - m) s), or with chance e from the wide Beta(1/2, 1/2), and
-logit m = b0 + b1 size + offset, where size is the log of its total less the level's mean of those. The priors
-are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(-3/2) for s and Beta(1, 49) for e.
-The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in which
-c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
+logit m = b0 + b1 size + offset, where size is the log of its total less the stratum's mean of those. The
+priors are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(-3/2) for s and Beta(1, 49)
+for e. The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in
+which c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
 
-A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many levels at once.
+A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many strata at once.
 """
 
 import functools
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from outof.checks import FloatArray, Integers
 from outof.distributions.mixture_parts import runs
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
+from outof.kernels.roots import safeguard
 
 TREND_PRECISION = 0.25**-2
 # The prior on the share of outliers is Beta(1, this).
@@ -28,61 +30,61 @@ STEP = 1e-3
 _STENCIL = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
 
 
-def expit(logit: Any) -> Any:
+def expit(logit: FloatArray) -> FloatArray:
     return 1 / (1 + np.exp(-np.clip(logit, -150, 150)))
 
 
-def each_row(values: Any, starts: Any) -> Any:
-    """A value per level, in a form that lines up with rows that are in order of level."""
+def each_row(values: FloatArray, starts: Integers) -> FloatArray:
+    """A value per stratum, in a form that lines up with rows that are in order of stratum."""
     return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
 
 
-def outlier_evidence(count: Any, total: Any, beta: float) -> Any:
+def outlier_evidence(count: FloatArray, total: FloatArray, beta: float) -> FloatArray:
     """The evidence under Beta(1/2, beta)."""
     return evidence(count, total, np.log(0.5 / beta), 0.5 + beta)[0]
 
 
 @dataclass(frozen=True, slots=True)
 class Population:
-    """Distinct groups, in order of level. Level i has the rows from `starts[i]` to `starts[i + 1]`."""
+    """Distinct groups, in order of stratum. Stratum i has the rows from `starts[i]` to `starts[i + 1]`."""
 
-    count: Any
-    total: Any
-    size: Any
-    offset: Any
+    count: FloatArray
+    total: FloatArray
+    size: FloatArray
+    offset: FloatArray
     # How many groups each row stands for; 0 for those without a case, which teach nothing.
-    repeats: Any
+    repeats: FloatArray
     # The evidence of each row as an outlier, or minus infinity if the model has none.
-    as_outlier: Any
-    level: Any
-    starts: Any
+    as_outlier: FloatArray
+    stratum: Integers
+    starts: Integers
     scale: float
     outliers: bool
 
     @property
-    def levels(self) -> int:
+    def strata(self) -> int:
         return len(self.starts) - 1
 
-    def sums(self, *factors: Any) -> Any:
-        """Each level's sum of the product of the factors."""
-        if self.levels == 1:
+    def sums(self, *factors: FloatArray) -> FloatArray:
+        """Each stratum's sum of the product of the factors."""
+        if self.strata == 1:
             return np.einsum(",".join("i" * len(factors)) + "->", *factors)[None]
         return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1])
 
-    def each_row(self, values: Any) -> Any:
+    def each_row(self, values: FloatArray) -> FloatArray:
         return each_row(values, self.starts)
 
-    def logits(self, settings: Any) -> Any:
+    def logits(self, settings: FloatArray) -> FloatArray:
         return self.each_row(settings[:, 0]) + self.each_row(settings[:, 1]) * self.size + self.offset
 
-    def of_levels(self, chosen: Any) -> "Population":
-        if len(chosen) == self.levels:
+    def of_strata(self, chosen: Integers) -> "Population":
+        if len(chosen) == self.strata:
             return self
-        level, rows = runs(self.starts, chosen)
-        return self._of_rows(rows, level, self.repeats[rows])
+        stratum, rows = runs(self.starts, chosen)
+        return self._of_rows(rows, stratum, self.repeats[rows])
 
     def sampled(self, most: int) -> "Population":
-        """Evenly spaced groups from each level of more than `most` rows, standing in for the rest."""
+        """Evenly spaced groups from each stratum of more than `most` rows, standing in for the rest."""
         large = np.diff(self.starts) > most
         if not large.any():
             return self
@@ -91,30 +93,30 @@ class Population:
         repeats = stride * (np.floor(after + 1e-6) - np.floor(after + 1e-6 - self.repeats / stride))
         kept = repeats > 0
         kept[self.starts[:-1]] = True
-        return self._of_rows(np.flatnonzero(kept), self.level[kept], repeats[kept])
+        return self._of_rows(np.flatnonzero(kept), self.stratum[kept], repeats[kept])
 
-    def _of_rows(self, rows: Any, level: Any, repeats: Any) -> "Population":
+    def _of_rows(self, rows: Integers, stratum: Integers, repeats: FloatArray) -> "Population":
         columns = {
             name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
         }
-        starts = np.append(np.flatnonzero(np.diff(level, prepend=-1)), len(rows))
-        return replace(self, **columns, repeats=repeats, level=level, starts=starts)
+        starts = np.append(np.flatnonzero(np.diff(stratum, prepend=-1)), len(rows))
+        return replace(self, **columns, repeats=repeats, stratum=stratum, starts=starts)
 
 
-class Survey(NamedTuple):
-    """The log posterior of each level's setting, at its best share of outliers, and its local shape."""
+class Expansion(NamedTuple):
+    """The log posterior of each stratum's setting, at its best share of outliers, and its local shape."""
 
-    height: Any
-    slope: Any
+    height: FloatArray
+    slope: FloatArray
     # Minus the second derivatives; and the same if it were known which groups are outliers.
-    curvature: Any
-    firm_curvature: Any
-    share: Any
+    curvature: FloatArray
+    firm_curvature: FloatArray
+    share: FloatArray
     # Minus the second derivative in logit e.
-    share_curvature: Any
+    share_curvature: FloatArray
 
 
-def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -> Survey:
+def expand(groups: Population, settings: FloatArray, share: FloatArray, free_strength: bool) -> Expansion:
     """`share` is a first guess. Without `free_strength`, log s is held where it is."""
     logit, strength = groups.logits(settings), groups.each_row(np.exp(np.minimum(settings[:, 2], 200)))
     logits = {0: logit, 1: logit + STEP, -1: logit - STEP}
@@ -128,7 +130,7 @@ def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -
         # A rare convex group must not make the centre seem less certain than the others know it to be.
         bend = np.maximum(bend, 0)
     # Each derivative by the settings, as the factors whose product it is.
-    slopes: list[tuple[Any, ...]] = [(by_logit,), (by_logit, size)]
+    slopes: list[tuple[FloatArray, ...]] = [(by_logit,), (by_logit, size)]
     bends = {(0, 0): (bend,), (0, 1): (bend, size), (1, 1): (bend * size, size)}
     if free_strength:
         strength_bend = (twice - logs[3] - logs[4]) / STEP**2
@@ -137,7 +139,7 @@ def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -
         bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
 
     height, slope, firm = _log_prior(settings, groups.scale, free_strength)
-    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.levels), groups.repeats
+    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.strata), groups.repeats
     share = share.copy()
     if groups.outliers:
         odds = np.exp(np.minimum(here - groups.as_outlier, 300))
@@ -158,12 +160,14 @@ def survey(groups: Population, settings: Any, share: Any, free_strength: bool) -
         slope[:, i] += groups.sums(ordinary, *factors)
     for (i, j), factors in bends.items():
         firm[:, i, j] = firm[:, j, i] = firm[:, i, j] + groups.sums(ordinary, *factors)
-    return Survey(
+    return Expansion(
         height + groups.sums(groups.repeats, here), slope, firm + curvature, firm, share, share_curvature
     )
 
 
-def _log_prior(settings: Any, scale: float, free_strength: bool) -> tuple[Any, Any, Any]:
+def _log_prior(
+    settings: FloatArray, scale: float, free_strength: bool
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Its height, slope and curvature."""
     centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - np.log(scale)
     mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
@@ -176,19 +180,19 @@ def _log_prior(settings: Any, scale: float, free_strength: bool) -> tuple[Any, A
     return height, slope, curvature
 
 
-def _best_share(groups: Population, odds: Any, share: Any) -> Any:
+def _best_share(groups: Population, odds: FloatArray, share: FloatArray) -> FloatArray:
     """Solve e (50 + groups) = 1 + expected outliers by Newton's method, in a bracket that always holds."""
     cases = 1 + ORDINARY + groups.sums(groups.repeats)
-    low, high = 1 / cases, 1 - ORDINARY / cases
-    share, going = np.clip(share, low, high), np.ones(groups.levels, bool)
+    low: FloatArray = 1 / cases
+    high: FloatArray = 1 - ORDINARY / cases
+    share, going = np.clip(share, low, high), np.ones(groups.strata, bool)
     for attempt in range(100):
         chance = groups.each_row(share) / (groups.each_row(share) + groups.each_row(1 - share) * odds)
         expected = groups.repeats * chance
         excess = 1 + groups.sums(expected) - share * cases
         rate = cases - groups.sums(expected, 1 - chance) / (share * (1 - share))
-        low, high = np.where(excess > 0, share, low), np.where(excess > 0, high, share)
         proposed = share + excess / np.maximum(rate, 1e-9)
-        trusted = (low <= proposed) & (proposed <= high) & (attempt < 20)
+        low, high, trusted = safeguard(share, proposed, excess > 0, low, high, attempt)
         before, share = share, np.where(going, np.where(trusted, proposed, np.sqrt(low * high)), share)
         going &= np.abs(share - before) > np.where(trusted, 3e-3, 1e-6) * share
         if not going.any():

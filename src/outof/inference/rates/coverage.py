@@ -1,17 +1,17 @@
 """How often a method's interval really holds the true rate."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Side, as_count, as_floats, as_probability, common_shape
+from outof.checks import FloatArray, Floats, Mask, Side, as_count, as_floats, as_probability, common_shape
 from outof.distributions.batch import plain
 from outof.distributions.beta import Beta
 from outof.errors import InputError
 from outof.inference.rates.intervals import Method, interval
 from outof.inference.rates.priors import PriorLike, as_prior, is_learned
+from outof.kernels.roots import bisect_whole
 
 
 def coverage(
@@ -26,7 +26,7 @@ def coverage(
     """The exact chance that `interval(count, total, ...)` holds `rate`, when that is the true rate.
 
     The counts whose interval holds the rate form one run, so its two ends are found by halving, and its
-    binomial probability from two tails. Any total takes about as long as any other.
+    binomial probability from two tails. FloatArray total takes about as long as any other.
     """
     p, n = as_probability("rate", as_floats("rate", rate)), as_count("total", total)
     if is_learned(prior):
@@ -38,18 +38,16 @@ def coverage(
         raise InputError('The "haldane" prior gives no interval at a count of 0, so it has no coverage.')
     n = np.broadcast_to(n, common_shape(rate=p, total=n, prior=belief.alpha))
 
-    def first_count(passes: Callable[[Any, Any], Any]) -> Any:
+    def first_count(passes: Callable[[FloatArray, FloatArray], Mask]) -> FloatArray:
         """The smallest count whose limits pass, or total + 1 if none does."""
-        low, high = np.full(n.shape, -1.0), n + 1.0
-        while True:
-            middle = np.maximum(np.floor(low + (high - low) / 2), 0)
-            passed = passes(*interval(middle, n, level=level, method=method, prior=prior, side=side))
-            live = high - low > 1
-            if not live.any():
-                return high
-            low, high = np.where(live & ~passed, middle, low), np.where(live & passed, middle, high)
 
-    def binomial_tails(count: Any) -> tuple[Any, Any]:
+        def is_enough(count: FloatArray) -> Mask:
+            limits = interval(np.minimum(count, n), n, level=level, method=method, prior=prior, side=side)
+            return passes(*limits) | (count > n)
+
+        return bisect_whole(is_enough, np.full(n.shape, -1.0), n + 1.0)
+
+    def binomial_tails(count: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The chances of fewer than `count`, and of `count` or more."""
         tail = Beta(np.maximum(count, 1), np.maximum(n - count + 1, 1))
         inside = (count > 0) & (count <= n)

@@ -1,15 +1,17 @@
 """Intervals for a rate, from counts, by each of the usual methods."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import (
+    FloatArray,
     Floats,
+    Numbers,
     Side,
-    as_choice,
     as_counts,
     as_events,
     as_level,
@@ -20,11 +22,17 @@ from outof.checks import (
     tail_of,
 )
 from outof.distributions.batch import plain
-from outof.errors import InputError
+from outof.errors import InputError, as_choice
 from outof.inference.rates.priors import NAMED, Prior, PriorLike, as_prior, is_learned, posterior
 from outof.kernels.beta.distinct import per_distinct_pair
-from outof.kernels.beta.limits import find_limits, leaving, limits
-from outof.kernels.beta.wald_wilson import expected_counts, rate_limits, reaching_ends, score_limits, scoring
+from outof.kernels.beta.limits import find_limits, limit_settings, limits
+from outof.kernels.beta.wald_wilson import (
+    expected_counts,
+    rate_limits,
+    reaching_ends,
+    score_limits,
+    score_settings,
+)
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma import probabilities as gamma
 from outof.kernels.special.arithmetic import where
@@ -39,7 +47,7 @@ def interval(
     count: ArrayLike,
     total: ArrayLike | None = None,
     *,
-    exposure: Any = None,
+    exposure: ArrayLike | None = None,
     level: float = 0.95,
     method: Method = "equal-tailed",
     prior: PriorLike = "uniform",
@@ -55,10 +63,7 @@ def interval(
     require_total_or_exposure(total, exposure)
     if is_learned(prior):
         require_method_of_learned(method)
-        lower, upper = posterior(count, total, exposure=exposure, prior=prior).interval(
-            as_level(level), side=side
-        )
-        return lower, upper
+        return posterior(count, total, exposure=exposure, prior=prior).interval(as_level(level), side=side)
     level, belief = as_level(level), as_prior(prior, for_exposure=total is None)
     tail = tail_of(level, side)
     if method != "equal-tailed":
@@ -78,15 +83,15 @@ def interval(
 
 
 def effective_interval(
-    count: Any,
-    amount: Any,
+    count: FloatArray,
+    amount: FloatArray,
     *,
     exposure: bool = False,
     level: float = 0.95,
     method: Method = "equal-tailed",
     prior: PriorLike = "uniform",
     side: Side = "both",
-) -> tuple[Floats, Floats]:
+) -> tuple[Numbers, Numbers]:
     """As `interval` under a fixed prior, for arrays of checked counts that may be fractional."""
     belief, tail = as_prior(prior, for_exposure=exposure), tail_of(level, side)
     if exposure:
@@ -102,7 +107,7 @@ def effective_interval(
     return _sided(lower, upper, side, exposure=exposure)
 
 
-def _sided(lower: Floats, upper: Floats, side: Side, *, exposure: bool) -> tuple[Floats, Floats]:
+def _sided(lower: Numbers, upper: Numbers, side: Side, *, exposure: bool) -> tuple[Numbers, Numbers]:
     if side == "upper":
         lower = np.zeros(np.shape(upper))
     elif side == "lower":
@@ -117,8 +122,8 @@ def require_method_of_learned(method: str) -> None:
 
 
 def _by_shapes(
-    k: Floats, n: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
+    k: Numbers, n: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
     if method == "clopper-pearson":
         lower = find_limits(where(k > 0, k, 1.0), n - k + 1, tail, "lower")[0]
         upper = find_limits(k + 1, where(k < n, n - k, 1.0), tail, "upper")[1]
@@ -129,13 +134,14 @@ def _by_shapes(
 
 
 def _out_of(
-    count: Floats, total: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
-    def by_shapes(k: Floats, n: Floats) -> tuple[Floats, Floats]:
+    count: Numbers, total: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
+    def by_shapes(k: Numbers, n: Numbers) -> tuple[Numbers, Numbers]:
         return _by_shapes(*as_counts(k, n), level, method, prior, side, tail)
 
-    def in_one_pass(k: Floats, n: Floats) -> Any:
-        return limits(k, n, settings=leaving(tail, prior=(prior.alpha, prior.beta, prior.reaches_ends)))
+    def in_one_pass(k: Numbers, n: Numbers) -> Sequence[Floats]:
+        shapes = float(prior.alpha), float(prior.beta), prior.reaches_ends
+        return limits(k, n, settings=limit_settings(tail, prior=shapes))
 
     usual, single = method == "equal-tailed" and side == "both", type(count) is type(total) is float
     if not single:
@@ -144,7 +150,7 @@ def _out_of(
         common_shape(prior=prior.alpha, count=count, total=total)
     try:
         if method in ("wilson", "wald"):
-            lower, upper = score_limits(count, total, settings=scoring(tail, method == "wilson"))
+            lower, upper = score_limits(count, total, settings=score_settings(tail, method == "wilson"))
         elif type(prior.alpha) is not float:
             lower, upper = by_shapes(count, total)
         elif single:
@@ -162,8 +168,8 @@ def _out_of(
 
 
 def _per_exposure(
-    k: Floats, t: Floats, level: float, method: str, prior: Prior, side: Side, tail: float
-) -> tuple[Floats, Floats]:
+    k: Numbers, t: Numbers, level: float, method: str, prior: Prior, side: Side, tail: float
+) -> tuple[Numbers, Numbers]:
     """Each method's Poisson form. That of Clopper and Pearson is known as Garwood's."""
     if method in METHODS_WITH_PRIOR:
         belief = prior.after_exposure(k, t)
@@ -171,10 +177,8 @@ def _per_exposure(
     else:
         require(t > 0, "exposure is 0, so there is no rate to give limits for.")
         if method == "clopper-pearson":
-            lower, upper = (
-                gamma.limits(where(k > 0, k, 1.0), tail, "lower")[0],
-                gamma.limits(k + 1, tail, "upper")[1],
-            )
+            lower = gamma.limits(where(k > 0, k, 1.0), tail, "lower")[0]
+            upper = gamma.limits(k + 1, tail, "upper")[1]
         else:
             lower, upper = expected_counts(k, k, 1.0, normal_quantile(tail), method == "wilson")
         lower, upper = lower / t, upper / t

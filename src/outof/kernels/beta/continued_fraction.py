@@ -5,6 +5,7 @@ for x below (a + 1) / (a + b + 2). Near that bound the terms needed grow with th
 shapes near their centre go to `temme`.
 """
 
+from outof.checks import Mask
 from outof.kernels.compiler.lanes import Lane, Row, Work, gather, routine, scatter, select, sweep
 from outof.kernels.special.arithmetic import flag
 
@@ -20,7 +21,7 @@ def _begin(point: Work) -> None:
 
 
 @sweep
-def _advance(point: Work, k: Lane) -> Lane:
+def _advance(point: Work, k: Lane) -> Mask:
     """Add the terms from the k-th on. A carry of zero freezes the lane, whatever its neighbours need."""
     a, b, x, value, inverse, carry = point.alpha, point.beta, point.x, point.value, point.inverse, point.carry
     after = 1.0 / (a + (2.0 * k - 1.0))
@@ -48,7 +49,7 @@ def ratios_by_fraction(queue: Work, n: int, ratios: Row) -> int:
     _begin(queue, n)
     for k in range(1, MOST_TERMS, TERMS_PER_ROUND):
         left = _advance(queue, n, k)
-        # Closing ranks costs about as much as a round, so it waits until most lanes are idle.
+        # Compacting the unfinished lanes costs about one iteration, so it waits until most lanes are idle.
         if 3 * left <= n:
             _finish(queue, n)
             scatter(queue.ratio, queue.home, ratios, n)

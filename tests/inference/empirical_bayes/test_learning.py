@@ -139,7 +139,7 @@ def test_degenerate_tables_get_sensible_answers():
 def test_each_level_is_learned_as_if_alone():
     levels = np.append(np.arange(40) % 3, [3, 3])
     count, total = np.append(COUNT, [0, 0]), np.append(TOTAL, [0, 0])
-    together = np.array(learn(count, total, levels=levels).posterior.interval())
+    together = np.array(learn(count, total, strata=levels).posterior.interval())
     for level in range(4):
         own = levels == level
         assert_allclose(together[:, own], interval(count[own], total[own], prior="learn"), rtol=1e-4)
@@ -168,7 +168,7 @@ def test_wild_tables_all_converge(seed):
     count = rng.binomial(
         total.astype(int), 1 / (1 + np.exp(scattered(rng.normal(0, 6, 150), [0, 0.01, 0.3, 5])))
     )
-    belief = learn(count, total, levels=levels, exposure=seed % 2 == 1, outliers=seed < 2).posterior
+    belief = learn(count, total, strata=levels, exposure=seed % 2 == 1, outliers=seed < 2).posterior
     lower, upper = belief.interval()
     assert np.all((lower >= 0) & (lower <= upper) & np.isfinite(upper))
     plenty = np.minimum(count, total - count) > 1e4

@@ -30,7 +30,7 @@ def test_rank_intervals_cover():
 @pytest.mark.parametrize("kind", [Beta, Gamma])
 def test_certain_rates_have_certain_ranks_within_their_levels(kind):
     belief = kind(np.array([1, 3, 2, 5, 4, 7]) * 1e11, 1e13)
-    assert_array_equal(ranks(belief, levels=[0, 0, 0, 1, 1, 2]), [[3, 1, 2, 1, 2, 1]] * 3)
+    assert_array_equal(ranks(belief, strata=[0, 0, 0, 1, 1, 2]), [[3, 1, 2, 1, 2, 1]] * 3)
 
 
 def test_identical_groups_tie_and_could_be_anywhere():
