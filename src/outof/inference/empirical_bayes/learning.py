@@ -77,7 +77,7 @@ def learn(
     amount: FloatArray,
     *,
     exposure: bool = False,
-    levels: Integers | None = None,
+    strata: Integers | None = None,
     expected: FloatArray | None = None,
     trend: bool = True,
     outliers: bool = True,
@@ -85,7 +85,7 @@ def learn(
     """Learn a prior for each stratum and update it, using each count once.
 
     `count` and `amount` (totals or exposures) are one-dimensional and checked, and may be fractional.
-    `levels` numbers the groups' strata from 0 without gaps. `expected` is each group's expected rate.
+    `strata` numbers the groups' strata from 0 without gaps. `expected` is each group's expected rate.
     """
     offset = None
     if expected is not None:
@@ -94,7 +94,7 @@ def learn(
         rate = np.where(known, expected, np.median(expected[known]) if known.any() else 0.5)
         rate = np.clip(rate, 1e-30, np.inf if exposure else 1 - 1e-12)
         offset = np.log(rate if exposure else rate / (1 - rate))
-    pooled = distinct(count, amount, levels, offset)
+    pooled = distinct(count, amount, strata, offset)
     model, groups = _fit(pooled, exposure, trend, outliers)
     return model.beliefs(groups, pooled.rows, seen=True)
 

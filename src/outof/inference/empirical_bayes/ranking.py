@@ -27,19 +27,19 @@ ROOM = 256.0
 def ranks(
     posterior: Mixture | Beta | Gamma,
     *,
-    levels: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
     expected: FloatArray | None = None,
     level: float = 0.95,
 ) -> tuple[Integers, Integers, Integers]:
     """Each group's rank within its stratum, 1 for the highest mean, and limits for its true rank.
 
-    `levels` numbers the groups' strata from 0. With `expected` rates, it is the ratio to them that is ranked.
+    `strata` numbers the groups' strata from 0. With `expected` rates, it is the ratio to them that is ranked.
     """
     mixture = posterior if isinstance(posterior, Mixture) else Mixture.of(posterior)
     tail, size = (1 - as_level(level)) / 2, len(mixture)
     if not size:
         return (np.zeros(0, np.int64),) * 3
-    stratum = np.zeros(size, np.intp) if levels is None else np.asarray(levels, np.intp)
+    stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
     rows = np.arange(size)
     repeats: FloatArray | Integers = np.ones(size)
     if expected is None:
