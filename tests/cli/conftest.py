@@ -45,3 +45,9 @@ def on_terminal():
         return re.sub("\x1b\\[[012]m", "", drawn.decode()).replace("\r\n", "\n")
 
     return draw
+
+
+@pytest.fixture
+def table_on_terminal(on_terminal):
+    """The same, for the lines of the table alone: those between the answer and the captions."""
+    return lambda line, width=80: on_terminal(line, width).split("\n\n")[1].splitlines()

@@ -34,8 +34,8 @@ def test_cookie_cats_from_the_file(run, data):
 @pytest.mark.parametrize("width", [80, 120])
 def test_a_comparison_reads_as_an_answer(on_terminal, width):
     drawn = on_terminal(COMPARE, width)
-    assert drawn.splitlines()[1].startswith("old ")
-    assert "new is better than old, with a lift of about +29.9%." in drawn
+    assert drawn.index("\nold ") < drawn.index("\nnew ")
+    assert "new is better than old. A lift of +29.9%" in drawn
     assert "No verdict yet on [red]x against old." in drawn
     assert max(map(len, drawn.splitlines())) <= width
 
@@ -44,8 +44,9 @@ def test_decided_segments_lead_a_long_table(on_terminal, folder):
     lines = [f"{g},{arm},{300 if (g, arm) == (77, 'b') else 100},1000\n" for g in range(99) for arm in "ab"]
     (folder / "test.csv").write_text("g,page,orders,visits\n" + "".join(lines))
     drawn = on_terminal(f"{COMPARE} --by g")
-    assert [line.split()[:2] for line in drawn.splitlines()[1:3]] == [["77", "a"], ["77", "b"]]
-    assert "99 comparisons with a control: 1 better, 0 worse, 98 undecided." in drawn
+    rows = [line.split()[:2] for line in drawn.split("\n\n")[1].splitlines() if line[0].isdigit()]
+    assert rows[:2] == [["77", "a"], ["77", "b"]]
+    assert drawn.startswith("1 of 99 comparisons has a verdict\n1 better, 0 worse and 98 undecided.")
 
 
 @pytest.mark.parametrize(

@@ -79,18 +79,18 @@ def test_slips(run, more, message):
 
 
 def test_on_a_terminal(on_terminal):
-    lines = on_terminal(f"{LINE} --return-periods 100,250 --layer 50xs50").splitlines()
-    assert lines[:2] == ["Annual mean: 1.39", "Layer 50 xs 50: 0.151343 a year"]
-    assert [line.split() for line in lines[2:5]] == [
-        ["years", "oep", "aep", "oep_tvar", "aep_tvar"],
-        ["100", "31.16", "31.92", "68.86", "69.94"],
-        ["250", "60.92", "61.99", "107.54", "108.93"],
+    answer, table, captions = on_terminal(f"{LINE} --return-periods 100,250 --layer 50xs50").split("\n\n")
+    assert "The average year loses 1.39, of which the layer takes 0.1513." in answer
+    assert [line.split()[:5] for line in table.splitlines()[-2:]] == [
+        ["100", "31.92", "31.16", "69.94", "68.86"],
+        ["250", "61.99", "60.92", "108.9", "107.5"],
     ]
+    assert "The layer is 50" in captions
 
 
 def test_many_portfolios_on_a_narrow_terminal(on_terminal, events):
     events.write_text("book,rate,mean\n" + "".join(f"[red]{n:02},0.5,1234567890\n" for n in range(30)))
     drawn = on_terminal("losses events.csv --frequency rate --mean mean --by book", width=45)
-    assert drawn.startswith("book: [red]00\nAnnual mean: 617,283,945\n")
-    assert "more portfolios" in drawn
+    assert drawn.startswith("“[red]00” has the highest average loss")
+    assert "260 more rows" in drawn
     assert max(map(len, drawn.splitlines())) <= 45

@@ -33,8 +33,8 @@ def test_a_bad_list_is_refused(run):
     assert "low=1,middle=2,high=3" in result.stderr
 
 
-def test_terminal_views(on_terminal):
+def test_terminal_views(table_on_terminal):
     line = "shares answers.csv --by shop --category said --count n"
-    assert on_terminal(line).splitlines()[5].split()[:6] == ["b", "high", "30", "35", "85.7%", "82.9%"]
-    best, second = on_terminal(f"{line} --scores low=1,mid=2,high=3").splitlines()[1:3]
-    assert (best.split()[:3], second.split()[:3]) == (["1", "b", "35"], ["2", "a", "2"])
+    assert table_on_terminal(line)[5].split()[:6] == ["b", "high", "30", "35", "85.7%", "82.9%"]
+    best, second = table_on_terminal(f"{line} --scores low=1,mid=2,high=3")[-2:]
+    assert (best.split()[:3], second.split()[:3]) == (["b", "1", "35"], ["a", "2", "2"])

@@ -50,14 +50,16 @@ def test_a_terminal_gets_an_answer_that_fits(on_terminal, width):
     drawn = on_terminal(f"{LINE} --by region,device", width)
     assert max(map(len, drawn.splitlines())) <= width
     words = " ".join(drawn.split())
-    assert words.startswith("Overall error rate: 20.0%")
-    assert "4 of 15 slices are really worse than the rest" in words
-    assert "1 finding and 3 echoes" in words
+    assert "The overall error rate is 20.0%" in words
+    assert words.startswith("4 of 15 slices are really worse than the rest")
+    assert "1 finding, and 3 echoes" in words
+    assert (words.count(" echo: "), "and 1 more echo" in words) == (2, True)
 
 
 def test_a_terminal_says_which_model_is_better(on_terminal):
     words = " ".join(on_terminal(f"{LINE} --versus old").split())
-    assert '"new" is worse. Row by row, "new" wins 45 and loses 180' in words
+    assert 'Row by row, "new" wins 45 and loses 180' in words
+    assert "this model is worse" in words
 
 
 def test_a_terminal_says_when_nothing_stands_out_and_obeys_no_label(on_terminal):

@@ -3,6 +3,7 @@ import io
 import shlex
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 from rich.cells import cell_len
@@ -48,14 +49,15 @@ def test_slips_are_explained(run, line, message):
 
 
 @pytest.mark.parametrize("width", [80, 120])
-def test_flagged_rows_come_first_and_the_table_fits(on_terminal, folder, width):
+def test_flagged_rows_come_first_and_the_table_fits(table_on_terminal, folder, width):
     rows = "".join(f"General ward {at},{90 if at == 33 else 8 + at % 5},{200 + at},10\n" for at in range(60))
     (folder / "deaths.csv").write_text("ward,deaths,cases,e\n" + rows)
-    lines = on_terminal(f"{RATES} --expected e --rank", width).splitlines()
+    lines = table_on_terminal(f"{RATES} --expected e --rank", width)
     assert max(map(cell_len, lines)) <= width
-    assert {"ratio", "rank", "flag"} <= set(lines[0].split())
-    assert lines[1].startswith("General ward 33")
-    assert "above" in lines[1]
+    titles, first = next(pair for pair in pairwise(lines) if pair[0].startswith("ward"))
+    assert {"Ratio", "Rank", "Flag"} <= set(titles.split())
+    assert first.startswith("General ward 33")
+    assert "above" in first
 
 
 def test_the_demo_flags_without_the_compiler():

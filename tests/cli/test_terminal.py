@@ -12,8 +12,9 @@ RATES = "rates deaths.csv --by ward --count deaths --total cases"
 
 
 def test_a_table_shows_percentages_and_bars(on_terminal):
-    header, first, second = on_terminal(RATES).splitlines()
-    assert header.split()[:7] == ["ward", "count", "total", "observed", "mean", "95%", "interval"]
+    headline, *_, header, first, second = on_terminal(RATES).splitlines()
+    assert headline == "Rates run from 1.9% to 33.3% in 2 groups"
+    assert header.split()[:7] == ["ward", "Count", "Total", "Observed", "Estimate", "95%", "interval"]
     assert first.split()[:8] == ["a", "0", "50", "0.0%", "1.9%", "0.0%", "to", "7.0%"]
     assert second.split()[:8] == ["b", "3", "10", "30.0%", "33.3%", "10.9%", "to", "61.0%"]
     assert first.index("●") < second.index("●")
@@ -43,7 +44,7 @@ def test_labels_cannot_drive_the_terminal(on_terminal, folder, output):
 
 def test_limits_outside_the_range_are_shown_as_they_are(on_terminal, folder):
     (folder / "deaths.csv").write_text("ward,deaths,cases\na,1,100\nb,0,5\nc,9,10\n")
-    _, first, second, third, caption = on_terminal(f"{RATES} --method wald").splitlines()
+    *_, first, second, third, _, caption = on_terminal(f"{RATES} --method wald").splitlines()
     assert ("-1.0% to" in first, "108.6%" in third, "wald" in caption) == (True, True, True)
     assert first.index("●") < second.index("●") < third.index("●")
 
@@ -51,9 +52,10 @@ def test_limits_outside_the_range_are_shown_as_they_are(on_terminal, folder):
 def test_events_are_shown_per_a_power_of_ten(on_terminal, folder):
     (folder / "falls.csv").write_text("ward,falls,days\na,7,1250\n")
     drawn = on_terminal("rates falls.csv --by ward --count falls --exposure days --side lower")
-    _, row, caption = drawn.splitlines()
+    row = drawn.splitlines()[-1]
     assert row.split()[:5] == ["a", "7", "1,250", "5.6", "6.4"]
-    assert (row[-1], caption) == ("→", 'Rates are events per 1,000 of "days".')
+    assert row[-1] == "→"
+    assert "Rates are events per 1,000 of days." in drawn
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Pictures of tables, and what they work out from a table that comes without its options."""
+"""Pictures of tables, and what they claim of a table that comes without its analysis."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,6 @@ import outof
 from outof import plot
 from outof.inference.shares.regions import outline, spread_points
 from outof.inference.testing.funnel_limits import funnel_limits
-from outof.plot.recovering import Model
-from outof.plot.results import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 
@@ -30,21 +28,50 @@ def rows_with(chart, field):
     return next(rows for rows in chart.to_dict()["datasets"].values() if rows and field in rows[0])
 
 
+def has_solid_curves(chart):
+    return "Flagged beyond this" in chart.to_json()
+
+
 @pytest.mark.parametrize(
-    ("options", "within", "standard"),
+    ("options", "centre"),
     [
-        ({"threshold": "rest", "within": "kind"}, ["kind"], "rest"),
-        ({"threshold": "rest"}, [], "rest"),
-        ({"threshold": 0.125, "level": 0.8}, [], 0.125),
-        ({"threshold": 0.07, "exposure": "n", "total": None}, [], 0.07),
-        ({"expected": "e", "prior": "learn", "within": "kind", "trend": False}, ["kind"], "expected"),
-        ({"rank": True, "prior": "jeffreys", "within": "kind"}, ["kind"], None),
+        ({"threshold": "rest"}, "the overall rate of these groups"),
+        ({"threshold": "rest", "weight": "e"}, "the overall rate of these groups"),
+        ({"threshold": 0.125, "level": 0.8}, "the threshold"),
+        ({"threshold": 0.07, "exposure": "n", "total": None}, "the threshold"),
+        ({"expected": "e", "prior": "learn", "trend": False}, "what was expected"),
     ],
 )
-def test_the_options_are_found_again_from_the_figures(options, within, standard):
-    model = Model(Result(outof.rates(wards(), by=["a.ward", "kind"], **COUNTS | options)))
-    assert (model.within, model.standard) == (within, standard)
-    assert model.posteriors.level == pytest.approx(options.get("level", 0.95))
+def test_a_picture_has_the_standard_and_level_of_its_analysis_and_a_copy_has_neither(options, centre):
+    result = outof.rates(wards(), by=["a.ward", "kind"], **COUNTS | options)
+    about = " ".join(plot.intervals(result).title.subtitle)
+    assert f"its {options.get('level', 0.95):.0%} interval" in about
+    assert f"The upright tick is {centre}." in about
+    assert has_solid_curves(plot.funnel(result))
+    about = " ".join(plot.intervals(result[:]).title.subtitle)
+    assert ("its interval" in about, "tick" in about) == (True, False)
+    assert not has_solid_curves(plot.funnel(result[:]))
+
+
+def test_within_divides_a_picture_without_claiming_a_test_that_was_not_made():
+    pooled, apart, fixed = (
+        outof.rates(wards(), by=["a.ward", "kind"], **COUNTS | options)
+        for options in ({"threshold": "rest"}, {"threshold": "rest", "within": "kind"}, {"threshold": 0.1})
+    )
+    for table, is_solid in ((pooled, False), (apart, True), (apart[:], False), (fixed, True)):
+        chart = plot.funnel(table, within="kind")
+        assert (len(chart.concat), has_solid_curves(chart)) == (2, is_solid)
+
+
+def test_a_metric_is_named_by_the_analysis_or_else_by_the_caller():
+    cases = pa.table({"x": [0, 1] * 200, "truth": [1] * 400, "guess": [1, 0, 1, 1] * 100})
+    result = outof.slices(cases, truth="truth", predicted="guess", by="x", metric="recall")
+    for table, metric, title in (
+        (result, "fpr", "recall"),
+        (result[:], "f1", "F1"),
+        (result[:], None, "metric"),
+    ):
+        assert plot.slices(table, metric=metric).title.subtitle[0].startswith(f"Each slice's {title} with")
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -99,7 +126,7 @@ def test_each_picture_holds_its_tables_own_figures():
 def test_the_wrong_table_is_refused():
     rates = outof.rates(wards(), by="kind", **COUNTS)
     for draw, advice in [
-        (lambda: plot.lifts(rates), "result of compare, and the table is one of rates"),
+        (lambda: plot.lifts(rates), "no picture of this result of rates. Use plot.intervals or"),
         (lambda: plot.funnel(wards()), "none of these"),
         (lambda: plot.funnel(rates, within="kinf"), "kind"),
         (lambda: plot.intervals(rates[:0]), "no rows"),

@@ -14,8 +14,9 @@ from outof.views.columns import ESSENTIAL, Column
 from outof.views.summary import Line
 
 GAP = 2
-# The keys are squeezed to this share of the width, but none below `_ROOMY_KEY`, before any figure is given up.
-_KEYS_SHARE, _ROOMY_KEY, _NARROWEST_KEY = 0.4, 12, 8
+# Before any figure is given up, the keys are squeezed to this share of the width, or each to `_ROOMY_KEY`.
+# Before a key is given up, they are squeezed to `_NARROWEST_KEY`.
+_KEYS_SHARE, _ROOMY_KEY, _NARROWEST_KEY = 0.35, 12, 8
 # A title of figures that is longer than this takes two lines.
 _LONGEST_TITLE = 12
 

@@ -135,10 +135,10 @@ def test_labels_stay_text(report):
     name = 'a.b "</script><b>" \\'
     given = pa.table({name: AWKWARD, "k": [90, 2, 3, 4, 5, 6], f"{name}!": [100.0] * 6})
     options = {"by": name, "count": "k", "exposure": f"{name}!", "threshold": 0.04}
-    page = report(outof.rates(given, **options), options=options | {"file": AWKWARD[0]}, notes=AWKWARD)
+    page = report(outof.rates(given, **options), options={"file": AWKWARD[0]}, notes=AWKWARD)
     assert sorted(column(page, 1)) == sorted(AWKWARD)
     assert set(AWKWARD) <= set(page.locator("figure text").all_text_contents())
-    assert page.locator("#aside li").all_text_contents() == AWKWARD
+    assert page.locator("#aside li").all_text_contents()[-len(AWKWARD) :] == AWKWARD
     assert AWKWARD[0] in tooltip_at(page, page.locator("figure .mark-symbol.role-mark path").first)
     choose(page, "</script>")
     assert page.text_content("#chosen") == AWKWARD[0]
@@ -222,7 +222,7 @@ def stars():
 def test_the_density_of_a_rating_is_that_of_simulated_shares(report):
     scores, rng = np.array([-2, 0, 0, 1, 5]), np.random.default_rng(0)
     result = outof.shares(stars(), by="book", columns=stars().column_names[1:], scores=list(scores))
-    page = report(result, options={"scores": list(scores)})
+    page = report(result)
     for book, counts in STARS.items():
         (x, y), _ = choose(page, book)
         page.keyboard.press("Escape")

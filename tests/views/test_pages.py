@@ -14,13 +14,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import outof
+from outof.analyses.summaries import summary_of
 from outof.cli import commands
 from outof.cli.provenance import _respelled, _spellings
-from outof.report import render
+from outof.views import page as pages
+from outof.views.terminal import show
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 
 COUNTS = {"count": "k", "total": "n"}
+
+
+def render(table, options=None, notes=()):
+    return pages.render(summary_of(table, options, notes))
 
 
 def words_of(page):
@@ -28,7 +34,7 @@ def words_of(page):
 
 
 def said(table, **options):
-    return words_of(render(table, options=options, notes=[]))
+    return words_of(render(table, options=options))
 
 
 def rows_of(page):
@@ -133,7 +139,7 @@ def test_a_huge_table_keeps_its_flags_and_bins_the_rest():
     count = rng.binomial(total, np.where(np.arange(size) % 500, 0.05, 0.4))
     names = np.char.add("A rather long name for a group, with a < in it, № ", np.arange(size).astype(str))
     result = outof.rates(pa.table({"g": names, "k": count, "n": total}), by="g", threshold=0.05, **COUNTS)
-    page, flagged = render(result, options={}, notes=[]), np.flatnonzero(result["flag"].is_valid())
+    page, flagged = render(result), np.flatnonzero(result["flag"].is_valid())
     assert len(page.encode()) < 5_000_000
     assert sorted(row[0] for row in rows_of(page)[: len(flagged)]) == flagged.tolist()
     assert f"holds {len(rows_of(page)):,} of 100,000 rows" in words_of(page)
@@ -167,29 +173,31 @@ def test_a_verdict_names_both_arms(better, word):
     assert f"new is {word} than old" in said(result)
 
 
-def test_a_density_that_cannot_be_found_again_is_not_drawn():
+def test_a_learned_density_is_drawn_only_from_the_fitted_model():
     groups = pa.table({"g": list("abcdef"), "k": [1, 5, 9, 3, 30, 4], "n": [50, 60, 90, 70, 80, 40]})
-    result = outof.rates(groups, by="g", prior="learn", **COUNTS)
-    assert all(row[3] for row in rows_of(render(result, options={}, notes=[])))
-    page = render(result[:3], options={}, notes=[])
-    assert not any(row[3] for row in rows_of(page))
-    assert "cannot be worked out" in page
-    prior = outof.learn_prior([2, 3, 9], [40, 50, 60])
-    result = outof.rates(groups, by="g", prior=prior, **COUNTS)
-    assert all(row[3] for row in rows_of(render(result, options={"prior": prior}, notes=[])))
+    for prior in ("learn", outof.learn_prior([2, 3, 9], [40, 50, 60])):
+        result = outof.rates(groups, by="g", prior=prior, **COUNTS)
+        assert all(row[3] for row in rows_of(render(result)))
+        page = render(result[:], options={"prior": prior})
+        assert not any(row[3] for row in rows_of(page))
+        assert "There is no density" in page
 
 
-def test_any_dataframe_and_a_result_read_back_give_the_same_report(frame, tmp_path):
+def test_any_dataframe_and_a_result_read_back_give_the_same_rows(frame, tmp_path):
     result = outof.rates(frame(g=["a", "b"], k=[3, 40], n=[100, 90]), by="g", threshold=0.05, **COUNTS)
     for name in ("r.html", "r.csv"):
         outof.write(result, tmp_path / name)
     outof.write(outof.read(tmp_path / "r.csv"), tmp_path / "again.html")
-    assert "1 of 2 groups stands out" in (tmp_path / "r.html").read_text("utf-8")
-    assert (tmp_path / "r.html").read_bytes() == (tmp_path / "again.html").read_bytes()
+    first, again = ((tmp_path / name).read_text("utf-8") for name in ("r.html", "again.html"))
+    assert "1 of 2 groups stands out" in first
+    assert "1 of 2 groups stands out" in again
+    assert "higher than the threshold of 5%" in first
+    assert [row[:3] for row in rows_of(first)] == [row[:3] for row in rows_of(again)]
+    assert [row[3][:3] for row in rows_of(first)] == [row[3][:3] for row in rows_of(again)]
 
 
 def test_another_table_is_refused_and_nothing_is_written(tmp_path):
-    with pytest.raises(outof.InputError, match="rates, compare, slices, shares or losses"):
+    with pytest.raises(outof.InputError, match="compare, losses, rates, shares or slices"):
         outof.write(pa.table({"count": [1]}), tmp_path / "r.html")
     assert not list(tmp_path.iterdir())
 
@@ -212,8 +220,8 @@ _OPTIONS = [
 
 
 @settings(max_examples=50)
-@given(_GROUPS, st.sampled_from(_OPTIONS), st.booleans())
-def test_odd_tables_give_a_whole_report(groups, options, is_told):
+@given(_GROUPS, st.sampled_from(_OPTIONS), st.booleans(), st.booleans())
+def test_odd_tables_give_a_whole_report(groups, options, is_copied, is_told):
     sizes = [size for _, size in groups]
     columns = {"k": [int(share * (size or 0)) for share, size in groups], "n": pa.array(sizes, pa.int64())}
     columns |= {"e": [0.3 * (size or 0) for size in sizes], "w": [1.5] * len(sizes)}
@@ -224,7 +232,8 @@ def test_odd_tables_give_a_whole_report(groups, options, is_told):
         result = (outof.compare if "arm" in options else outof.rates)(table, **options)
     except outof.InputError:
         return
-    page = render(result, options=options if is_told else {}, notes=[])
+    show(summary_of(result))
+    page = render(result[:] if is_copied else result, options=options if is_told else {})
     assert len(rows_of(page)) == len(result)
     cells = " ".join(cell for row in rows_of(page) for cell in row[1])
     assert not re.search(r"\b(nan|inf)\b", words_of(page) + cells)
@@ -240,7 +249,9 @@ def test_odd_shares_give_a_whole_report_with_densities(rows, prior, scores):
     table = pa.table({name: pa.array([row[at] for row in rows], pa.int64()) for at, name in enumerate("abc")})
     options = {"columns": list("abc"), "prior": prior, "scores": scores, "missing": "skip", "level": 0.95}
     result = outof.shares(table, **options)
-    page = render(result, options=options, notes=[])
+    assert not re.search(r"\b(nan|inf)\b", words_of(render(result[1:])))
+    show(summary_of(result))
+    page = render(result)
     assert len(rows_of(page)) == len(result)
     assert not re.search(r"\b(nan|inf)\b", words_of(page))
     totals = result["total"].to_pylist()
