@@ -10,9 +10,8 @@ import pyarrow as pa
 
 from outof.data.arrays import as_text, contiguous
 from outof.data.sources import arrow_table
-from outof.data.write.json_writer import write_json, write_json_lines
 from outof.data.write.replacing import check_replaceable, replacing
-from outof.data.write.text_writer import write_text
+from outof.data.write.text_writer import write_json, write_json_lines, write_text
 from outof.errors import InputError
 from outof.extras import require
 from outof.views import page

@@ -62,7 +62,7 @@ def test_flagged_rows_come_first_and_the_table_fits(table_on_terminal, folder, w
 
 def test_the_demo_flags_without_the_compiler():
     script = (
-        "import sys; from outof.cli import commands; from outof.kernels import runner\n"
+        "import sys; from outof.cli import commands; from outof.kernels.compiler import runner\n"
         "runner.PATIENCE_SECONDS = 0\n"
         "commands(['demo'], standalone_mode=False); assert 'numba' not in sys.modules"
     )

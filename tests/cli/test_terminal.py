@@ -5,7 +5,7 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from outof.cli.status import Status
+from outof.cli.running import Status
 from outof.views.formatting import Scale
 
 RATES = "rates deaths.csv --by ward --count deaths --total cases"

@@ -3,8 +3,6 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from outof.plot.recovering import Model
-from outof.plot.results import Result
 from scipy import stats
 
 import outof

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import outof
 from outof.analyses.summaries import summary_of
 from outof.cli import commands
-from outof.cli.provenance import _respelled, _spellings
+from outof.data.read.addresses import public_address
 from outof.views import page as pages
 from outof.views.terminal import show
 
@@ -74,11 +74,11 @@ def test_a_command_passes_its_options_notes_and_rows_set_aside_but_no_folder(run
             "postgresql://ann:***@db.example/ward",
         ),
         ("sqlite:////home/ann/ward.db", "ward.db"),
-        ("../up/ward.csv", "ward.csv"),
+        ("../up/ward.db", "ward.db"),
     ],
 )
 def test_an_input_is_named_without_its_folder_or_password(path, name):
-    assert _respelled([f"{path}: 1/2 of the rows."], _spellings(path)) == [f"{name}: 1/2 of the rows."]
+    assert public_address(path) == name
 
 
 @pytest.mark.parametrize("path", ["secret", "secret/", "./secret/*/*.csv", "{}/secret", "~/secret/secret2"])

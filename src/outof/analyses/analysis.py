@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -14,12 +14,8 @@ from outof.errors import InputError
 from outof.notes import Note
 
 if TYPE_CHECKING:
-    from outof.distributions.beta import Beta
-    from outof.distributions.gamma import Gamma
-    from outof.distributions.mixture import Mixture
+    from outof.distributions.mixture import Belief
     from outof.inference.empirical_bayes.learning import Summary
-
-    Belief: TypeAlias = Beta | Gamma | Mixture
 
 
 @dataclass(frozen=True, slots=True, eq=False)

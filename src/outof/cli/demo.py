@@ -37,7 +37,8 @@ _OWN_FILE = (
 def demo(output: str | None, **belief: Any) -> None:
     """Run `outof rates` on a built-in, synthetic table of deaths by hospital and surgery.
 
-    It learns the prior, unless given one or another --method. Without -o it also writes a report, outof-demo.html, in the current folder.
+    It learns the prior, unless given one or another --method. Without -o it also writes a report,
+    outof-demo.html, in the current folder.
     """
     import outof
     from outof.cli.output import check_output, is_report, send

@@ -4,7 +4,7 @@ import sys
 
 import pyarrow as pa
 
-from outof.cli.status import Status
+from outof.cli.running import Status
 from outof.data.write.text_writer import write_text
 from outof.wording import counted
 from outof.writing import check_destination, write

@@ -67,8 +67,8 @@ def posterior(
     from outof.analyses.rates.estimator import Estimator
     from outof.checks import as_level
     from outof.cli.output import print_csv
-    from outof.cli.posterior_summary import Questions, summarise
     from outof.cli.running import running
+    from outof.cli.terminal_posterior import Questions, summarise
     from outof.data.sizes import EXPOSURE, TOTAL
 
     with running() as status:

@@ -18,7 +18,7 @@ from outof.options import FILES, Options, declare
 from outof.wording import printable
 
 if TYPE_CHECKING:
-    from outof.cli.status import Status
+    from outof.cli.running import Status
     from outof.data.sources import Source
 
 _INPUT = "FILE is one or more files, folders or patterns, a database or its URL, or - for standard input."
@@ -131,8 +131,9 @@ def _with_keys_like(source: "Source", earlier: "Source", keys: Sequence[str]) ->
     for key in keys:
         for new, old in zip(matches(key, source.names), matches(key, earlier.names), strict=False):
             if frame.schema[new].is_integer() and has_words(column_of(earlier.collect([old]), old)):
-                is_lazy = isinstance(frame, LazyTable)
                 frame = (
-                    frame.with_text(new, new) if is_lazy else frame.with_columns(frame[new].cast(nw.String))
+                    frame.with_text(new, new)
+                    if isinstance(frame, LazyTable)
+                    else frame.with_columns(frame[new].cast(nw.String))
                 )
     return replace(source, frame=frame)

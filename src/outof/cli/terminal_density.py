@@ -5,12 +5,14 @@ where the density is infinite, is as tall as it should be, and nothing can hide 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
+from outof.checks import FloatArray
+from outof.distributions.beta import Beta
+from outof.distributions.gamma import Gamma
 from outof.views.formatting import Scale
-from outof.views.terminal import glyphs
+from outof.views.terminal.bars import glyphs
 
 _HEIGHT = 6
 # The probability that may lie beyond each end of the picture.
@@ -19,7 +21,9 @@ _BEYOND = 0.0005
 _SPIKE = 0.25
 
 
-def draw_density(belief: Any, limits: tuple[float, float], title: str, scale: Scale, width: int) -> list[str]:
+def draw_density(
+    belief: Beta | Gamma, limits: tuple[float, float], title: str, scale: Scale, width: int
+) -> list[str]:
     """The lines of the picture, with an axis, and below that the interval `limits` and its `title`."""
     start, stop = _span(belief, limits)
     if stop - start < 100 * width * math.ulp(stop):
@@ -37,7 +41,7 @@ def draw_density(belief: Any, limits: tuple[float, float], title: str, scale: Sc
     return [line.rstrip() for line in lines]
 
 
-def _span(belief: Any, limits: tuple[float, float]) -> tuple[float, float]:
+def _span(belief: Beta | Gamma, limits: tuple[float, float]) -> tuple[float, float]:
     """A range with round ends that holds nearly all of the probability, and the limits that lie inside."""
     first, last = belief.support()
     points = [belief.ppf(_BEYOND), belief.isf(_BEYOND), *(limit for limit in limits if first < limit < last)]
@@ -52,7 +56,7 @@ def _span(belief: Any, limits: tuple[float, float]) -> tuple[float, float]:
     return max(low * step, first), min(high * step, last)
 
 
-def _columns(masses: np.ndarray) -> list[str]:
+def _columns(masses: FloatArray) -> list[str]:
     blocks = glyphs(" ▁▂▃▄▅▆▇█", " .:#")
     parts = len(blocks) - 1
     heights = np.rint(masses / masses.max() * _HEIGHT * parts).astype(int)

@@ -24,7 +24,7 @@ class Registry(Generic[Fact]):
         self._entries: dict[int, tuple[Fact, object]] = {}
 
     def add(self, frame: object, fact: Fact, copy: object = None) -> None:
-        """A frame that can be edited comes with its `snapshot`. A fact that held the frame would keep it alive."""
+        """An editable frame comes with its `snapshot`. A fact that held the frame would keep it alive."""
         self._entries[id(frame)] = fact, copy
         weakref.finalize(frame, self._entries.pop, id(frame), None)
 
@@ -35,7 +35,7 @@ class Registry(Generic[Fact]):
         fact, copy = self._entries.get(id(frame), (None, None))
         # The other kinds cannot be edited in place.
         if fact is not None and (is_pandas_like_dataframe(frame) or is_polars_dataframe(frame)):
-            return fact if frame.equals(copy) else None  # type: ignore[arg-type]
+            return fact if frame.equals(copy) else None  # type: ignore[attr-defined]
         return fact
 
 

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import as_doubles, as_text, decoded, is_text
 from outof.data.engines.lazy import GIVEN, IS_SUM, LARGEST, MEMBERS, LazyTable, Request
-from outof.data.frames import Frame, column_of, select, take
-from outof.data.series import from_arrow
+from outof.data.frames import Frame, column_of, from_arrow, select, take
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.wording import counted, option, quoted
@@ -155,8 +154,9 @@ def pooled_rows(source: Source, pooled: Frame, request: Request) -> Rows:
 def _each_case(source: Source, tallies: Frame, repeats: Integers) -> Rows:
     if repeats.sum() * len(tallies.columns) > MOST_CELLS:
         raise InputError(
-            f"{source.name} has {repeats.sum():,} rows of {len(tallies.columns):,} columns to search, and the "
-            f"limit is {MOST_CELLS:,} cells. Search a sample of the rows, or name fewer features in {option('by')}."
+            f"{source.name} has {repeats.sum():,} rows of {len(tallies.columns):,} columns to search, and "
+            f"the limit is {MOST_CELLS:,} cells. Search a sample of the rows, or name fewer features in "
+            f"{option('by')}."
         )
     # Such a row has no position to be named by.
     unplaced = replace(source, place=lambda row: source.name)

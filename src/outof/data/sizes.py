@@ -1,17 +1,17 @@
 """What a count is measured against: a total of cases, or an exposure such as years or miles."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from operator import eq
+from typing import Any, Protocol, Self, TypeVar, cast, overload
 
 import numpy as np
 
-from outof.checks import LARGEST_COUNT, LARGEST_SHAPE, SMALLEST_SHAPE, FloatArray, Mask
+from outof.checks import LARGEST_COUNT, LARGEST_SHAPE, SMALLEST_SHAPE, FloatArray, Mask, Numbers
 
 
 class Comparable(Protocol):
     """An engine's expression, as far as a test of its numbers needs it."""
 
-    def __eq__(self, other: object) -> Any: ...
     def __le__(self, other: Self | float) -> Self: ...
     def __ge__(self, other: Self | float) -> Self: ...
     def __gt__(self, other: Self | float) -> Self: ...
@@ -19,7 +19,6 @@ class Comparable(Protocol):
     def __or__(self, other: Self) -> Self: ...
 
 
-# Arrays pass for this too, so that one test serves both.
 Values = TypeVar("Values", bound=Comparable)
 
 
@@ -39,15 +38,21 @@ class Size:
         return self.name.upper()
 
     def in_range(self, values: Values) -> Values:
-        return (values == 0) | ((values >= self.smallest) & (values <= self.largest))
+        """For arrays too, so that one test serves them and the engines."""
+        return eq(values, 0) | ((values >= self.smallest) & (values <= self.largest))
 
-    def holds(self, values: FloatArray | float) -> Mask:
+    def holds(self, values: Numbers) -> Mask:
         """Where the values are amounts of this kind."""
-        return self.in_range(values) & (np.floor(values) == values) if self.whole else self.in_range(values)
+        within = cast(Mask, self.in_range(cast(Comparable, values)))
+        return within & (np.floor(values) == values) if self.whole else within
 
-    def allows(self, count: Values, size: Values) -> Values:
+    @overload
+    def allows(self, count: FloatArray, size: FloatArray) -> Mask: ...
+    @overload
+    def allows(self, count: Values, size: Values) -> Values: ...
+    def allows(self, count: Any, size: Any) -> Any:
         """Where so many events can have happened."""
-        return count <= size if self.whole else (size > 0) | (count == 0)
+        return count <= size if self.whole else (size > 0) | eq(count, 0)
 
     def fault(self, value: float) -> str:
         """Why a value is not an amount of this kind."""

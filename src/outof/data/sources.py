@@ -11,9 +11,8 @@ from narwhals.exceptions import DuplicateError
 
 from outof.checks import Integers
 from outof.data.engines.lazy import DatabaseTable, Lazy, LazyTable
-from outof.data.frames import Frame, select, with_index_as_columns
+from outof.data.frames import Frame, select, to_arrow, with_index_as_columns
 from outof.data.registry import Registry
-from outof.data.series import to_arrow
 from outof.errors import InputError
 from outof.notes import Note
 
@@ -86,7 +85,8 @@ def as_table(table: object, name: str) -> Frame | Lazy:
     if not isinstance(frame, nw.LazyFrame):
         hint = " To read a file, call outof.read(path) first." if isinstance(table, str | os.PathLike) else ""
         raise InputError(
-            f"{name} must be a pandas, Polars, Arrow, DuckDB or Spark table, not {type(table).__name__}.{hint}"
+            f"{name} must be a pandas, Polars, Arrow, DuckDB or Spark table, not "
+            f"{type(table).__name__}.{hint}"
         )
     if frame.implementation.is_duckdb():
         from outof.data.engines.duckdb import DuckDBTable

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -193,3 +194,7 @@ class MixtureForecast(Quantiles):
             )
 
         return self.rate._each(search, self.total, p)
+
+
+# A posterior, under a fixed prior or a learned one.
+Belief: TypeAlias = Beta | Gamma | Mixture

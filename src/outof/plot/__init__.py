@@ -41,7 +41,7 @@ def _of_result(
 ) -> Chart:
     """The chart of this name in the table's summary. `stated` are options of the function that made it."""
     summary = summary_of(table, {name: value for name, value in (stated or {}).items() if value is not None})
-    charts = summary.charts().named
+    charts = summary.charts.named
     if name not in charts:
         others = " or ".join(f"plot.{other}" for other in charts) or "outof.write"
         raise InputError(f"plot.{name} has no picture of this result of {summary.name}. Use {others}.")

@@ -47,7 +47,7 @@ def priors(count: int, total: int, priors: Mapping[str, PriorLike] | Sequence[Pr
 
 def updates(counts: Sequence[tuple[int, int]], prior: PriorLike) -> Spec:
     shapes, count, total = as_prior(prior), 0, 0
-    beliefs = {"Prior": Beta(shapes.alpha, shapes.beta)} if shapes.alpha > 0 else {}
+    beliefs: dict[str, object] = {"Prior": Beta(shapes.alpha, shapes.beta)} if shapes.alpha > 0 else {}
     for pair in counts:
         if np.shape(pair) != (2,):
             raise InputError(f"counts holds {pair!r}. Give pairs of count and total: [(3, 10), (32, 90)].")

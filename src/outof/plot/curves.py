@@ -17,7 +17,7 @@ from outof.views.formatting import PERCENT, chance, scale_for, shortened
 
 if TYPE_CHECKING:
     from outof.distributions.beta import Gaussian
-    from outof.views.result import Belief
+    from outof.distributions.mixture import Belief
 
 _MOST_CURVES, POINTS = 24, 121
 # The probability that may lie beyond each end of a picture.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +18,7 @@ from outof.views.formatting import Scale, Show, interval_title, scale_for, short
 from outof.wording import quoted
 
 if TYPE_CHECKING:
-    from outof.distributions.beta import Beta
-    from outof.distributions.gamma import Gamma
-    from outof.distributions.mixture import Mixture
-
-Belief: TypeAlias = "Beta | Gamma | Mixture"
+    from outof.distributions.mixture import Belief
 
 # The columns that name a row. A table made without `by` may keep many more, which would only clutter a label.
 _MOST_IN_LABEL = 4
@@ -206,7 +202,7 @@ class Result:
         prefix = f"{name}_" if f"{name}_lower" in self else ""
         return self[f"{prefix}lower"], self[f"{prefix}upper"]
 
-    def beliefs(self, posterior: Belief) -> Callable[[Integers], Belief]:
+    def beliefs(self, posterior: "Belief") -> "Callable[[Integers], Belief]":
         """A function for any rows' beliefs, out of a posterior that has one for each row with estimates."""
         return lambda rows: posterior[(np.cumsum(self.known) - 1)[rows]]
 

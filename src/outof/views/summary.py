@@ -1,6 +1,6 @@
 """`Summary`: all that the terminal, the page and the charts say of a result.
 
-A part that only one of them needs is a function, so that the others neither compute nor import it.
+A part that only one of them needs is a function, so that the others do not compute it.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,13 +11,14 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers
 from outof.notes import Note
+from outof.views.charts.marks import Chart, Panels
 from outof.views.columns import Column
 from outof.views.formatting import Scale
-from outof.views.result import Belief, Result
+from outof.views.result import Result
 from outof.wording import counted
 
 if TYPE_CHECKING:
-    from outof.views.charts.marks import Chart, Panels
+    from outof.distributions.mixture import Belief
 
 # The findings that an answer names, and the rows that a brief listing may have.
 MOST_FINDINGS, MOST_LISTED = 3, 40
@@ -87,8 +88,11 @@ def ends(order: Integers, first: int, last: int = 0, remark: str = "") -> list[L
 class Charts(NamedTuple):
     """Each chart by the name of its function in `outof.plot`, whose options it takes; and those of a page."""
 
-    named: Mapping[str, Callable[..., "Chart | Panels"]]
-    on_page: Callable[[], Sequence["Chart | Panels"]]
+    named: Mapping[str, Callable[..., Chart | Panels]]
+    on_page: Callable[[], Sequence[Chart | Panels]]
+
+
+NO_CHARTS = Charts({}, list)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,7 +159,7 @@ class Summary:
     columns: Sequence[Column]
     order: Order
     listing: Callable[[], Listing]
-    charts: Callable[[], Charts] = lambda: Charts({}, list)
+    charts: Charts = NO_CHARTS
     densities: Callable[[], Densities | None] | None = None
     cautions: Sequence[Caution] = ()
     method: Sequence[str] = ()

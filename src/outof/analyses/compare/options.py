@@ -107,8 +107,8 @@ class CompareOptions(Previous, Level, CountColumns):
             )
         if self.of_arms().has_learned_prior:
             raise InputError(
-                "Arms are compared under a fixed prior. Give a name, or two shapes such as those of a learned "
-                f"prior, in {option('prior')}."
+                "Arms are compared under a fixed prior. Give a name, or two shapes such as those of a "
+                f"learned prior, in {option('prior')}."
             )
         self.of_arms().estimator()
 

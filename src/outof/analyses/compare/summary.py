@@ -10,8 +10,10 @@ from outof.analyses.compare.columns import BETTER, CONTROL, UNDECIDED, WORSE
 from outof.checks import Integers
 from outof.data.sizes import TOTAL
 from outof.notes import Note
+from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
+from outof.views.charts.marks import INK, Chart, number, tick_text
 from outof.views.columns import DETAIL, EXTRA, Columns
-from outof.views.formatting import Scale, Show, chance
+from outof.views.formatting import PERCENT, Scale, Show, chance, part_shown
 from outof.views.result import Result, Schema, highest, how_many
 from outof.views.summary import (
     MOST_FINDINGS,
@@ -40,6 +42,8 @@ _METHOD = (
     "hold for one look. The verdict comes from an anytime-valid test, whose risk of error is shared "
     "among all the comparisons."
 )
+_STATES = {BETTER: "Better", WORSE: "Worse", CONTROL: "Control"}
+_LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED, "Control": (INK, "square")}
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
@@ -48,11 +52,6 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
 
     def signed(lift: float) -> str:
         return "" if math.isnan(lift) else f"{lift:+,.{decimals}%}"
-
-    def charts() -> Charts:
-        from outof.analyses.compare.charts import charts_of
-
-        return charts_of(result, order, signed)
 
     answer = _answer(result, controls, signed) if result.known.any() else NO_ANSWER
     is_uneven = any(isinstance(note, Note) and note.code == "uneven_split" for note in result.notes)
@@ -63,7 +62,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         columns=_columns(result, signed),
         order=Order("decided experiments first", lambda most: order[:most]),
         listing=lambda: Listing(ends(order, MOST_LISTED), None, answer.findings, _captions(result)),
-        charts=charts,
+        charts=_charts(result, order, signed),
         densities=partial(_densities, result, analysis, controls),
         cautions=[_UNEVEN] * is_uneven,
         method=[_METHOD],
@@ -90,10 +89,8 @@ def _answer(result: Result, controls: Integers, signed: Show) -> Answer:
     compared, decided = better | worse | undecided, better | worse
     if not compared.any():
         return Answer("There is nothing to compare yet", "A comparison needs cases in two arms.")
-    lifts, lines = (
-        result.estimates(highest(decided.astype(float), MOST_FINDINGS, compared), "lift", signed),
-        [],
-    )
+    lifts = result.estimates(highest(decided.astype(float), MOST_FINDINGS, compared), "lift", signed)
+    lines = []
     for row, arm, lift, limits in zip(lifts.rows, lifts.labels, lifts.shown, lifts.limits, strict=True):
         control = result.labels(controls[[row]], result.keys[-1:])[0] if controls[row] >= 0 else "its control"
         claim = f"{arm} is {'better' if better[row] else 'worse'} than {control}"
@@ -151,4 +148,37 @@ def _densities(result: Result, analysis: Analysis | None, controls: Integers) ->
         result.scale,
         partners=controls,
         names=["This arm", "Its control"],
+    )
+
+
+def _charts(result: Result, order: Integers, signed: Show) -> Charts:
+    """`order` is that in which to read the arms, and `signed` writes a lift."""
+    compared = order[~np.isnan(result["lift"][order])]
+
+    def states(rows: Integers) -> list[str]:
+        return [_STATES.get(verdict, "Undecided") for verdict in result.texts("verdict", rows)]
+
+    def intervals(most: int = MOST_LINES, within: object = None) -> Chart:
+        """An arm has no reference for `within` to change."""
+        rows, x = order[:most], number("x", result.rate_title, result.scale)
+        about = f"Each estimate with its {result.interval_title}: the shorter the line, the surer."
+        about += part_shown(len(rows), len(result), "arms", "decided experiments first")
+        estimates = result.estimates(rows, "mean", result.scale.show)
+        return forest_plot("Each arm's rate", about, estimates, x, states=states(rows), looks=_LOOKS)
+
+    def lifts(most: int = MOST_LINES) -> Chart:
+        rows, title = compared[:most], "The lift of each arm"
+        about = (
+            "How far each arm's rate is from its control's, as a share of that, with its "
+            f"{result.interval_title}. The upright tick is no change. A line can clear it and still be "
+            "undecided, since only the verdict allows for repeated looks."
+        ) + part_shown(len(rows), len(compared), "comparisons", "the decided first")
+        ticks = f"(datum.value > 0 ? '+' : '') + {tick_text(PERCENT)}"
+        x = number("x", "Lift over the control", axis={"labelExpr": ticks})
+        estimates = result.estimates(rows, "lift", signed)
+        return forest_plot(title, about, estimates, x, states=states(rows), looks=_LOOKS, reference=0.0)
+
+    return Charts(
+        {"intervals": intervals, "lifts": lifts},
+        lambda: [lifts(), intervals()] if len(compared) else [intervals()],
     )

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from outof.analyses.compare import columns as compared
-from outof.analyses.compare.experiments import find_experiments
+from outof.analyses.compare.experiments import check_split, find_experiments
 from outof.analyses.compare.options import CompareOptions, Split
-from outof.analyses.compare.splits import check_split
 from outof.analyses.job import Output
 from outof.analyses.pipeline import run
 from outof.analyses.rates.columns import rate_columns

@@ -70,7 +70,7 @@ def read_events(rows: Rows, columns: Mapping[str, str], options: LossesOptions, 
             value = read["value"].values
         else:
             value = np.where(mean > 0, np.minimum(_UNBOUNDED * (mean + std * std / mean), 1e100), 0.0)
-        sound = np.logical_and.reduce([is_amount(numbers.values) for numbers in read.values()])
+        sound = np.logical_and.reduce([np.asarray(is_amount(each.values)) for each in read.values()])
         if "value" in read:
             sound &= mean <= value
         too_wide = sound & is_too_wide(mean, std, value)

@@ -88,8 +88,8 @@ class LossesOptions(InvalidRows, TableOptions):
     mean: str = column("The column of each event's mean loss.", required=True)
     std: str | None = column("The column of its standard deviation. Without it, or at 0, the loss is fixed.")
     value: str | None = column(
-        "The column of the most that the event can destroy. The loss is that times a Beta. Without it, a loss "
-        "with a deviation has no limit, and follows a Gamma."
+        "The column of the most that the event can destroy. The loss is that times a Beta. Without it, a "
+        "loss with a deviation has no limit, and follows a Gamma."
     )
     return_periods: list[float] = declare(
         ESTIMATES,
@@ -129,7 +129,8 @@ class LossesOptions(InvalidRows, TableOptions):
             numbers = np.asarray(as_floats("layer", self.layer))
         if numbers.shape != (2,) or not (numbers[0] > 0 and is_amount(numbers[1])):
             raise InputError(
-                f"The layer {quoted(self.layer)} is not understood. Give its limit and then the loss at which "
-                f"it starts: {option('layer', '50xs100')} pays the part of each event's loss from 100 to 150."
+                f"The layer {quoted(self.layer)} is not understood. Give its limit and then the loss at "
+                f"which it starts: {option('layer', '50xs100')} pays the part of each event's loss from 100 "
+                "to 150."
             )
         return float(numbers[0]), float(numbers[1])

@@ -6,9 +6,12 @@ import numpy as np
 
 from outof.analyses.analysis import Analysis
 from outof.checks import Integers
+from outof.errors import as_choice
+from outof.views.charts import marks
+from outof.views.charts.marks import Chart, layer, number, records
 from outof.views.columns import Columns
-from outof.views.formatting import amount, exact, rough_amount, shortened
-from outof.views.result import Result, Schema, highest, how_many
+from outof.views.formatting import amount, exact, part_shown, rough_amount, shortened
+from outof.views.result import Result, Schema, first_rows, highest, how_many
 from outof.views.summary import (
     MOST_FINDINGS,
     MOST_LISTED,
@@ -27,6 +30,12 @@ _METHOD = (
     "100 years is a chance of 1 in 100 in any year. A mean beyond (TVaR) is that of the years at least "
     "so bad."
 )
+_CURVES = {
+    "aep": "A year's total",
+    "oep": "Its largest event",
+    "aep_tvar": "Mean total beyond",
+    "oep_tvar": "Mean largest beyond",
+}
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
@@ -39,13 +48,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     # The answer for a single portfolio already gives these two.
     add.number("annual_mean", "Annual mean", amount, 2 if portfolios.any() else 5)
     add.number("layer_loss", "Layer's annual mean", amount, 1 if portfolios.any() else 5)
-
-    def charts() -> Charts:
-        from outof.analyses.losses.charts import exceedance_curves
-
-        chart, curves = partial(exceedance_curves, result, portfolios), ["aep", "oep"]
-        return Charts({"exceedance": chart}, lambda: [*map(chart, curves)] if portfolios.any() else [chart()])
-
+    chart, curves = partial(_exceedance_curves, result, portfolios), ["aep", "oep"]
     return Summary(
         name="losses",
         result=result,
@@ -53,7 +56,9 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         columns=add,
         order=table_order(result, "each curve from its shortest return period"),
         listing=partial(_listing, result, portfolios),
-        charts=charts,
+        charts=Charts(
+            {"exceedance": chart}, lambda: [*map(chart, curves)] if portfolios.any() else [chart()]
+        ),
         method=[_METHOD],
     )
 
@@ -65,14 +70,11 @@ def _answer(result: Result, portfolios: Integers) -> Answer:
     once, first = f"in {years:,.7g} years", rows[0]
     caution = "These figures are only as good as the events' frequencies and losses."
     if not portfolios.any():
-        layer = (
-            f", of which the layer takes {amount(result['layer_loss'][first])}"
-            if "layer_loss" in result
-            else ""
-        )
+        cost = amount(result["layer_loss"][first]) if "layer_loss" in result else ""
+        cover = cost and f", of which the layer takes {cost}"
         return Answer(
             f"Once {once}, a year's losses pass {rough_amount(result['aep'][first])}",
-            f"The average year loses {amount(mean[first])}{layer}. Once {once}, a single event passes "
+            f"The average year loses {amount(mean[first])}{cover}. Once {once}, a single event passes "
             f"{rough_amount(result['oep'][first])}. {caution}",
         )
     parts = zip(
@@ -90,10 +92,50 @@ def _listing(result: Result, portfolios: Integers) -> Listing:
     periods = max(how_many(portfolios == 0), 1)
     captions = ["A mean beyond (TVaR) is that of the years that are at least so bad."]
     match result.options.get("layer"):
-        case str(layer):
-            captions.append(f"The layer is {shortened(layer)}.")
+        case str(terms):
+            captions.append(f"The layer is {shortened(terms)}.")
         case (int() | float() as limit, start):
             captions.append(
                 f"The layer is {'unlimited' if np.isinf(limit) else f'{limit:,.15g}'} xs {start:,.15g}."
             )
     return Listing(ends(np.arange(len(result)), max(MOST_LISTED // periods, 1) * periods), captions=captions)
+
+
+def _exceedance_curves(
+    result: Result, portfolios: Integers, curve: str | None = None, most: int = marks.MOST_CURVES
+) -> Chart:
+    """For one portfolio its two curves, and for several one curve each."""
+    if curve is not None:
+        as_choice("curve", curve, list(_CURVES))
+    period, firsts = result["return_period"], first_rows(portfolios)
+    about = "The loss that is passed once in so many years, on average. Lines only join the points."
+    if len(firsts) > 1:
+        curve = curve or "aep"
+        chosen = highest(result["annual_mean"][firsts], most, result.known[firsts])
+        names = marks.told_apart(result.labels(firsts[chosen]))
+        lines = [(curve, np.flatnonzero(portfolios == portfolio)) for portfolio in chosen]
+        about += part_shown(len(chosen), len(firsts), "portfolios", "those with the highest annual means")
+    else:
+        lines = [(name, np.flatnonzero(result.known)) for name in ([curve] if curve else ["aep", "oep"])]
+        names = [f"{_CURVES[name]} ({name})" for name, _ in lines]
+    data = [
+        point | {"kind": names[at], "colour": marks.COLOURS[at % len(marks.COLOURS)]}
+        for at, (column, rows) in enumerate(lines)
+        for point in records(
+            row=rows,
+            x=period[rows],
+            y=result[column][rows],
+            years=[f"{years:,.7g} years" for years in period[rows]],
+            shown=map(rough_amount, result[column][rows]),
+        )
+    ]
+    x = marks.logarithmic("x", "Return period in years (log scale)", period.min() / 1.1, period.max() * 1.1)
+    y_title = f"{_CURVES[curve]} ({curve})" if curve else "Loss"
+    y = number("y", y_title, axis={"labelExpr": marks.SHORT_NUMBER, "tickCount": 5})
+    tooltip = marks.tips({"kind": "title", "years": "Once in", "shown": "Loss"})
+    dots = {"type": "circle", "size": 45, "opacity": 1}
+    layers = [
+        marks.lines(data, names, x, y),
+        layer(data, dots, x=number("x"), y=number("y"), fill=marks.OWN_COLOUR, tooltip=tooltip),
+    ]
+    return Chart(f"How bad {'one event' if curve in ('oep', 'oep_tvar') else 'a year'} can be", about, layers)

@@ -68,7 +68,7 @@ def losses(
 
 
 class LossesJob(Job[LossesOptions, tuple[Aggregates, Events, Integers]]):
-    """A curve needs each event, so its sums are the portfolios' labels, the events, and each one's portfolio."""
+    """A curve needs each event, so its sums are the portfolios, the events, and each one's portfolio."""
 
     def __init__(self, options: LossesOptions, source: Source) -> None:
         super().__init__(options, source)

@@ -18,7 +18,7 @@ from outof.notes import note
 from outof.wording import option, quoted
 
 if TYPE_CHECKING:
-    from outof.analyses.analysis import Belief
+    from outof.distributions.mixture import Belief
 
 _BELIEFS = ("mean", "std", "lower", "upper", "alpha", "beta")
 _PRIORS = ("prior_mean", "prior_strength")
@@ -132,8 +132,8 @@ def _known(groups: GroupCounts, evidence: Evidence, options: RatesOptions, estim
     known = counted_at_all & estimator.can_estimate(size)
     if number := int(np.count_nonzero(counted_at_all) - np.count_nonzero(known)):
         template = (
-            "{table}: {groups:group has|groups have} no exposure, so no estimates. A prior stated as two shapes "
-            "would give some."
+            "{table}: {groups:group has|groups have} no exposure, so no estimates. A prior stated as two "
+            "shapes would give some."
         )
         note("no_exposure", template, table=groups.name, groups=number)
     improper = known & np.logical_not(estimator.has_posterior(count, size))
@@ -196,4 +196,4 @@ def _ratios(
     limits = effective_interval(
         count, expected, exposure=True, level=level, side=side, method="clopper-pearson"
     )
-    return [count / expected, *limits]
+    return [count / expected, *map(np.asarray, limits)]

@@ -1,11 +1,11 @@
 """A prior, a method and a level, checked once and then applied to any counts."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from outof.checks import FloatArray, Floats, Mask, Side, as_floats
+from outof.checks import Floats, Numbers, Side, Truths, as_floats
 from outof.data.sizes import EXPOSURE, Size
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
@@ -21,9 +21,8 @@ from outof.inference.rates.priors import Prior, PriorLike, as_prior, is_learned
 from outof.wording import option
 
 if TYPE_CHECKING:
-    from outof.distributions.mixture import Mixture
-
-Amounts: TypeAlias = float | FloatArray
+    from outof.distributions.mixture import Belief
+    from outof.inference.empirical_bayes.learning import LearnedPrior
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +50,8 @@ class Estimator:
 
     def _check_learned(self) -> None:
         require_method_of_learned(self.method)
-        if hasattr(self.prior, "require_kind"):
-            self.prior.require_kind(self.size is EXPOSURE)
+        if not isinstance(self.prior, str):
+            cast("LearnedPrior", self.prior).require_kind(self.size is EXPOSURE)
 
     @property
     def fixed_prior(self) -> Prior:
@@ -63,29 +62,35 @@ class Estimator:
                 raise
             raise InputError(f"prior is {self.prior!r}: {error}") from None
 
-    def can_estimate(self, size: Amounts) -> Mask | bool:
+    def can_estimate(self, size: Numbers) -> Truths:
         """False for no exposure under a named prior, which is then no distribution whatever the count."""
         return self.size is not EXPOSURE or self.fixed_prior.exposure_shapes(0.0, size)[1] > 0
 
-    def has_posterior(self, count: Amounts, size: Amounts) -> Mask | bool:
+    def has_posterior(self, count: Numbers, size: Numbers) -> Truths:
         """Among the sizes that can be estimated, where the counts leave the shapes positive."""
         if self.size is EXPOSURE:
             return self.fixed_prior.exposure_shapes(count, size)[0] > 0
         return self.fixed_prior.has_posterior(count, size)
 
-    def posterior(self, count: Amounts, size: Amounts) -> Beta | Gamma:
+    def posterior(self, count: Numbers, size: Numbers) -> Beta | Gamma:
         """A `Beta`, or for an exposure a `Gamma`, from counts that are checked already."""
         prior = self.fixed_prior
         return prior.after_exposure(count, size) if self.size is EXPOSURE else prior.after(count, size)
 
-    def limits(self, count: Amounts, size: Amounts, *, effective: bool = False) -> tuple[Floats, Floats]:
+    def limits(self, count: Numbers, size: Numbers, *, effective: bool = False) -> tuple[Floats, Floats]:
         """The method's limits. One that takes no prior has none, and gives NaN, without any exposure."""
         options: dict[str, Any] = {"level": self.level, "method": self.method, "side": self.side}
 
-        def find(size: Amounts) -> tuple[Floats, Floats]:
+        def find(size: Numbers) -> tuple[Floats, Floats]:
             if effective:
-                return effective_interval(count, size, exposure=self.size is EXPOSURE, **options)
-            return interval(count, **{self.size.name: size}, **options)
+                return effective_interval(
+                    *np.atleast_1d(count, size), exposure=not self.size.whole, **options
+                )
+            return (
+                interval(count, size, **options)
+                if self.size.whole
+                else interval(count, exposure=size, **options)
+            )
 
         if self.method in METHODS_WITH_PRIOR:
             options["prior"] = self.prior
@@ -94,7 +99,7 @@ class Estimator:
             return lower, upper
         return find(size)
 
-    def forecast(self, posterior: "Beta | Gamma | Mixture", size: Amounts) -> tuple[Floats, Floats]:
+    def forecast(self, posterior: "Belief", size: Numbers) -> tuple[Floats, Floats]:
         """Limits for the count in a further total or exposure."""
         lower, upper = posterior.predict(size).interval(self.level, side=self.side)
         return lower, upper

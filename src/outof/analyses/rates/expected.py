@@ -10,8 +10,8 @@ from outof.checks import FloatArray
 from outof.data.arrays import decoded, holds_any, is_text
 from outof.data.clean.counts import Counts, only_amounts, without_impossible
 from outof.data.clean.numbers import read_numbers
+from outof.data.frames import from_arrow
 from outof.data.rows import Rows
-from outof.data.series import from_arrow
 from outof.errors import InputError
 from outof.notes import note
 from outof.wording import option, quoted
@@ -34,8 +34,8 @@ def expected_rows(rows: Rows, options: RatesOptions, name: str, counts: Counts) 
         )
     counts = only_amounts(rows, options, counts, name, values)
     values = np.where(counts.total > 0, values, 0.0)
-    readings = {"rate": values * counts.total, "percent": values * counts.total / 100}
-    readings["count"] = rows.repeated(values)
+    as_rates: FloatArray = values * counts.total
+    readings = {"rate": as_rates, "percent": as_rates / 100, "count": rows.repeated(values)}
     most = counts.total * (1 + 1e-12) if options.size.whole else np.inf
     too_high = readings[unit] > most
     rivals = [other for other in readings if other != unit and (readings[other] <= most).all()]

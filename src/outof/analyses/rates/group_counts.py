@@ -70,7 +70,7 @@ class GroupCounts:
 
 
 class Evidence(NamedTuple):
-    """What each group's estimates and tests rest on. With weights or clusters, the counts are effective ones."""
+    """What each group's estimates and tests rest on. With weights or clusters, the effective counts."""
 
     count: FloatArray  # type: ignore[assignment]
     size: FloatArray
@@ -85,10 +85,10 @@ class Evidence(NamedTuple):
         return Evidence._make(None if values is None else values[chosen] for values in self)
 
 
-def spread(values: FloatArray, chosen: Mask) -> FloatArray:
+def spread(values: FloatArray | Integers, chosen: Mask) -> FloatArray:
     """The chosen groups' values, with NaN for the other groups."""
     if chosen.all():
-        return values
+        return values.astype(float, copy=False)
     result = np.full(len(chosen), np.nan)
     result[chosen] = values
     return result

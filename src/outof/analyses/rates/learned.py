@@ -54,8 +54,8 @@ def _note_learned(summary: Summary, options: RatesOptions, name_stratum: Callabl
         )
     if options.prior is None:
         template += (
-            " {@rank=True} needs one, or small groups would win by luck, and every estimate uses it. To choose "
-            "another, pass {@prior}."
+            " {@rank=True} needs one, or small groups would win by luck, and every estimate uses it. To "
+            "choose another, pass {@prior}."
         )
     note("learned_prior", template, groups=int(summary.groups.sum()), strata=strata, few=few, figures=figures)
 

@@ -114,8 +114,8 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
         sampled = f"cannot be used with {option('weight')} or {option('cluster')}"
         if self.is_sampled and self.previous is not None:
             raise InputError(
-                f"{option('previous')} {sampled}: effective counts cannot be added up, and a cluster may span "
-                "both tables. Run on all the rows at once."
+                f"{option('previous')} {sampled}: effective counts cannot be added up, and a cluster may "
+                "span both tables. Run on all the rows at once."
             )
         if self.is_sampled and self.forecast is not None:
             raise InputError(

@@ -22,7 +22,7 @@ def pool_sample(
     rows: Rows, options: RatesOptions, counts: Counts, expected: FloatArray | None, *, is_part: bool
 ) -> Aggregates:
     """The groups, with the sums that `effective_sample` needs. `expected` is each row's count, or None."""
-    weight = np.ones(1)
+    weight: FloatArray = np.ones(1)
     if options.weight is not None:
         weight = read_numbers(rows, options.weight, options.decimal, whole=False).values
         counts = only_amounts(rows, options, counts, options.weight, weight)
@@ -65,7 +65,7 @@ def _note_clusters(number: FloatArray, has_repeats: bool, correlation: float, op
         note("unknown_correlation", template, column=options.cluster, worth=worth)
     elif few := int(np.count_nonzero((number > 0) & (number < _FEW_CLUSTERS))):
         template = (
-            "{groups:group has|groups have} fewer than {least} clusters of {column:q}. So few say little about "
-            "their own spread, which makes the limits wide and rough."
+            "{groups:group has|groups have} fewer than {least} clusters of {column:q}. So few say little "
+            "about their own spread, which makes the limits wide and rough."
         )
         note("few_clusters", template, groups=few, least=_FEW_CLUSTERS, column=options.cluster)

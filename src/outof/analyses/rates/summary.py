@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from outof.analyses.analysis import Analysis
+from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
 from outof.checks import Integers
 from outof.distributions.beta import Beta
@@ -18,7 +19,6 @@ from outof.views.summary import (
     MOST_LISTED,
     NO_ANSWER,
     Answer,
-    Charts,
     Densities,
     Listing,
     Order,
@@ -41,11 +41,6 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     else:
         order = Order("the highest first", lambda most: highest(result[comparator.estimate], most))
 
-    def charts() -> Charts:
-        from outof.analyses.rates.charts import charts_of
-
-        return charts_of(comparator, order)
-
     is_learned = "prior_strength" in result
     return Summary(
         name="rates",
@@ -54,7 +49,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         columns=_columns(result),
         order=order,
         listing=partial(_listing, result),
-        charts=charts,
+        charts=charts_of(comparator, order),
         densities=partial(_densities, comparator, analysis),
         method=list(_method(result)),
         applies={"fdr": "flag" in result, "trend": is_learned, "outliers": is_learned},
@@ -74,11 +69,8 @@ def _range(result: Result) -> Answer:
     mean, known = result["mean"], how_many(result.known)
     rows = np.array([np.nanargmax(mean), len(mean) - 1 - np.nanargmin(mean[::-1])])[:known]
     estimates = result.estimates(rows, "mean", result.scale.show)
-    findings, top, lowest = (
-        estimates.sentences(result.interval_title),
-        estimates.shown[0],
-        estimates.shown[-1],
-    )
+    findings = estimates.sentences(result.interval_title)
+    top, lowest = estimates.shown[0], estimates.shown[-1]
     limits = "interval" if result.side == "both" else "limit"
     if known == 1:
         return Answer(f"The rate is about {top}", f"The {limits} says how far off that may be.", findings)

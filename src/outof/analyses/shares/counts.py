@@ -12,6 +12,7 @@ from outof.checks import FloatArray, is_count
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import kept_columns
 from outof.data.aggregate.sorting import group_rows
+from outof.data.arrays import sums_by
 from outof.data.clean.counts import Counts
 from outof.data.clean.numbers import read_numbers
 from outof.data.clean.totals import TotalCheck
@@ -23,10 +24,9 @@ from outof.data.clean.untidy import (
     refuse_ambiguous,
     refuse_invalid,
 )
-from outof.data.frames import Frame, select, take, with_numbers
+from outof.data.frames import Frame, select, take, to_arrow, with_numbers
 from outof.data.options import CountColumns
 from outof.data.rows import Rows
-from outof.data.series import to_arrow
 from outof.data.sizes import TOTAL
 from outof.errors import InputError
 from outof.wording import counted, quoted
@@ -85,7 +85,7 @@ def total_check(options: SharesOptions) -> TotalCheck:
 
 
 def tally(rows: Rows, options: SharesOptions, totals: TotalCheck | None = None) -> Tallies:
-    """The groups in the order of their keys. Without keys there is one. FloatArray category is the rows' last key."""
+    """The groups in the order of their keys. Without keys there is one."""
     counts, left_out = _read_counts(rows, options)
     if options.category is None:
         each = Tallies(
@@ -131,7 +131,7 @@ def _from_cells(rows: Rows, name: str, counts: FloatArray, left_out: FloatArray)
         frame, group, groups = select(rows.frame, []).head(0), np.zeros(len(codes), np.int64), 1
     table = _no_counts(size, groups)
     table += np.bincount(codes * groups + group, counts, (size + 1) * groups).reshape(size + 1, groups)[:size]
-    return Tallies(frame, categories, table, np.bincount(group, left_out, groups))
+    return Tallies(frame, categories, table, sums_by(group, left_out, groups))
 
 
 def _read_counts(rows: Rows, options: SharesOptions) -> tuple[FloatArray, FloatArray]:

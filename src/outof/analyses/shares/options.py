@@ -63,8 +63,9 @@ class SharesOptions(Previous, Level, shared.UntidyCounts):
     columns: list[str] = shared.columns("In a wide table, the counts of each category.", COLUMNS, "columns")
     categories: Sequence[object] | None = declare(
         COLUMNS,
-        "Every category, in order, including any that no row has. Left out, the order is that of `columns`, of "
-        "the labels in `scores` or `prior`, of a categorical column, of numbers, or else of the first rows.",
+        "Every category, in order, including any that no row has. Left out, the order is that of `columns`, "
+        "of the labels in `scores` or `prior`, of a categorical column, of numbers, or else of the first "
+        "rows.",
         metavar="LABELS",
         parse=parsing.names,
         repeatable=True,
@@ -78,7 +79,8 @@ class SharesOptions(Previous, Level, shared.UntidyCounts):
     )
     prior: "SharePrior" = declare(
         ESTIMATES,
-        '`"learn"`, `"uniform"`, `"jeffreys"`, a number to add to every count, or one for each category, as in '
+        '`"learn"`, `"uniform"`, `"jeffreys"`, a number to add to every count, or one for each category, as '
+        "in "
         "`scores`. Left out, means add 2/K to each of K counts, and a category's limits are those of a rate "
         "against the rest.",
         metavar="PRIOR",

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from outof.analyses.analysis import Analysis
+from outof.analyses.shares.charts import rating_charts, share_charts
 from outof.analyses.shares.previous import COUNT_PREFIX
 from outof.checks import FloatArray, Integers
 from outof.data.arrays import distinct
@@ -20,7 +21,6 @@ from outof.views.summary import (
     MOST_LISTED,
     NO_ANSWER,
     Answer,
-    Charts,
     Densities,
     Listing,
     Order,
@@ -58,12 +58,6 @@ def _shares(result: Result, analysis: Analysis | None) -> Summary:
     add.number("observed", "Observed", show, 2)
     add.number("mean", "Estimate", show)
     add.limits("", result.interval_title.capitalize(), show)
-
-    def charts() -> Charts:
-        from outof.analyses.shares.charts import share_charts
-
-        return share_charts(result, keys, groups, categories)
-
     method = "The counts update a prior over the shares. An interval is for one category against the rest."
     return Summary(
         name="shares",
@@ -74,7 +68,7 @@ def _shares(result: Result, analysis: Analysis | None) -> Summary:
         listing=lambda: Listing(
             ends(np.arange(len(result)), MOST_LISTED // size * size or MOST_LISTED), "mean"
         ),
-        charts=charts,
+        charts=share_charts(result, keys, groups, categories),
         densities=partial(_share_densities, result, analysis, categories),
         method=_method(result, method),
         # Every category of a group repeats the same rows.
@@ -130,10 +124,8 @@ def _share_densities(result: Result, analysis: Analysis | None, categories: Inte
 
 
 def _ratings(result: Result, analysis: Analysis | None) -> Summary:
-    scale, order = (
-        result.typical_scale(EXPOSURE, "rating"),
-        Order("by rank", partial(highest, -result["rank"])),
-    )
+    scale = result.typical_scale(EXPOSURE, "rating")
+    order = Order("by rank", partial(highest, -result["rank"]))
     votes = [name for name in result.own if name.startswith(COUNT_PREFIX)]
     add = Columns(result, has_groups=_has_groups(result))
     add.positions()
@@ -149,11 +141,6 @@ def _ratings(result: Result, analysis: Analysis | None) -> Summary:
         sources = [counted(int(total), "vote") for total in result["total"][rows]]
         return result.estimates(rows, "rating", scale.show, sources)
 
-    def charts() -> Charts:
-        from outof.analyses.shares.charts import rating_charts
-
-        return rating_charts(result, lambda most: estimates(order.first(most)), scale)
-
     method = "A rating is the mean score once the votes have updated a prior. Its lower limit ranks it."
     return Summary(
         name="shares",
@@ -162,7 +149,7 @@ def _ratings(result: Result, analysis: Analysis | None) -> Summary:
         columns=add,
         order=order,
         listing=lambda: Listing(ends(order.first(len(result)), _BEST, _WORST)),
-        charts=charts,
+        charts=rating_charts(result, lambda most: estimates(order.first(most)), scale),
         densities=partial(_rating_densities, result, analysis, votes, scale),
         method=_method(result, method),
     )

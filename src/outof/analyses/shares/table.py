@@ -143,7 +143,8 @@ class SharesJob(Job[SharesOptions, Tallies]):
                         remedy = f"Pass {selection('drop', self.options.category, label)} to leave it out"
                     raise InputError(
                         f"{self.name}: {quoted(label)} equals the sum of the other categories, so every case "
-                        f"would count twice. {remedy}, or pass {option('allow_totals', True)} if it is no total."
+                        f"would count twice. {remedy}, or pass {option('allow_totals', True)} if it is no "
+                        "total."
                     )
 
     def _require_usable(self, tallies: Tallies) -> None:
@@ -163,7 +164,7 @@ class SharesJob(Job[SharesOptions, Tallies]):
 def _with_every_category(tallies: Tallies, options: SharesOptions) -> Tallies:
     """The first option that lists the categories sets their order, and adds those that no row has."""
     own = tallies.categories
-    used = [label for label, any_ in zip(own.labels, tallies.counts.any(axis=1), strict=True) if any_]
+    used = [own.labels[at] for at in np.flatnonzero(tallies.counts.any(axis=1))]
     for name in ("categories", "scores", "prior"):
         if isinstance(given := getattr(options, name), Mapping) or (
             name == "categories" and given is not None

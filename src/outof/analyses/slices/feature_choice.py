@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outof.analyses.slices.features import FEW_VALUES, Codes, Feature, read_feature
+from outof.analyses.slices.features import FEW_VALUES, Feature, read_feature
 from outof.analyses.slices.options import SlicesOptions
 from outof.analyses.slices.predictions import Predictions, read_predictions
-from outof.checks import FloatArray
+from outof.checks import FloatArray, Integers
 from outof.data.engines.lazy import LazyTable
 from outof.data.rows import Rows
 from outof.data.sources import Source
@@ -39,7 +39,7 @@ class FeatureChoice:
     candidates: Sequence[str]
 
     def read(self, rows: Rows, *, are_first: bool = False) -> tuple[Predictions, list[Feature]]:
-        """The classes of the rows, and the features worth a search. Those that were named are trusted more."""
+        """The classes of the rows, and the features worth a search. Named ones are trusted more."""
         options = self.options
         predictions = read_predictions(rows, options.answers, options.event)
         as_codes, classes = options.with_period(*options.categorical), len(predictions.events(options.metric))
@@ -92,8 +92,9 @@ class FeatureChoice:
         names = listed((f"{quoted(each.name)} ({each.span:,})" for each in widest), len(widest), most=4)
         per_class = f", or pick one of the {classes:,} classes with {option('event')}" if classes > 1 else ""
         raise TooManySlicesError(
-            f"A depth of {depth} gives at least {size:,} {unit}, and the limit is {most:,}. The features with "
-            f"most values are {names}.\nName fewer in {option('by')}, or lower {option('depth')}{per_class}."
+            f"A depth of {depth} gives at least {size:,} {unit}, and the limit is {most:,}. The features "
+            f"with most values are {names}.\nName fewer in {option('by')}, or lower "
+            f"{option('depth')}{per_class}."
         )
 
 
@@ -122,7 +123,7 @@ def _numbers_rows(numbers: FloatArray) -> bool:
     return bool(np.ptp(numbers) < 2 * len(numbers) and len(np.unique(numbers)) == len(numbers))
 
 
-def _gives_away(feature: Feature, classes: Codes) -> bool:
+def _gives_away(feature: Feature, classes: Integers) -> bool:
     """Whether the class follows from the feature. The first rows mostly suffice to see that it does not."""
     values = feature.codes if feature.numbers is None else feature.numbers
     for end in (_SAMPLE, len(classes)):
@@ -133,7 +134,7 @@ def _gives_away(feature: Feature, classes: Codes) -> bool:
     return len(some) >= max(_ENOUGH_ROWS, 10 * feature.span) and bool(np.ptp(their_classes))
 
 
-def _parts(values: Codes | FloatArray, classes: Codes, *, in_ranges: bool) -> bool:
+def _parts(values: Integers | FloatArray, classes: Integers, *, in_ranges: bool) -> bool:
     """Whether each value has one class and, for numbers, each class one range."""
     order = np.argsort(values, kind="stable")
     values, classes = values[order], classes[order]

@@ -1,16 +1,15 @@
 """Reading a column as a feature: a few named values, and the one that each row has."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from outof.analyses.slices.binning import bin_codes, bin_edges, bin_labels
-from outof.checks import FloatArray, Mask
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import (
     as_doubles,
@@ -27,9 +26,6 @@ from outof.data.clean.labels import note_look_alikes, tidy_any
 from outof.data.clean.numbers import BLANKS, read_numbers
 from outof.data.rows import Rows
 
-# Positions among a column's values, in the narrowest type that holds them.
-Codes: TypeAlias = NDArray[np.integer]
-
 # Up to this many numbers are each a value of their own, as ratings and months are.
 FEW_VALUES = 20
 # So many words among numbers, such as "unknown", still leave it a column of numbers.
@@ -39,6 +35,7 @@ _NUMBER = "^[-+\u2212]?[.,]?[0-9][0-9.,' \xa0\u202f\u2019]*([eE][-+]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$|^[^.]*$"
 _DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _NAME_OF_CODES = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode|key))$|[a-z](Id|ID|Code)$")
+_SECONDS_IN = (86_400, 3_600, 60, 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +43,7 @@ class Feature:
     name: str
     # What each code says of a row, such as `sex = Male`. None for ids, of which most rows have their own.
     labels: pa.Array | None
-    codes: Codes
+    codes: Integers
     # The numbers behind the codes, where those are ranges.
     numbers: FloatArray | None = None
 
@@ -55,7 +52,7 @@ class Feature:
         return 0 if self.labels is None else len(self.labels)
 
 
-def values_of(column: pa.Array) -> tuple[pa.Array, Codes]:
+def values_of(column: pa.Array) -> tuple[pa.Array, Integers]:
     """As `distinct`, but sparing the hashing of categories and small whole numbers. Values may repeat."""
     if pa.types.is_dictionary(column.type):
         used, positions = values_of(column.indices)
@@ -121,7 +118,7 @@ def _as_numbers(column: pa.Array) -> FloatArray:
     return as_doubles(column)
 
 
-def _as_categories(name: str, values: pa.Array, positions: Codes) -> tuple[pa.Array, Codes]:
+def _as_categories(name: str, values: pa.Array, positions: Integers) -> tuple[pa.Array, Integers]:
     if pa.types.is_timestamp(values.type) and not values.type.tz:
         # pandas holds a date as the midnight that starts it.
         days = values.cast(pa.date32())
@@ -155,7 +152,7 @@ def _in_ranges(
 
 
 def _text_in_ranges(
-    rows: Rows, name: str, texts: pa.Array, positions: Codes, bins: int, decimal: str | None
+    rows: Rows, name: str, texts: pa.Array, positions: Integers, bins: int, decimal: str | None
 ) -> Feature | None:
     """Ranges, if the distinct `texts` are numbers or ISO dates, but for a few."""
 
@@ -228,3 +225,49 @@ def _parsed_times(cells: pa.Array) -> pa.Array | None:
         except pa.ArrowInvalid:
             continue
     return None
+
+
+def bin_edges(in_order: FloatArray, bins: int, *, times: bool) -> list[float]:
+    """The edges between ranges of these sorted, finite values. A range holds its lower edge."""
+    # An edge may move past a tenth of a range's rows to reach a rounder number.
+    size, slack = len(in_order), len(in_order) // (10 * bins)
+    edges = [float(in_order[0])]
+    for step in range(1, min(bins, size)):
+        at = step * size // min(bins, size)
+        low, value, high = in_order[[at - slack, at, at + slack]].tolist()
+        if value <= edges[-1]:
+            # A value that fills a range, as 0 often does, gets one to itself.
+            after = np.searchsorted(in_order, value, side="right")
+            if after == size or in_order[after] <= edges[-1]:
+                continue
+            low = value = high = float(in_order[after])
+        near = (edge for edge in _rounded(value, times) if low <= edge <= high and edge > edges[-1])
+        edges.append(next(near, value))
+    return edges[1:]
+
+
+def _rounded(value: float, times: bool) -> Iterator[float]:
+    """The value, ever less coarsely."""
+    if times:
+        return (float(round(value / unit) * unit) for unit in _SECONDS_IN)
+    return iter([0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 16))])
+
+
+def bin_codes(values: FloatArray, edges: list[float]) -> Integers:
+    """Each value's range, in a type with room for a hundred more codes."""
+    codes = np.zeros(len(values), np.min_scalar_type(len(edges) + 100))
+    for edge in edges:
+        codes += values >= edge
+    return codes
+
+
+def bin_labels(name: str, edges: list[float], *, times: bool) -> list[str]:
+    if not edges:
+        return [f"{name} is given"]
+    shown = [_time(edge) if times else repr(edge + 0.0).removesuffix(".0") for edge in edges]
+    between = (f"{low} <= {name} < {high}" for low, high in pairwise(shown))
+    return [f"{name} < {shown[0]}", *between, f"{name} >= {shown[-1]}"]
+
+
+def _time(seconds: float) -> str:
+    return str(np.datetime64(int(seconds), "s")).removesuffix("T00:00:00")

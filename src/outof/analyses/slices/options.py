@@ -39,7 +39,8 @@ class SlicesOptions(FalseDiscoveryRate, Level, TableOptions):
     """
 
     by: list[str] = columns(
-        "The features to search, with any `period`. Left out, they are the other columns, but for ids and scores."
+        "The features to search, with any `period`. Left out, they are the other columns, but for ids and "
+        "scores."
     )
     depth: int = declare(GROUPS, "How many features a slice may combine.", 2, check=_depth)
     bins: int = declare(
@@ -51,8 +52,8 @@ class SlicesOptions(FalseDiscoveryRate, Level, TableOptions):
     versus: str | None = column("The column of another model's predictions, to compare with row by row.")
     event: object = declare(
         COLUMNS,
-        "The positive class, unless the labels are 1/0 or yes/no. Without one, a metric other than the error is "
-        "given for each class against the others.",
+        "The positive class, unless the labels are 1/0 or yes/no. Without one, a metric other than the error "
+        "is given for each class against the others.",
         metavar="LABEL",
     )
     metric: Literal["error", "precision", "recall", "fpr", "fnr", "f1"] = declare(

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outof.analyses.slices.features import Codes, values_of
-from outof.checks import Mask
+from outof.analyses.slices.features import values_of
+from outof.checks import Integers, Mask
 from outof.data.arrays import as_text
+from outof.data.clean.counts import meaning_of
 from outof.data.clean.labels import tidy
 from outof.data.clean.numbers import BLANKS, parse_number, plain
-from outof.data.clean.outcomes import meaning_of
 from outof.data.clean.untidy import COUNTED_AS_MISSING, note_set_aside
 from outof.data.rows import Rows
 from outof.errors import InputError
@@ -29,7 +29,7 @@ class Predictions:
     """Each row's class in the truth and then in each model, as a position in `classes`, or -1 for a blank."""
 
     classes: list[str]
-    columns: list[Codes]
+    columns: list[Integers]
     missing: Mask
     # The class that counts as positive, if one was named or the labels are 1/0 or the like.
     event: int | None
@@ -69,13 +69,13 @@ def read_predictions(rows: Rows, names: Sequence[str], event: object) -> Predict
     alike = [at for at, label in enumerate(classes) if meaning(label) == meaning(wanted)]
     if wanted not in class_of and len(alike) != 1:
         raise InputError(
-            f"{rows.source.name}: no row has the event {quoted(event)}. The labels are {quoted_list(classes)}.\n"
-            f"Pass one of those as {option('event')}."
+            f"{rows.source.name}: no row has the event {quoted(event)}. The labels are "
+            f"{quoted_list(classes)}.\nPass one of those as {option('event')}."
         )
     return Predictions(classes, columns, missing, class_of[wanted] if wanted in class_of else alike[0])
 
 
-def _labels(rows: Rows, name: str) -> tuple[list[str], Codes]:
+def _labels(rows: Rows, name: str) -> tuple[list[str], Integers]:
     labels, positions = values_of(rows.column(name))
     if len(labels) > MOST_CLASSES:
         raise InputError(
@@ -111,14 +111,14 @@ def _classes(seen: Sequence[set[str]]) -> list[list[str]]:
             groups.append(group)
     if apart:
         template = (
-            "The truth and the predictions both hold {sets:list}, so these are separate classes, and one for the "
-            "other is an error. If they are one class, spell them alike."
+            "The truth and the predictions both hold {sets:list}, so these are separate classes, and one for "
+            "the other is an error. If they are one class, spell them alike."
         )
         note("classes_apart", template, sets=apart)
     return groups
 
 
-def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Codes]) -> Mask:
+def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Integers]) -> Mask:
     blanks = [column < 0 for column in columns]
     missing: Mask = np.logical_or.reduce(blanks)
     if missing.any():
@@ -142,14 +142,14 @@ def _note_strays(classes: Sequence[str]) -> None:
     strays = [label for label, meaning in zip(classes, meanings, strict=True) if isinstance(meaning, str)]
     if set(meanings) - set(map(meaning_of, strays)) == {0.0, 1.0} and len(strays) <= 2:
         template = (
-            "Beside 1/0 or yes/no, the labels include {labels:q}, and any such label is a class. To leave its "
-            "rows out, pass {@drop}."
+            "Beside 1/0 or yes/no, the labels include {labels:q}, and any such label is a class. To leave "
+            "its rows out, pass {@drop}."
         )
         note("stray_classes", template, labels=strays)
 
 
 def _check_foreign(
-    rows: Rows, names: tuple[str, str], classes: Sequence[str], true_classes: list[int], predicted: Codes
+    rows: Rows, names: tuple[str, str], classes: Sequence[str], true_classes: list[int], predicted: Integers
 ) -> None:
     """Predictions that are never the truth may be scores, or the same classes under other names."""
     is_foreign = np.ones(len(classes) + 1, bool)
@@ -168,8 +168,8 @@ def _check_foreign(
     if rows.how_many(faulty) == rows.how_many(predicted >= 0):
         raise InputError(f"{first}, and the two have no label in common.\nGive both the same labels.")
     template = (
-        "{model:q} has labels that {truth:q} never has, in {rows:row|rows}: {labels:q}. They count as classes of "
-        "their own, so such a prediction is never right."
+        "{model:q} has labels that {truth:q} never has, in {rows:row|rows}: {labels:q}. They count as "
+        "classes of their own, so such a prediction is never right."
     )
     note(
         "foreign_classes",

@@ -9,8 +9,10 @@ from outof.analyses.slices.table import OVERALL
 from outof.checks import Integers, Mask
 from outof.distributions.beta import Beta
 from outof.inference.slices.metrics import METRICS
+from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
+from outof.views.charts.marks import ORANGE, Chart, number
 from outof.views.columns import DETAIL, EXTRA, Columns
-from outof.views.formatting import capitalised, chance, exact, significance
+from outof.views.formatting import capitalised, chance, exact, part_shown, significance
 from outof.views.result import Result, Schema, highest, how_many
 from outof.views.summary import (
     MOST_FINDINGS,
@@ -37,6 +39,7 @@ _METHOD = (
     " false discovery rate is controlled over the whole search. The intervals are not shrunk, so those "
     "of the slices that were picked out tend to overstate."
 )
+_LOOKS = {"Worse": WORSE_LOOK, "Better": BETTER_LOOK, "Echo": (ORANGE, "square"), "Not flagged": UNMARKED}
 
 
 class _Search:
@@ -56,13 +59,7 @@ class _Search:
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
     search = _Search(result)
-
-    def charts() -> Charts:
-        from outof.analyses.slices.charts import worst_slices
-
-        chart = partial(worst_slices, result, search.title, search.is_overall, search.is_echo)
-        return Charts({"slices": chart}, lambda: [chart()])
-
+    chart = partial(_worst_slices, search)
     return Summary(
         name="slices",
         result=result,
@@ -70,7 +67,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         columns=_columns(search),
         order=table_order(result, "findings first"),
         listing=partial(_listing, search),
-        charts=charts,
+        charts=Charts({"slices": chart}, lambda: [chart()]),
         densities=partial(_densities, search),
         method=[_METHOD],
         # Every slice repeats some of the same rows.
@@ -185,4 +182,38 @@ def _densities(search: _Search) -> Densities | None:
     title, remark = capitalised(search.title), f"The upright line is {search.rival}."
     return Densities(
         beliefs, "f1" if is_f1 else "beta", "observed", title, result.scale, remark, result[search.other]
+    )
+
+
+def _worst_slices(search: _Search, most: int = MOST_LINES) -> Chart:
+    result, metric, is_overall, is_echo = search.result, search.title, search.is_overall, search.is_echo
+    searched, is_paired = ~is_overall & (result["total"] > 0), search.is_paired
+    flagged = searched & result.flagged
+    # Findings, then their echoes; with neither, the slices that came nearest.
+    rows = highest(-is_echo.astype(float), most, flagged) if flagged.any() else np.flatnonzero(searched)[:5]
+    rows = rows[: max(how_many(flagged & ~is_echo) + 6, 5)][:most]
+    shown = len(rows)
+    if how_many(is_overall) == 1 or not shown:
+        rows = np.append(rows, np.flatnonzero(is_overall)[:most])
+    flags = zip(result.texts("flag", rows, "not flagged"), is_echo[rows], strict=True)
+    states = ["Echo" if echo else flag.capitalize() for flag, echo in flags]
+    about = (
+        f"Each slice's {metric} with its {result.interval_title}. The upright tick is "
+        f"{'the other model on the same rows' if is_paired else 'that of all the other rows'}."
+        + (" An echo is flagged only for the rows that it shares with a finding." if "Echo" in states else "")
+        + part_shown(
+            shown, how_many(flagged), "flagged slices", "the strongest" if result.is_original else "the first"
+        )
+    )
+    title = "Where the models differ" if is_paired else "The worst slices"
+    if not flagged.any():
+        title = "The nearest to being flagged" if result.is_original else "The first slices"
+    return forest_plot(
+        title if shown else "Overall",
+        about,
+        result.estimates(rows, "observed", result.scale.show),
+        number("x", capitalised(metric), result.scale),
+        states=states,
+        looks=_LOOKS,
+        reference=result[search.other][rows],
     )

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from outof.analyses.job import Job, Output
 from outof.analyses.pipeline import run
@@ -14,6 +13,7 @@ from outof.analyses.slices.feature_choice import FeatureChoice
 from outof.analyses.slices.features import Feature
 from outof.analyses.slices.options import SlicesOptions
 from outof.analyses.slices.predictions import Predictions
+from outof.checks import Integers
 from outof.data.engines.lazy import Request
 from outof.data.frames import Frame, select
 from outof.data.options import DateOrder, DecimalMark, Period, Selection
@@ -115,7 +115,7 @@ class SlicesJob(Job[SlicesOptions, tuple[Frame, Predictions, list[Feature]]]):
         return Output(no_keys, columns | _columns(found, _slice_names(crossings, features)))
 
 
-def _states(predictions: Predictions, metric: str, event: int | None) -> Iterator[NDArray[np.uint8]]:
+def _states(predictions: Predictions, metric: str, event: int | None) -> Iterator[Integers]:
     truth, *models = predictions.columns
     for model in models:
         if event is None:
@@ -154,7 +154,7 @@ def _note_gaps(found: Found, metric: str) -> None:
     findings = (found.sign != 0) & (found.cause == UNEXPLAINED) & (found.cell > 0)
     if np.bincount(found.class_of, findings).max() > MOST_FINDINGS:
         template = (
-            "Only the {most} strongest findings were tried as explanations, so some weaker ones may be echoes of "
-            "each other."
+            "Only the {most} strongest findings were tried as explanations, so some weaker ones may be "
+            "echoes of each other."
         )
         note("many_findings", template, most=MOST_FINDINGS)

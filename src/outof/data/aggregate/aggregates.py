@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from outof.checks import FloatArray, Integers
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_text, decoded, without_nan
+from outof.data.arrays import as_text, decoded, sums_by, without_nan
 from outof.data.clean.labels import note_look_alikes, tidy_any
-from outof.data.frames import Frame, column_of, take
+from outof.data.frames import Frame, Series, column_of, same_kind, take, to_arrow
 from outof.data.rows import Rows
-from outof.data.series import Series, same_kind, to_arrow
 from outof.errors import InputError
 from outof.wording import quoted
 
@@ -48,7 +47,7 @@ class Aggregates:
         return replace(groups, keys=groups.keys.with_columns(tidied))._by_keys() if tidied else groups
 
     def plus(self, earlier: "Aggregates", earlier_name: str) -> "Aggregates":
-        """The groups of both. Keys are paired in order, and take these names and types. A missing sum is 0."""
+        """The groups of both. Keys are paired in order and take these types. An absent sum is 0."""
         keys, pairs = self.keys, zip(self.keys.iter_columns(), earlier.keys.iter_columns(), strict=True)
         if stacked := [_stacked(new, old, earlier_name) for new, old in pairs]:
             keys = stacked[0].to_frame().with_columns(stacked[1:])
@@ -71,7 +70,7 @@ class Aggregates:
                 return np.zeros(size)
             if size == len(values):
                 return values[row_of_group].astype(float, copy=False)
-            return np.bincount(group_of_row, values, size)
+            return sums_by(group_of_row, values, size)
 
         return Aggregates(
             take(self.keys, row_of_group), {name: added(each) for name, each in self.sums.items()}

@@ -168,6 +168,7 @@ def _label_codes(text: pa.Array) -> Codes:
     longest = int(np.diff(offsets).max())
     # Short labels are padded with zeros, so a label's own zero bytes can hide a difference.
     settled = longest <= _LONGEST_PREFIX and bool(data.all())
+    values: Integers
     values, span, sorts = np.zeros(len(text), np.int64), 1, 0
     for byte in _byte_columns(data, offsets, min(longest, _LONGEST_PREFIX)):
         digits, base = _narrowed(byte)

@@ -1,13 +1,14 @@
-"""The rules that turn each row into a count and a total or exposure."""
+"""The rules that turn each row, of counts or of one outcome, into a count and a total or exposure."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from outof.checks import LARGEST_COUNT, FloatArray, Mask, is_count
-from outof.data.clean.numbers import Numbers, read_numbers
-from outof.data.clean.outcomes import read_outcomes
+from outof.data.arrays import as_text, distinct
+from outof.data.clean.numbers import BLANKS, Numbers, parse_number, plain, read_numbers
 from outof.data.clean.untidy import (
     COUNTED_AS_MISSING,
     describe_fault,
@@ -17,11 +18,15 @@ from outof.data.clean.untidy import (
     refuse_invalid,
 )
 from outof.data.engines.lazy import Request
+from outof.data.names import nearest
 from outof.data.options import CountColumns
 from outof.data.rows import Rows
 from outof.data.sizes import EXPOSURE, TOTAL
 from outof.errors import InputError
-from outof.wording import option, quoted
+from outof.notes import note
+from outof.wording import option, quoted, quoted_list
+
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(["false", "f", "no", "n"], 0.0)
 
 
 class Counts(NamedTuple):
@@ -44,21 +49,14 @@ def counts_request(options: CountColumns, keys: Sequence[str]) -> Request:
 def count_rows(rows: Rows, options: CountColumns, *, continuing: bool = False) -> Counts:
     """What each row adds to its group. Every row adds to the total or to `missing`, or is refused."""
     if options.outcome is None:
-        counts = _from_numbers(rows, options)
-    else:
-        event, blank = read_outcomes(
-            rows,
-            options.outcome,
-            options.event,
-            continuing=continuing,
-            allow_no_event=options.allow_no_event,
-        )
-        note_left_out(rows, options, blank, f"no {quoted(options.outcome)}")
-        counts = Counts(event, ~blank, blank)
-    return Counts(*map(rows.repeated, counts))
+        count, total, missing = _from_numbers(rows, options)
+        return Counts(rows.repeated(count), rows.repeated(total), rows.repeated(missing))
+    event, blank = _read_outcomes(rows, options.outcome, options, continuing)
+    note_left_out(rows, options, blank, f"no {quoted(options.outcome)}")
+    return Counts(*map(rows.repeated, (event, ~blank, blank)))
 
 
-def _from_numbers(rows: Rows, options: CountColumns) -> Counts:
+def _from_numbers(rows: Rows, options: CountColumns) -> tuple[FloatArray, FloatArray, Mask]:
     first, second = options.counts.values()
     size, has_total = options.size, options.failures is None
     count = read_numbers(rows, first, options.decimal)
@@ -71,7 +69,7 @@ def _from_numbers(rows: Rows, options: CountColumns) -> Counts:
 
     usable = possible(count.values, other.values)
     if usable.all():
-        return Counts(count.values, other.values if has_total else count.values + other.values, ~usable)
+        return count.values, other.values if has_total else count.values + other.values, ~usable
 
     _refuse_too_large(rows, columns if size.whole else {first: count})
     unknown = count.blank | count.text, other.blank | other.text
@@ -100,7 +98,7 @@ def _from_numbers(rows: Rows, options: CountColumns) -> Counts:
     left_out = skipped | invalid
     note_zeroed(rows, ambiguous & ~left_out)
     k[left_out] = m[left_out] = 0
-    return Counts(k, m if has_total else k + m, left_out)
+    return k, m if has_total else k + m, left_out
 
 
 def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:
@@ -157,3 +155,52 @@ def _without(rows: Rows, options: CountColumns, counts: Counts, left_out: Mask, 
     note_left_out(rows, options, left_out, reason)
     missing = counts.missing + rows.repeated(left_out.astype(float))
     return Counts(counts.count * ~left_out, counts.total * ~left_out, missing)
+
+
+def meaning_of(label: str | None) -> str | float:
+    """What a label says, so that `Yes`, `y`, `1` and `1.0` are one outcome."""
+    cell = plain(label)
+    if cell in _TRUTHS:
+        return _TRUTHS[cell]
+    number = parse_number(cell.replace(",", "."), ".")
+    return cell if math.isnan(number) else number
+
+
+def _read_outcomes(rows: Rows, name: str, options: CountColumns, continuing: bool) -> tuple[Mask, Mask]:
+    """Which rows hold the event, and which hold no outcome. `continuing` rows add to an earlier result."""
+    (labels, positions), event = distinct(rows.column(name)), options.event
+    # The labels of a table's other parts come after those of these rows.
+    texts = [
+        text for each in (labels, rows.all_labels.get(name, labels[:0])) for text in as_text(each).to_pylist()
+    ]
+    meanings = [meaning_of(text) for text in texts]
+    wanted = 1.0 if event is None else meaning_of(str(event))
+    is_event = np.array([meaning == wanted for meaning in meanings], bool)
+    is_blank = np.array([meaning in BLANKS for meaning in meanings], bool) & ~is_event
+    seen = {
+        meaning: text for meaning, text, blank in zip(meanings, texts, is_blank, strict=True) if not blank
+    }
+    others = {meaning: text for meaning, text in seen.items() if meaning != wanted}
+    column = f"{quoted(name)} holds {quoted_list(sorted(seen.values()))}"
+
+    unknown = np.array([meaning not in (0.0, 1.0) for meaning in meanings], bool) & ~is_blank
+    if event is None and unknown[: len(labels)].any():
+        row = int(np.argmax(unknown[positions]))
+        raise InputError(
+            f"{rows.place(row)}: {quoted(name)} is {rows.cell(name, row)}, which is not 1/0, true/false or "
+            f"yes/no. {column}.\nPass {option('event', 'LABEL')} to say which label counts."
+        )
+    if event is not None and others and wanted not in seen and not {wanted, *others} <= {0.0, 1.0}:
+        absent = rows.source.name + f": no row has the event {quoted(event)}; {column}."
+        # One label alone, or one more day's rows, may well lack the event. Otherwise it is a slip.
+        is_slip = len(others) > 1 and (not continuing or nearest(event, list(others.values())))
+        if is_slip and not options.allow_no_event:
+            raise InputError(
+                f"{absent}\nPass one of those as {option('event')}. If the label is right and it has not "
+                f"happened yet, pass {option('allow_no_event', True)}."
+            )
+        note("no_event", "{absent} Every count is 0.", absent=absent, event=str(event))
+    elif event is not None and len(others) > 1:
+        template = "{column:q}: {event:q} is the event, and {others:q} all count as no event."
+        note("other_outcomes", template, column=name, event=str(event), others=sorted(others.values()))
+    return is_event[positions], is_blank[positions]

@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 
 from outof.checks import Mask
 from outof.data.arrays import as_text, decoded, distinct, holds_any, is_text
-from outof.data.clean.calendars import period_starts
+from outof.data.clean.dates import period_starts
 from outof.data.engines.dataframes import without_time
 from outof.data.engines.lazy import MEMBERS, UNIX_TIME, Lazy, LazyTable
-from outof.data.frames import column_of
+from outof.data.frames import column_of, from_arrow
 from outof.data.names import folded
 from outof.data.rows import Rows
-from outof.data.series import from_arrow
 from outof.data.sources import Source
 from outof.notes import note
 from outof.wording import quoted

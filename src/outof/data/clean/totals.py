@@ -17,7 +17,7 @@ from narwhals.dtypes import DType
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import number_groups
-from outof.data.arrays import as_mask, as_text, decoded, is_text, without_nan
+from outof.data.arrays import as_mask, as_text, decoded, is_text, sums_by, without_nan
 from outof.data.clean.counts import Counts, count_rows, counts_request
 from outof.data.clean.numbers import read_numbers
 from outof.data.engines.lazy import Lazy, LazyTable
@@ -83,7 +83,7 @@ class TotalCheck:
     def _check(
         self, rows: Rows, counts: Counts, strata: Sequence[str] | None, *, has_whole_groups: bool = True
     ) -> None:
-        """With `strata`, it finds totals that a column other than the keys names, though they are several groups."""
+        """With `strata`, it finds totals that are several groups, where another column names them."""
         if not counts.total.any():
             return
         table, keys = rows.source.frame, rows.keys if strata is None else strata
@@ -142,7 +142,7 @@ class TotalCheck:
         }
 
     def _suspects(self, top: Frame, keys: Sequence[str]) -> dict[str, pa.Array]:
-        """The largest row's labels, the likeliest names for a total first. Its size names a row that has none."""
+        """The largest row's labels, the likeliest for a total first. Its size names a row without any."""
         labels = {
             name: without_nan(decoded(column_of(top, name))) for name in self._label_kinds(top.schema, keys)
         }
@@ -179,11 +179,11 @@ class TotalCheck:
     ) -> None:
         """`cells` numbers the sets of rows that would meet."""
         amounts = counts.count, counts.total, (counts.total > 0) * (1.0 if members is None else members)
-        sums, size = np.array([np.bincount(cells, values) for values in amounts]), self.options.size
+        sums, size = np.array([sums_by(cells, values) for values in amounts]), self.options.size
         doubted = []
         for name, label in suspects.items():
             chosen, text = np.flatnonzero(marks[name]), _text(label)
-            own = np.array([np.bincount(cells[chosen], values[chosen], sums.shape[1]) for values in amounts])
+            own = np.array([sums_by(cells[chosen], values[chosen], sums.shape[1]) for values in amounts])
             meets = (own[2] > 0) & (sums[2] > own[2])
             own, rest = own[:, meets], sums[:, meets] - own[:, meets]
             equal = (own[0] == rest[0]) & (abs(own[1] - rest[1]) <= _ROUNDING * own[1] * (not size.whole))
@@ -192,15 +192,15 @@ class TotalCheck:
                 raise InputError(
                     f"{table_name}: where {quoted(name)} is {quoted(text) if text else 'blank'}, the counts "
                     f"({largest}) equal the sum of the other rows that they would be {verb} with, so every "
-                    f"case would count twice.\nPass {selection('drop', name, text)} to leave these totals out, "
-                    f"or {option('allow_totals', True)} if they are not totals."
+                    f"case would count twice.\nPass {selection('drop', name, text)} to leave these totals "
+                    f"out, or {option('allow_totals', True)} if they are not totals."
                 )
             if _SAYS_TOTAL.fullmatch(text) and rest[2].sum() > own[2].sum():
                 doubted.append((name, text))
         for name, text in doubted[:1]:
             template = (
-                "{table}: where {column:q} is {label:q}, the rows look like totals, though they do not equal the "
-                "sum of those that they are {verb} with. If they are totals, pass {remedy:drop}; if not, "
+                "{table}: where {column:q} is {label:q}, the rows look like totals, though they do not equal "
+                "the sum of those that they are {verb} with. If they are totals, pass {remedy:drop}; if not, "
                 "{@allow_totals=True}."
             )
             note(

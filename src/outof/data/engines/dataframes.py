@@ -69,7 +69,7 @@ class DataFrameTable(LazyTable[nw.Expr]):
         return frame.collect()
 
     def hand_back(self, result: Frame, kept: Mapping[str, str]) -> object:
-        return result.lazy(backend=self.frame.implementation).to_native()  # type: ignore[arg-type]
+        return result.lazy(backend=self.frame.implementation).to_native()
 
     def with_period(self, new: str, name: str, period: str) -> Self:
         column, kind = self.columns[name]
@@ -105,7 +105,7 @@ class DataFrameTable(LazyTable[nw.Expr]):
     def _then(self, name: str, frame: object, kind: DType | None = None) -> Self:
         """Given this frame with one more column, which holds dates unless `kind` says otherwise."""
         columns = {**self.columns, name: Column(nw.col(inner(self.width)), kind or nw.Date())}
-        return replace(self, columns=columns, frame=nw.from_native(frame), width=self.width + 1)  # type: ignore[call-overload]
+        return replace(self, columns=columns, frame=nw.from_native(frame), width=self.width + 1)
 
     def _with(self, name: str, expression: nw.Expr, kind: DType) -> Self:
         return self._then(name, self.frame.with_columns(expression.alias(inner(self.width))), kind)

@@ -11,8 +11,7 @@ from outof.data.arrays import contiguous
 from outof.data.engines.dataframes import DataFrameTable, inner
 from outof.data.engines.interrupts import interruptibly, restoring
 from outof.data.engines.sql import identifier
-from outof.data.frames import Frame
-from outof.data.series import as_ordered, from_arrow, to_arrow
+from outof.data.frames import Frame, as_ordered, from_arrow, to_arrow
 from outof.errors import InputError
 from outof.wording import printable
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from operator import and_
+from operator import and_, eq
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import narwhals as nw
@@ -78,7 +78,7 @@ class Column(NamedTuple, Generic[E]):
 
 @dataclass(frozen=True, eq=False)
 class LazyTable(ABC, Generic[E]):
-    """Each step gives a new table. The user's names never reach the engine, which might read them as syntax."""
+    """Each step gives a new table. The user's names, which might read as syntax, never reach the engine."""
 
     columns: Mapping[str, Column[E]]
     # Whether it pays to send equal rows once, though they must be made into rows again.
@@ -104,7 +104,7 @@ class LazyTable(ABC, Generic[E]):
         return self._filtered(found if keep else ~found)
 
     def where_number(self, name: str, value: float) -> Self:
-        return self._filtered(self._number(self.columns[name]) == value)
+        return self._filtered(eq(self._number(self.columns[name]), value))
 
     def near(self, keys: Sequence[str], row: Frame) -> Self:
         """The groups in which to look for totals, with that of this row among them: all, if they fit here."""
@@ -143,14 +143,14 @@ class LazyTable(ABC, Generic[E]):
         )
 
     def _with_numbers(self, request: Request) -> tuple[Self, dict[str, Aggregate]]:
-        """With `IS_SUM`, the one test for plainly valid counts. In any engine, NaN fails one of its bounds."""
+        """With `IS_SUM`, the one test for plainly valid counts. In any engine, NaN fails a bound."""
         table, tests = self, []
         for name, size in request.numbers:
             table = table._with(_NUMBER + name, self._number(self.columns[name]), nw.Float64())
             number = table.columns[_NUMBER + name].expression
             tests.append((number >= 0) & (number <= size.largest) if size.whole else size.in_range(number))
             if size.whole and not self.columns[name].kind.is_integer():
-                tests.append(number.floor() == number)
+                tests.append(eq(number.floor(), number))
         if request.is_bounded:
             count, amount = (table.columns[_NUMBER + name].expression for name, _ in request.numbers[:2])
             tests.append(request.numbers[1][1].allows(count, amount))
@@ -194,7 +194,7 @@ class LazyTable(ABC, Generic[E]):
 
     @abstractmethod
     def _number(self, column: Column[E]) -> E:
-        """A number, or text of plain digits, as a double: sums of integers can wrap, or turn into decimals."""
+        """A number or plain digits as a double, since sums of integers can wrap or become decimals."""
 
     @abstractmethod
     def _text(self, column: Column[E]) -> E: ...

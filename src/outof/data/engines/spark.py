@@ -33,8 +33,8 @@ class SparkTable(DataFrameTable):
     def of_batch(cls, frame: nw.LazyFrame[Any], name: str) -> Self:
         if frame.to_native().isStreaming:
             raise InputError(
-                f"{name} is a stream, which has no end. Pass each batch from foreachBatch, with the last result "
-                "as previous=."
+                f"{name} is a stream, which has no end. Pass each batch from foreachBatch, with the last "
+                "result as previous=."
             )
         return cls.of(frame)
 
@@ -93,7 +93,7 @@ class SparkTable(DataFrameTable):
         return contiguous(examples.limit(most).toArrow().column(1))
 
     def brought_together(self, keys: Sequence[str] | None, *, tidied: bool) -> Self:
-        """In parts that each hold every row with their labels. Without keys it is one part; with None, as it is."""
+        """In parts that hold every row with their labels. No keys make one part, and None any."""
         if not keys:
             # A coalesce would leave the steps before it one task too.
             return self if keys is None else self._like(self.native.repartition(1))
@@ -137,7 +137,7 @@ def mapped(
     schema: pa.Schema,
 ) -> DataFrame:
     with _without_pandas():
-        return frame.mapInArrow(function, from_arrow_schema(schema, prefer_timestamp_ntz=True))  # type: ignore[arg-type]
+        return frame.mapInArrow(function, from_arrow_schema(schema, prefer_timestamp_ntz=True))
 
 
 @contextmanager

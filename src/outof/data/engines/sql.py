@@ -1,4 +1,4 @@
-"""A table in SQLite or PostgreSQL. However many steps it has taken, it is one SELECT, or one over a GROUP BY."""
+"""A table in SQLite or PostgreSQL. After any steps it is one SELECT, or one over a GROUP BY."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,12 +28,13 @@ from outof.wording import quoted
 class Database(Protocol):
     """An open connection that sees one state of its database, and its dialect of SQL."""
 
-    # The forms of "sum" (never null), "max", "all", "floor" (from 0 up), "without nan" and "period".
-    forms: Mapping[str, str]
+    @property
+    def forms(self) -> Mapping[str, str]:
+        """Those of "sum" (never null), "max", "all", "floor" (from 0 up), "without nan" and "period"."""
 
     def tables(self) -> dict[str, str]: ...
     def columns(self, source: str) -> list[tuple[str, DType, str | None]]:
-        """Each column's name, its type and, if it may be read, how to select it so that bytes are compared."""
+        """Each column's name, its type and, if it may be read, SQL that compares it byte by byte."""
 
     def fetch(self, sql: str, schema: Mapping[str, DType]) -> pa.Table: ...
     def literal(self, value: object) -> str: ...

@@ -21,7 +21,7 @@ _SQLITE_MARK, _DUCKDB_MARK = b"SQLite format 3\0", b"DUCK"
 def read_database(
     address: str | os.PathLike[str], *, table: str | None, query: str | None
 ) -> tuple[object, Source]:
-    """A table or a query's rows: as a program gets them, and opened. Nothing is ever written to the database."""
+    """A table or a query's rows: as a program gets them, and opened. Nothing is ever written."""
     if table is not None and query is not None:
         raise InputError(f"Give {option('table')} or {option('query')}, not both.")
     path = os.fspath(address)

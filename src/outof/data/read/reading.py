@@ -111,8 +111,8 @@ def _read(
     )
 
 
-def _as_paths(given: object) -> list[str]:
-    paths = list(given) if isinstance(given, list | tuple) else [given]
+def _as_paths(given: Paths) -> list[str]:
+    paths: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Give a file's path or a list of them, and not {printable(repr(given)[:60])}.")
     return [os.fspath(path) for path in paths]

@@ -7,26 +7,30 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Generic, NamedTuple, TypeVar
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset
 
+from outof.data.arrays import as_mask, as_text, contiguous
 from outof.data.engines.duckdb import DuckDBTable
 from outof.data.engines.interrupts import CONNECTIONS, carried
 from outof.data.prefetch import reader_count
 from outof.data.read.joining import Joined
-from outof.data.read.searching import first_matches
 from outof.data.sources import Source, as_table
 from outof.errors import InputError
 
 # What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
 _MEMORY = "1GiB"
+Some = TypeVar("Some")
 
 
 class _Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
@@ -113,3 +117,41 @@ def _held_as(kind: pa.DataType, zone: str | None) -> pa.DataType:
     """What DuckDB would refuse, respell or move to another day goes to it as text."""
     is_foreign = pa.types.is_duration(kind) or pa.types.is_decimal256(kind) or pa.types.is_float16(kind)
     return pa.large_string() if is_foreign or getattr(kind, "tz", None) not in (None, zone) else kind
+
+
+class Match(NamedTuple, Generic[Some]):
+    """Row `at` of a batch equals row `of` of the cells that were looked for."""
+
+    batch: Some
+    at: int
+    of: int
+
+
+def first_matches(
+    batches: Iterable[Some], table_of: Callable[[Some], pa.Table], cells: pa.Table, most: int
+) -> list[Match[Some]]:
+    """The first rows that equal one of `cells`, as text, in all the columns that both have."""
+    wanted = {name: as_text(contiguous(cells[name])) for name in cells.column_names}
+    found: list[Match[Some]] = []
+    row_of: dict[tuple[str | None, ...], int] = {}
+    for batch in batches:
+        table = table_of(batch)
+        names = [name for name in wanted if name in table.column_names]
+        if not names:
+            break
+        row_of = row_of or {row: at for at, row in enumerate(_rows(wanted[name] for name in names))}
+        # Each column rules out most rows, before the few that are left are compared whole.
+        left = np.arange(len(table))
+        for name in names:
+            left = left[as_mask(pc.is_in(as_text(contiguous(table[name]).take(left)), wanted[name]))]
+        candidates = _rows(as_text(contiguous(table[name]).take(left)) for name in names)
+        for at, row in zip(left.tolist(), candidates, strict=True):
+            if row in row_of:
+                found.append(Match(batch, at, row_of[row]))
+                if len(found) == most:
+                    return found
+    return found
+
+
+def _rows(columns: Iterable[pa.Array]) -> Iterator[tuple[str | None, ...]]:
+    return zip(*(column.to_pylist() for column in columns), strict=True)

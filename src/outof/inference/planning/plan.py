@@ -55,13 +55,13 @@ class Plan:
         verdict_total: Those at which it does so with the chance `power`.
     """
 
-    total: int | Integers
-    count: int | Integers | None = None
-    lower: Numbers | None = None
-    upper: Numbers | None = None
-    power: Numbers | None = None
-    verdict_typical: int | Integers | None = None
-    verdict_total: int | Integers | None = None
+    total: Floats
+    count: Floats = None
+    lower: Floats = None
+    upper: Floats = None
+    power: Floats = None
+    verdict_typical: Floats = None
+    verdict_total: Floats = None
 
     def to_dict(self) -> dict[str, Numbers | Integers]:
         """The fields that apply."""

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from outof.checks import FloatArray, Integers
-from outof.distributions.mixture import Mixture
+from outof.distributions.mixture import Belief, Mixture
 from outof.distributions.mixture_parts import runs
 from outof.views.charts.marks import Spec
 from outof.views.page.figures import empty_chart
-from outof.views.result import Belief, Result
+from outof.views.result import Result
 from outof.views.summary import Densities, Summary
 
 # A part of a mixture with less weight than this cannot be seen.

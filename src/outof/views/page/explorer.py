@@ -32,8 +32,8 @@ def explorer(count: float, total: float, prior: PriorLike, threshold: float) -> 
     controls = [
         _control("count", "Count", count, 0, total, 1),
         _control("total", "Total", total, 0, _LARGEST_TOTAL, 1),
-        _control("alpha", "Prior events (alpha)", shapes.alpha, least, most, "any"),
-        _control("beta", "Prior non-events (beta)", shapes.beta, least, most, "any"),
+        _control("alpha", "Prior events (alpha)", float(shapes.alpha), least, most, "any"),
+        _control("beta", "Prior non-events (beta)", float(shapes.beta), least, most, "any"),
         _control("threshold", "Threshold, in %", percent, 0, 100, "any"),
     ]
     heads = tag(

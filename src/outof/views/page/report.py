@@ -20,7 +20,7 @@ _MOST_BYTES, _MOST_ROWS = 4_800_000, 20_000
 
 
 def assemble(summary: Summary) -> str:
-    pictures, specs = figures(summary.charts().on_page() if summary.result.known.any() else [])
+    pictures, specs = figures(summary.charts.on_page() if summary.result.known.any() else [])
     rows = summary.order.first(_MOST_ROWS)
     columns, (detail, beliefs) = summary.cells(rows), density_data(summary, rows)
     cells = zip(*(texts for _, texts in columns), strict=True)

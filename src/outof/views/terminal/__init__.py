@@ -7,12 +7,9 @@ from rich.console import Console
 from outof.data.arrays import as_text, contiguous
 from outof.views.columns import DETAIL
 from outof.views.summary import Line, Listing, Summary
-from outof.views.terminal.bars import interval_bars
-from outof.views.terminal.glyphs import glyphs
+from outof.views.terminal.bars import glyphs, interval_bars
 from outof.views.terminal.layout import GAP, TextColumn, fit, print_rows, table_width
 from outof.wording import counted, listed, printable
-
-__all__ = ["glyphs", "show", "with_printable_text"]
 
 _PUNCTUATION = "“”·…"
 

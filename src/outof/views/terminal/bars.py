@@ -1,13 +1,19 @@
-"""Intervals as bars of text."""
+"""Intervals as bars of text, in the characters that a terminal can draw."""
+
+import sys
 
 import numpy as np
 
 from outof.checks import FloatArray
 from outof.views.formatting import Scale
-from outof.views.terminal.glyphs import glyphs
 from outof.views.terminal.layout import TextColumn
 
 _NARROWEST, _WIDEST = 8, 24
+
+
+def glyphs(drawn: str, plain: str) -> list[str]:
+    """The first set if the terminal takes more than ASCII, or else the second."""
+    return list(drawn if (sys.stdout.encoding or "").lower().startswith("utf") else plain)
 
 
 def interval_bars(
