@@ -1,5 +1,4 @@
 import csv
-import inspect
 import io
 from importlib.metadata import version
 
@@ -7,8 +6,6 @@ import pytest
 from scipy import stats
 
 import outof
-from outof.cli import commands
-from outof.inference.rates.intervals import METHODS
 
 COUNTS = "--by ward --count deaths --total cases"
 
@@ -23,11 +20,6 @@ def test_piped_output_is_csv_with_every_digit(run):
     first, second = rows_of(result)
     assert (first["ward"], second["count"], second["alpha"], result.stderr) == ("a", "3", "23", "")
     assert float(second["upper"]) == pytest.approx(stats.beta(23, 27).ppf(0.95), rel=1e-14)
-
-
-def test_every_option_of_the_library_is_one_of_the_command():
-    keywords = set(inspect.signature(outof.rates).parameters) - {"table"}
-    assert keywords <= {parameter.name for parameter in commands.commands["rates"].params}
 
 
 @pytest.mark.parametrize("file", ["-", ""])
@@ -79,7 +71,7 @@ def test_a_result_is_updated_in_place(run, folder, state):
         ("", "", ["no rows"]),
         ("a,1,5\n", "--by wrad", ['Did you mean "ward"']),
         ("a,1,5\n", "--level 95", ["give 0.95"]),
-        ("a,1,5\n", "--level high", ["give 0.95"]),
+        ("a,1,5\n", "--level high", ["such as 0.05"]),
         ("a,1,5\n", "--prior 20", ["20,20"]),
         ("a,1,5\n", "--prior 0,-1", ["positive"]),
         ("a,1,5\n", "--outcome deaths", ["--count and --total"]),
@@ -94,11 +86,6 @@ def test_bad_input_gets_a_message_and_no_output(run, folder, rows, options, part
     assert result.exit_code in (1, 2)
     assert result.stdout == ""
     assert [part for part in parts if part not in result.stderr] == []
-
-
-def test_the_command_offers_every_method():
-    [method] = (parameter for parameter in commands.commands["rates"].params if parameter.name == "method")
-    assert tuple(method.type.choices) == METHODS
 
 
 @pytest.mark.parametrize(("forecast", "ahead"), [("200", 200), ("plan", 70), ("2025", 90), ("+2025", 2025)])

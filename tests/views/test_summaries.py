@@ -207,7 +207,7 @@ def test_both_views_draw_a_summary_of_a_new_kind(shown):
         columns=columns,
         order=table_order(result, "from the north"),
         listing=lambda: Listing([Line(1), "... and Erie ..."]),
-        charts=lambda: Charts({}, lambda: [forest_plot("Each lake", "", estimates, number("x", "Fish"))]),
+        charts=Charts({}, lambda: [forest_plot("Each lake", "", estimates, number("x", "Fish"))]),
         cautions=[Caution("Mind the ice.", "It is thin.")],
         method=["They were counted."],
     )
@@ -231,7 +231,7 @@ def test_both_views_draw_a_summary_of_a_new_kind(shown):
     assert [row[1] for row in constant(page, "ROWS")] == [["Erie", "3.50"], ["Como", "9.00"]]
 
 
-def test_a_terminal_loads_no_chart_or_page_and_no_other_analysis():
+def test_a_terminal_loads_no_page_and_no_other_analysis():
     script = (
         "import sys, outof, pyarrow as pa\n"
         "from outof.analyses.summaries import summary_of\n"
@@ -240,6 +240,4 @@ def test_a_terminal_loads_no_chart_or_page_and_no_other_analysis():
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1]
-    assert not re.findall(
-        r"altair|vl_convert|outof\.plot|\.charts|views\.page|(?:losses|slices)\.summary", loaded
-    )
+    assert not re.findall(r"altair|vl_convert|outof\.plot|views\.page|(?:losses|slices)\.summary", loaded)

@@ -1,8 +1,10 @@
 """A job on Spark: it pools the rows, and its executors take the job's steps on a part each."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeAlias, cast
 
 import narwhals as nw
 import numpy as np
@@ -10,17 +12,19 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from outof.analyses.discoveries import tally_tests, with_discoveries
-from outof.analyses.job import Job
+from outof.analyses.job import Job, Output
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.clean.numbers import DECIMAL_MARKS, read_numbers
 from outof.data.engines.lazy import GIVEN
 from outof.data.engines.spark import POSITION, SparkTable
-from outof.data.engines.spark_tasks import Parts, Work, on_executors
+from outof.data.engines.spark_tasks import Parts, on_executors
 from outof.data.frames import column_of, take, with_numbers
 from outof.data.rows import Rows, is_pooled, pooled_rows
 from outof.data.sources import Source, arrow_table
 from outof.errors import InputError
 from outof.wording import quoted
+
+Step: TypeAlias = Callable[[Any], Any]
 
 MOST_LABELS = 100_000
 # Totals are looked for among about this many groups.
@@ -34,57 +38,66 @@ def on_spark(job: Job[Any, Any], source: Source, earlier: Source | None) -> Data
     """Steps share a round of tasks wherever they can, since each round passes the data through Python."""
     job.is_part, request = True, job.request
     table, rows_of = _rows(job, source)
-    sums_of: Callable[[pa.Table], Any] = lambda part: job.aggregate(rows_of(part))  # noqa: E731
-    is_first = True
-
-    def tasks(
-        together: Sequence[str] | None, work: Work, summarise: Callable[[pa.Table], object] = len
-    ) -> Parts:
-        """The first round also finds where to look for total rows."""
-        nonlocal is_first
-        totals = job.totals if is_first and not job.by_row else None
-        look = None if totals is None else lambda part: _largest_group(job, part, rows_of(part))
-        parts = on_executors(table.brought_together(together, tidied=not is_first), work, summarise, look)
-        is_first = False
-        if totals is not None and (
-            seen := [report.seen for report in parts.reports if report.seen is not None]
-        ):
-            lots = -(-sum(report.rows_in for report in parts.reports) // GROUPS_CHECKED)
-            sampled = replace(source, frame=replace(cast(SparkTable, source.frame), lots=lots))
-            totals.run_on_largest(replace(rows_of(pa.concat_tables(seen)), source=sampled))
-        return parts
-
-    def passed_on(together: Sequence[str] | None, step: Callable[[pa.Table], Aggregates]) -> Parts:
-        return tasks(together, lambda part: _as_table(step(part)))
-
-    def arrived(part: pa.Table) -> Aggregates:
-        return _as_sums(part, job.keys).pooled()
-
+    rounds = _Rounds(job, source, table, rows_of)
+    steps: list[Step] = [rows_of, job.aggregate]
+    arrival: list[Step] = [partial(_as_sums, job.keys), Aggregates.pooled]
     has_many_rows = request.pooling == "tallies" and bool(request.numbers or request.others)
     if job.adds_up and (has_many_rows or earlier is not None):
         # A group's many rows are added up wherever they lie. Only a cluster's must meet.
-        cells = None if has_many_rows and not request.others else [*job.keys, *request.others]
-        parts = passed_on(cells, sums_of)
-        table, sums_of = parts.table(), arrived
-        table = table if earlier is None else table.above(_earlier_sums(job, parts, earlier))
+        together = None if has_many_rows and not request.others else [*job.keys, *request.others]
+        parts, steps = rounds.run(together, [*steps, _as_table]), arrival
+        rounds.table = (
+            parts.table() if earlier is None else parts.table().above(_earlier(job, parts, earlier))
+        )
     elif earlier is not None:
-        held, new = Source(nw.from_native(arrow_table(earlier)), earlier.name), sums_of
-        sums_of = lambda part: job.add(new(part), held)  # noqa: E731
+        steps = [*steps, partial(job.add, earlier=Source(nw.from_native(arrow_table(earlier)), earlier.name))]
     if type(job).overall is not Job.overall:
-        before = sums_of
-        table, sums_of = passed_on([], lambda part: job.overall(before(part))).table(), arrived
-
-    def finish(part: pa.Table) -> pa.Table:
-        keys, columns, _ = job.analyse(sums_of(part))
-        result = with_numbers(keys, columns).to_native()
-        if job.by_row:
-            places = np.sort(part[POSITION].to_numpy())
-            result = result.append_column(POSITION, pa.array(places.repeat(len(result) // max(len(part), 1))))
-        return result
-
-    parts = tasks(job.together, finish, len if job.fdr is None else tally_tests)
+        rounds.table, steps = rounds.run([], [*steps, job.overall, _as_table]).table(), arrival
+    parts = rounds.run(
+        job.together, [*steps, job.analyse, _as_result], len if job.fdr is None else tally_tests
+    )
     tests = [report.summary for report in parts.reports]
     return parts.result(job.keys, None if job.fdr is None else with_discoveries(tests, job.fdr))
+
+
+@dataclass
+class _Rounds:
+    job: Job[Any, Any]
+    source: Source
+    # What the next round gets.
+    table: SparkTable
+    rows_of: Callable[[pa.Table], Rows]
+    is_first: bool = True
+
+    def run(
+        self,
+        together: Sequence[str] | None,
+        steps: Sequence[Step],
+        summarise: Callable[[pa.Table], object] = len,
+    ) -> Parts:
+        """Take these steps on each part. The first round also finds where to look for total rows."""
+        rows_of, by_row = self.rows_of, self.job.by_row
+        totals = self.job.totals if self.is_first and not by_row else None
+
+        def work(part: pa.Table) -> pa.Table:
+            result = reduce(lambda value, step: step(value), steps, part)
+            if not by_row:
+                return result
+            positions = np.sort(part[POSITION].to_numpy()).repeat(len(result) // max(len(part), 1))
+            return result.append_column(POSITION, pa.array(positions))
+
+        def look(part: pa.Table) -> pa.Table:
+            assert totals is not None
+            return take(nw.from_native(part), totals.largest_group(rows_of(part))).to_native()
+
+        table = self.table.brought_together(together, tidied=not self.is_first)
+        parts = on_executors(table, work, summarise, look if totals else None)
+        self.is_first = False
+        if totals and (seen := [report.seen for report in parts.reports if report.seen is not None]):
+            lots = math.ceil(sum(report.rows_in for report in parts.reports) / GROUPS_CHECKED)
+            sampled = replace(self.source, frame=replace(cast(SparkTable, self.source.frame), lots=lots))
+            totals.run_on_largest(replace(rows_of(pa.concat_tables(seen)), source=sampled))
+        return parts
 
 
 def _rows(job: Job[Any, Any], source: Source) -> tuple[SparkTable, Callable[[pa.Table], Rows]]:
@@ -129,9 +142,8 @@ def _decimal_mark(source: Source, table: SparkTable, name: str, whole: bool) -> 
     return next((mark for mark, values in pairs if np.array_equal(found, values, equal_nan=True)), None)
 
 
-def _largest_group(job: Job[Any, Any], part: pa.Table, rows: Rows) -> pa.Table:
-    assert job.totals is not None
-    return take(nw.from_native(part), job.totals.largest_group(rows)).to_native()
+def _as_result(output: Output) -> pa.Table:
+    return with_numbers(output.keys, output.columns).to_native()
 
 
 def _as_table(sums: Aggregates) -> pa.Table:
@@ -139,17 +151,17 @@ def _as_table(sums: Aggregates) -> pa.Table:
     return with_numbers(sums.keys, amounts).to_native()
 
 
-def _as_sums(part: pa.Table, keys: Sequence[str]) -> Aggregates:
+def _as_sums(keys: Sequence[str], part: pa.Table) -> Aggregates:
     sums = {name.removeprefix(_SUM): part[name].to_numpy() for name in part.column_names if name not in keys}
     return Aggregates(nw.from_native(part.select(keys)), sums)
 
 
-def _earlier_sums(job: Job[Any, Aggregates], today: Parts, earlier: Source) -> SparkTable | pa.Table:
+def _earlier(job: Job[Any, Aggregates], today: Parts, earlier: Source) -> SparkTable | pa.Table:
     """With the keys' types and the sums that today's parts have."""
     nothing, name, table = today.schema.empty_table(), earlier.name, earlier.frame
 
     def like_today(rows: Source) -> pa.Table:
-        return _as_table(job.add(_as_sums(nothing, job.keys), rows))
+        return _as_table(job.add(_as_sums(job.keys, nothing), rows))
 
     if not isinstance(table, SparkTable):
         return like_today(earlier)

@@ -10,16 +10,16 @@ from outof.data.frames import Frame, with_numbers
 from outof.data.opening import AnyOptions, open_previous, open_table
 from outof.data.registry import snapshot
 from outof.data.rows import load_rows
-from outof.data.sources import Source
+from outof.data.sources import Source, as_source
 from outof.errors import InputError
 from outof.notes import recording
 from outof.wording import option
 
 
 class Results(NamedTuple):
-    """One result twice: in memory, and as the kind of table that was given."""
+    """One result twice: where it was made, and as the kind of table that was given."""
 
-    in_memory: object
+    as_made: object
     like_input: object
 
 
@@ -31,32 +31,33 @@ def run(make: type[Job[AnyOptions, Sums]], kind: type[AnyOptions], arguments: Ma
 def analyse(
     make: type[Job[AnyOptions, Sums]], options: AnyOptions, table: object, previous: object
 ) -> Results:
+    figures: object
     with recording() as notes:
         source, options = open_table(table, options)
-        job, earlier = make(options, source), None
-        if previous is not None:
+        earlier = None if previous is None else as_source(previous, "The previous result")
+        if earlier is not None:
+            options = options.changed({"previous": earlier.origin.options.get("file", "an earlier result")})
+        job, rows = make(options, source), source.frame
+        if earlier is not None:
             if job.by_row:
                 raise InputError(
                     f"{option('previous')} needs {option('by')}, to say which rows belong together."
                 )
-            earlier = open_previous(previous, options, job.keys)
-        rows = source.frame
+            earlier = open_previous(earlier, options, job.keys)
         if isinstance(rows, LazyTable) and rows.is_distributed:
             from outof.analyses.on_spark import on_spark
 
-            results, model = Results(None, on_spark(job, source, earlier)), Model()
-            figures = results.like_input.select("*")  # type: ignore[attr-defined]
+            spread = on_spark(job, source, earlier)
+            results, figures, model = Results(spread, spread), spread.select("*"), Model()
         else:
             frame, model = _in_one_process(job, source, earlier)
-            kept, figures = job.kept or {key: key for key in job.keys}, snapshot(frame)
-            native = frame.to_native()
+            native, kept = frame.to_native(), job.kept or {key: key for key in job.keys}
             results = Results(native, rows.hand_back(frame, kept) if isinstance(rows, LazyTable) else native)
-    used, read = {**source.origin.options, **options.to_dict()}, source.origin.notes
-    if earlier is not None:
-        used["previous"] = earlier.origin.options.get("file", "an earlier result")
-        read = [*read, *earlier.origin.notes]
+            figures = snapshot(frame)
+    read = [*source.origin.notes, *(earlier.origin.notes if earlier else ())]
+    used = {**source.origin.options, **options.to_dict()}
     analysis = Analysis(options.analysis(), used, (*read, *notes), job.strata, model, figures)
-    for result in {id(each): each for each in results if each is not None}.values():
+    for result in {id(each): each for each in results}.values():
         ANALYSES.add(result, analysis, figures)
     return results
 

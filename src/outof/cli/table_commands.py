@@ -69,7 +69,7 @@ def table_command(name: str) -> click.Command:
             source, earlier = _read(paths or ["-"], options, files, status)
             status.begin("Working")
             job = getattr(import_module(f"outof.analyses.{name}.table"), f"{name.title()}Job")
-            send(analyse(job, options, source, earlier).in_memory, files.output, status)
+            send(analyse(job, options, source, earlier).as_made, files.output, status)
 
     return command
 

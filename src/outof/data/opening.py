@@ -39,9 +39,9 @@ def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
     return source, options.changed(spelled)
 
 
-def open_previous(previous: object, options: TableOptions, keys: Sequence[str]) -> Source:
+def open_previous(previous: Source, options: TableOptions, keys: Sequence[str]) -> Source:
     """The chosen rows of an earlier result, whose periods a spreadsheet may have spelled anew."""
-    source = _with_periods(as_source(previous, "The previous result").with_index(), options.period, options)
+    source = _with_periods(previous.with_index(), options.period, options)
     return filtered(source, _chosen(options, keys), may_lack=True)
 
 
