@@ -33,7 +33,9 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_options: {returns_multiple_items: false, returns_named_value: false, warn_missing_types: false}
             docstring_section_style: list
+            extensions: [scripts/runtime_docstrings.py]
             filters: ["!^_"]
             inherited_members: true
             members_order: source
