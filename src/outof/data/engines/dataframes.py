@@ -116,9 +116,8 @@ class DataFrameTable(LazyTable[nw.Expr]):
     def _grouped(self, keys: Sequence[str], aggregates: Mapping[str, Aggregate]) -> Self:
         used = list(dict.fromkeys([*keys, *(name for _, name in aggregates.values())]))
         found = [getattr(nw.col(inner(used.index(name))), how)() for how, name in aggregates.values()]
-        named = [each.alias(f"a{at}") for at, each in enumerate([*found, nw.len()])]
+        named = [each.alias(inner(len(keys) + at)) for at, each in enumerate([*found, nw.len()])]
         frame = self.select(used).selected().group_by(*map(inner, range(len(keys)))).agg(named)
-        frame = frame.rename({f"a{at}": inner(len(keys) + at) for at in range(len(named))})
         kinds = {key: self.columns[key].kind for key in keys} | dict.fromkeys(aggregates, nw.Float64())
         kinds[MEMBERS] = nw.Int64()
         return replace(self, columns=_by_position(kinds), frame=frame, width=len(kinds))

@@ -44,8 +44,9 @@ class DuckDBTable(DataFrameTable):
 
     def hand_back(self, result: Frame, kept: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
         """A relation that can be joined with the caller's, with its kept columns typed as before."""
-        relation, outof_result = self.selected().to_native(), result.to_arrow()
-        types = dict(zip(self.columns, map(str, relation.types), strict=True))
+        own = self.select([*kept.values()] or [*self.columns][:1])
+        relation, outof_result = own.selected().to_native(), result.to_arrow()
+        types = dict(zip(own.columns, map(str, relation.types), strict=True))
         selected = []
         for at, (name, column) in enumerate(zip(result.columns, outof_result.columns, strict=True)):
             kind = types[kept[name]] if name in kept else None

@@ -129,7 +129,7 @@ class LazyTable(ABC, Generic[E]):
         table, sums = self._with_numbers(request)
         given = {GIVEN + name: self.columns[name] for name, _ in request.numbers}
         for name, (cell, kind) in given.items():
-            table = table._with(name, self._when(~table.columns[IS_SUM].expression, cell), kind)
+            table = table._named(name, self._when(~table.columns[IS_SUM].expression, cell), kind)
         return table._grouped([*request.keys, IS_SUM, *given], sums)
 
     def pool(self, request: Request) -> Frame:
@@ -146,7 +146,8 @@ class LazyTable(ABC, Generic[E]):
         """With `IS_SUM`, the one test for plainly valid counts. In any engine, NaN fails a bound."""
         table, tests = self, []
         for name, size in request.numbers:
-            table = table._with(_NUMBER + name, self._number(self.columns[name]), nw.Float64())
+            add = table._with if self.columns[name].kind == nw.String else table._named
+            table = add(_NUMBER + name, self._number(self.columns[name]), nw.Float64())
             number = table.columns[_NUMBER + name].expression
             tests.append((number >= 0) & (number <= size.largest) if size.whole else size.in_range(number))
             if size.whole and not self.columns[name].kind.is_integer():
@@ -157,6 +158,14 @@ class LazyTable(ABC, Generic[E]):
         sums: dict[str, Aggregate] = {name: ("sum", _NUMBER + name) for name, _ in request.numbers}
         sums |= {} if request.size is None else {LARGEST: ("max", _NUMBER + request.size)}
         return table._with(IS_SUM, self._or_false(reduce(and_, tests)), nw.Boolean()), sums
+
+    def _named(self, name: str, expression: E, kind: DType) -> Self:
+        """With a column that is worked out at each use, which spares the engine a step to plan."""
+        return replace(self, columns={**self.columns, name: Column(expression, kind)})
+
+    def _with(self, name: str, expression: E, kind: DType) -> Self:
+        """With a column that is worked out once, in an engine that has steps."""
+        return self._named(name, expression, kind)
 
     @abstractmethod
     def collect(self, most: int | None = None) -> Frame:
@@ -177,9 +186,6 @@ class LazyTable(ABC, Generic[E]):
     @abstractmethod
     def with_days(self, name: str, texts: pa.Array, days: pa.Array) -> Self:
         """With the day of each of these texts in its place, and null for any other."""
-
-    @abstractmethod
-    def _with(self, name: str, expression: E, kind: DType) -> Self: ...
 
     @abstractmethod
     def _filtered(self, test: E) -> Self: ...

@@ -166,9 +166,6 @@ class SqlTable(LazyTable[Sql]):
         where = f" WHERE {' AND '.join(map(str, self.conditions))}" if self.conditions else ""
         return f"SELECT {selected} FROM {self.source}{where}"
 
-    def _with(self, name: str, expression: Sql, kind: DType) -> Self:
-        return replace(self, columns={**self.columns, name: Column(expression, kind)})
-
     def _filtered(self, test: Sql) -> Self:
         return replace(self, conditions=[*self.conditions, test])
 
