@@ -29,6 +29,9 @@ class Note(UserWarning):
     def __str__(self) -> str:
         return _Wording().vformat(self.template, (), self.fields) if self.code else self.template
 
+    def __repr__(self) -> str:
+        return f"<Note {self.code}: {self}>"
+
     def public(self) -> str:
         """The words for a page that is sent to others: without folders, or lines of the input."""
         fields = {name: _public(value) for name, value in self.fields.items()}

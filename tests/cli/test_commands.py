@@ -108,9 +108,9 @@ def test_exposure_is_updated_in_place_and_never_by_totals(run):
 
 
 def test_the_demo_is_seeded_and_the_command_it_suggests_works(run, folder):
-    result = run("demo")
+    result = run("demo -o -")
     assert len(rows_of(result)) >= 2000
-    assert result.stdout == run("demo").stdout
+    assert result.stdout == run("demo -o -").stdout
     assert "Synthetic" in result.stderr
     (folder / "FILE.csv").write_text("hospital,surgery,deaths,cases\na,hip,1,5\n")
     suggested = next(line for line in result.stderr.splitlines() if "FILE.csv" in line)

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+import outof
+
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
@@ -36,3 +38,12 @@ def visit(browser):
     yield open_page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def report(visit, tmp_path):
+    def write_and_open(table, width=1000, **about):
+        outof.write(table, tmp_path / "report.html", **about)
+        return visit(tmp_path / "report.html", width)
+
+    return write_and_open

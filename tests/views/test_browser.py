@@ -13,15 +13,6 @@ AWKWARD = ["</script><b>x</b>", "a.b[0]", 'it\'s "so" \\', "<!--<script>", "<img
 COUNTS = {"count": "k", "total": "n"}
 
 
-@pytest.fixture
-def report(visit, tmp_path):
-    def write_and_open(table, width=1000, **about):
-        outof.write(table, tmp_path / "report.html", **about)
-        return visit(tmp_path / "report.html", width)
-
-    return write_and_open
-
-
 def wards(size=40):
     rng = np.random.default_rng(4)
     total = rng.integers(30, 3000, size)

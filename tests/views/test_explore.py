@@ -74,6 +74,32 @@ def test_typed_values_are_taken_unless_they_cannot_be(page):
         assert page.text_content("h1").startswith("7 out of 250,000")
 
 
+def test_a_count_may_be_typed_before_its_larger_total(page):
+    for name, text in (("count", "45"), ("total", "50")):
+        page.fill(f"#{name}", "")
+        page.locator(f"#{name}").press_sequentially(text)
+        page.press(f"#{name}", "Tab")
+        assert ("more than the total" in page.text_content("#fault")) == (name == "count")
+    assert page.text_content("h1").startswith("45 out of 50")
+
+
+def test_a_named_prior_sets_the_shapes_and_the_page_says_what_it_adds(page):
+    assert page.input_value("#prior") == ""
+    page.select_option("#prior", label="Uniform")
+    assert check_answers(page)[:4] == (3, 10, 1, 1)
+    assert "30.0%. The prior adds 1 event in 2 cases, so the estimate is 4 out of 12." in page.text_content(
+        "#why"
+    )
+
+
+def test_the_boxes_agree_with_the_figures_after_back(page):
+    page.fill("#total", "80")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    check_answers(page)
+
+
 def test_the_pages_own_numerics_agree_with_the_library(page):
     shapes = [0.01, 0.5, 1, 2.5, 40, 3e4, 1e9]
     a, b, p = np.array(list(product(shapes, shapes, [0.001, 0.3, 0.975]))).T

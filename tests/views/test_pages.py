@@ -119,9 +119,11 @@ def test_the_demo_ends_with_the_path_of_its_report(run, tmp_path):
     ran = run("demo")
     path = tmp_path / "outof-demo.html"
     assert ran.stderr.splitlines()[-1].strip() == str(path)
-    flags = len(re.findall(",(above|below)$", ran.stdout, re.MULTILINE))
+    flags = len(re.findall(",(above|below)$", run("demo", "-o", "-").stdout, re.MULTILINE))
     words = words_of(path.read_text("utf-8"))
     assert f"{flags} of 3,000 groups stand out" in words
+    assert ran.stdout.splitlines()[0] in words
+    assert len(ran.stdout.splitlines()) < 60
     assert words.count("500 groups,") == 6
 
 
@@ -142,7 +144,7 @@ def test_a_huge_table_keeps_its_flags_and_bins_the_rest():
     page, flagged = render(result), np.flatnonzero(result["flag"].is_valid())
     assert len(page.encode()) < 5_000_000
     assert sorted(row[0] for row in rows_of(page)[: len(flagged)]) == flagged.tolist()
-    assert f"holds {len(rows_of(page)):,} of 100,000 rows" in words_of(page)
+    assert f"holds {len(rows_of(page)):,} of them" in words_of(page)
     assert "It has every flagged row" in words_of(page)
     assert f"{size - len(flagged):,} others are counted in cells" in words_of(page)
     assert sum(map(int, re.findall(r'"groups":(\d+)', page))) == size - len(flagged)

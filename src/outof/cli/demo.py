@@ -41,9 +41,11 @@ def demo(output: str | None, **belief: Any) -> None:
     outof-demo.html, in the current folder.
     """
     import outof
+    from outof.analyses.summaries import summary_of
     from outof.cli.output import check_output, is_report, send
     from outof.cli.running import running
     from outof.kernels.compiler.jobs import without_compiling
+    from outof.views.terminal import show
 
     with running() as status:
         check_output(output)
@@ -58,7 +60,11 @@ def demo(output: str | None, **belief: Any) -> None:
         with without_compiling():
             result = outof.rates(table, threshold="rest", **columns, **belief)
         status.say("")
-        if not is_report(output):
+        if output is None:
+            # Also down a pipe, where 3,000 lines of CSV would bury the explanation.
+            status.close()
+            show(summary_of(result))
+        elif not is_report(output):
             send(result, output, status)
         status.close()
         status.say(

@@ -1,6 +1,7 @@
 """Numbers as a person reads them: rates with as many digits as their uncertainty deserves."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,6 +12,10 @@ from outof.wording import printable
 Show: TypeAlias = Callable[[float], str]
 
 _MOST_DECIMALS = 10
+# The blocks of Hebrew, Arabic and the other scripts that run from right to left.
+_RIGHT_TO_LEFT = re.compile(
+    "[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,8 +112,10 @@ def significance(value: float) -> str:
 
 
 def shortened(words: str, longest: int = 200) -> str:
-    """Users' text, with nothing in it that would break a line or turn its direction."""
-    return printable(words if len(words) <= longest else words[:longest] + "…")
+    """Users' text, with nothing in it that would break a line or turn the direction of what follows."""
+    words = printable(words if len(words) <= longest else words[:longest] + "…")
+    # Without the mark, a number after a Hebrew or Arabic label would be drawn as a part of it, on its left.
+    return words + "\N{LEFT-TO-RIGHT MARK}" * bool(_RIGHT_TO_LEFT.search(words))
 
 
 def capitalised(words: str) -> str:

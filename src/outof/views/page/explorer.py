@@ -30,8 +30,9 @@ def explorer(count: float, total: float, prior: PriorLike, threshold: float) -> 
         raise InputError(f"The page draws the prior, so each of its shapes must be from {least} to {most:,}.")
     percent = float(f"{100 * as_probability('threshold', threshold):.12g}")
     controls = [
-        _control("count", "Count", count, 0, total, 1),
+        _control("count", "Count", count, 0, _LARGEST_TOTAL, 1),
         _control("total", "Total", total, 0, _LARGEST_TOTAL, 1),
+        _named_priors(),
         _control("alpha", "Prior events (alpha)", float(shapes.alpha), least, most, "any"),
         _control("beta", "Prior non-events (beta)", float(shapes.beta), least, most, "any"),
         _control("threshold", "Threshold, in %", percent, 0, 100, "any"),
@@ -50,10 +51,13 @@ def explorer(count: float, total: float, prior: PriorLike, threshold: float) -> 
     body = tag(
         "main",
         tag("h1", id="headline"),
+        tag("p", id="why"),
         tag("noscript", tag("p", "This page needs scripts. Open it in a web browser.")),
         tag("div", id="density", class_="chart"),
         tag("p", id="spikes", class_="quiet"),
-        tag("div", *controls, class_="controls"),
+        # A browser that refilled the boxes after Back would leave them at odds with the figures.
+        tag("form", *controls, class_="controls", autocomplete="off"),
+        tag("p", id="fault", role="status"),
         tag("table", tag("thead", heads), tag("tbody", *answers), id="answers"),
         tag(
             "p",
@@ -65,6 +69,13 @@ def explorer(count: float, total: float, prior: PriorLike, threshold: float) -> 
     )
     data: dict[str, object] = {"chart": empty_chart(_CURVES, "Rate", PERCENT, 250)}
     return whole_page("Explore k out of n", body, "explore.js", data)
+
+
+def _named_priors() -> Html:
+    priors = {name: as_prior(name.lower()) for name in ("Uniform", "Jeffreys")}
+    named = (tag("option", name, value=f"{prior.alpha:g},{prior.beta:g}") for name, prior in priors.items())
+    other = tag("option", "The shapes below", value="", disabled="")
+    return tag("div", tag("label", "Prior", for_="prior"), tag("select", *named, other, id="prior"))
 
 
 def _control(name: str, title: str, value: float, least: float, most: float, step: object) -> Html:

@@ -25,8 +25,10 @@ def assemble(summary: Summary) -> str:
     columns, (detail, beliefs) = summary.cells(rows), density_data(summary, rows)
     cells = zip(*(texts for _, texts in columns), strict=True)
     places = zip(*(_sorted_places(column, rows) for column, _ in columns), strict=True)
-    entries = list(map(as_script, zip(rows.tolist(), cells, places, beliefs, strict=True)))
-    data = {"figures": specs, "columns": [_heading(column) for column, _ in columns], "detail": detail}
+    flagged = summary.result.flagged[rows].astype(int).tolist()
+    entries = list(map(as_script, zip(rows.tolist(), cells, places, beliefs, flagged, strict=True)))
+    data: dict[str, object] = {"figures": specs, "columns": [_heading(column) for column, _ in columns]}
+    data |= {"detail": detail, "size": len(summary.result), "flags": how_many(summary.result.flagged)}
     source = option_text(summary.options.get("file"))
     opening = tag(
         "header",
@@ -35,6 +37,7 @@ def assemble(summary: Summary) -> str:
         tag("p", summary.answer.meaning, class_="lead"),
         bullets(summary.answer.findings),
         *(tag("p", tag("strong", lead), f" {text}") for lead, text in summary.warnings),
+        tag("p", tag("a", "Find a row in the table", href="#table", id="to-search"), class_="on-screen"),
     )
     closing = [
         set_aside_section(summary),
@@ -44,9 +47,11 @@ def assemble(summary: Summary) -> str:
 
     def page(kept: int) -> str:
         body = tag("main", opening, _NO_SCRIPTS, *pictures, _table(summary, rows[:kept]), *closing, _DIALOG)
-        return whole_page(shortened(summary.headline), body, "report.js", data, entries[:kept])
+        given = data | {"noMatch": _no_match(summary, kept)}
+        return whole_page(shortened(summary.headline), body, "report.js", given, entries[:kept])
 
-    room = _MOST_BYTES - len(page(0).encode())
+    # The sentences on how many rows were kept vary a little in length.
+    room = _MOST_BYTES - len(page(0).encode()) - 100
     sizes = np.cumsum([len(entry.encode(errors="replace")) + 1 for entry in entries])
     return page(int(np.searchsorted(sizes, room)))
 
@@ -64,22 +69,33 @@ def _sorted_places(column: Column, rows: Integers) -> list[int]:
     return list(np.where(np.isnan(values), 0, np.unique(values, return_inverse=True)[1] + 1).tolist())
 
 
+def _no_match(summary: Summary, kept: int) -> str:
+    size = len(summary.result)
+    if kept < size:
+        return (
+            f"No row matches among the {kept:,} that this page holds. It may be one of the other "
+            f"{size - kept:,}: to see them all, write the result to a .csv file."
+        )
+    is_limited = any(summary.options.get(name) for name in ("drop", "keep"))
+    return "No row matches." + " Some rows were left out on request, as listed below." * is_limited
+
+
 def _table(summary: Summary, rows: Integers) -> Html:
     result = summary.result
-    flags = how_many(result.flagged)
-    about = f"{counted(len(result), 'row')}, {summary.order.words}."
+    flags, hint = how_many(result.flagged), ""
     if len(rows) < len(result):
-        about = f"To keep this file small, the table holds {len(rows):,} of {about}"
+        hint = f" To keep this file small, the table holds {len(rows):,} of them."
         if flags:
             kept = how_many(result.flagged[rows])
-            about += (
+            hint += (
                 f" It has {'every flagged row' if kept == flags else f'{kept:,} of the {flags:,} flagged'}."
             )
-        about += " Search and sort see only these. For all of them, write the result to a .csv file."
-    hint = " Choose a heading to sort, or a row to see more of it."
+        hint += " Search and sort see only these. For all of them, write the result to a .csv file."
+    hint += " Choose a heading to sort, or a row to see more of it."
+    about = f"{counted(len(result), 'row')}, {summary.order.words}."
     return tag(
         "section",
-        tag("h2", "The table"),
+        tag("h2", "The table", id="table"),
         tag("p", about, tag("span", hint, class_="on-screen"), id="kept"),
         tag("input", id="search", type="search", placeholder="Search", aria_label="Search the table"),
         tag("div", tag("table", tag("thead"), tag("tbody"), id="rows"), class_="scroll"),

@@ -1,6 +1,7 @@
 // Drawing: the charts that a page was given, and densities that it samples itself.
 
 const byId = (id) => document.getElementById(id);
+const grouped = (number) => number.toLocaleString("en", { maximumFractionDigits: 6 });
 
 async function embed(element, spec) {
   const options = { renderer: "svg", actions: false, config: DATA.theme };

@@ -57,8 +57,12 @@ function update(view) {
     "rough-impossible": chance(roughBelow(0) + 1 - roughBelow(1)),
   };
   for (const [id, text] of Object.entries(answers)) byId(id).textContent = text;
-  const [k, n] = [count, total].map((number) => number.toLocaleString("en"));
-  byId("headline").textContent = `${k} out of ${n}: a rate of about ${show(mean)}`;
+  byId("headline").textContent = `${grouped(count)} out of ${grouped(total)}: a rate of about ${show(mean)}`;
+  const added = `${grouped(alpha)} event${alpha === 1 ? "" : "s"} in ${grouped(alpha + beta)} cases`;
+  const raw = total ? `The counts alone give ${show(count / total)}. ` : "";
+  byId("why").textContent =
+    `${raw}The prior adds ${added}, so the estimate is ${grouped(a)} out of ${grouped(a + b)}. ` +
+    "The more cases there are, the less the prior matters.";
   const beliefs = new Map([
     ["Posterior", posterior],
     ["Gaussian", gaussianOf(posterior)],
@@ -69,38 +73,52 @@ function update(view) {
   byId("spikes").textContent = drawDensities(view, beliefs, { ...drawing, show: (x) => percent(x, decimals + 1) });
 }
 
-// Takes the values from the boxes, and moves each slider to its nearest stop. A box that is out of range
-// is marked by the style sheet, and its last good value stands.
+// Why the boxes cannot be used as they stand, or nothing. A count may pass its total while the total is typed.
+function fault() {
+  const wrong = Object.keys(STOPS).map(byId).find((box) => box.value === "" || !box.validity.valid);
+  if (wrong) {
+    const [least, most] = [wrong.min, wrong.max].map(Number).map(grouped);
+    return `${wrong.labels[0].textContent} must be a ${wrong.step === "1" ? "whole " : ""}number from ${least} to ${most}.`;
+  }
+  return byId("count").valueAsNumber > byId("total").valueAsNumber ? "The count cannot be more than the total." : "";
+}
+
+// Takes the values from the boxes, and moves each slider to its nearest stop.
 function read() {
   for (const name of Object.keys(STOPS)) {
-    const [box, slider] = [byId(name), byId(`${name}-slider`)];
-    if (name === "count") box.max = values.total;
-    if (box.value !== "" && box.validity.valid) values[name] = box.valueAsNumber;
-    if (name === "count") values.count = Math.min(values.count, values.total);
+    values[name] = byId(name).valueAsNumber;
+    const slider = byId(`${name}-slider`);
     const gaps = STOPS[name]().map((stop) => Math.abs(stop - values[name]));
     slider.max = gaps.length - 1;
     slider.value = gaps.indexOf(Math.min(...gaps));
     slider.setAttribute("aria-valuetext", values[name]);
   }
+  const shapes = `${values.alpha},${values.beta}`;
+  byId("prior").value = [...byId("prior").options].some(({ value }) => value === shapes) ? shapes : "";
 }
 
 async function start() {
   const view = await embed(byId("density"), DATA.chart);
   const refresh = () => {
+    const reason = fault();
+    byId("fault").textContent = reason && `${reason} The figures are for the last values that could be used.`;
+    if (reason) return;
     read();
     update(view);
   };
   for (const [name, stops] of Object.entries(STOPS)) {
     byId(name).oninput = refresh;
-    byId(name).onchange = () => {
-      for (const [other, value] of Object.entries(values)) byId(other).value = value;
-    };
     byId(`${name}-slider`).oninput = ({ target }) => {
-      byId(name).value = stops()[target.valueAsNumber];
+      const moved = { ...values, [name]: stops()[target.valueAsNumber] };
+      moved.count = Math.min(moved.count, moved.total);
+      for (const [other, value] of Object.entries(moved)) byId(other).value = value;
       refresh();
-      byId("count").value = values.count;
     };
   }
+  byId("prior").onchange = ({ target }) => {
+    [byId("alpha").value, byId("beta").value] = target.value.split(",");
+    refresh();
+  };
   refresh();
   document.body.dataset.ready = "yes";
 }

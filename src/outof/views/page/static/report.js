@@ -1,12 +1,12 @@
 // The table of a report, and the row that a reader chooses. Text only ever goes in as textContent.
 
-const PAGE = 25;
+const [PAGE, PRINTED, MOST_PRINTED] = [25, 100, 1000];
 const COLUMNS = DATA.columns.map((column, at) => ({ ...column, at }));
 const SHOWN = COLUMNS.filter(({ seen }) => seen !== "chosen");
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const entries = ROWS.map(([row, cells, order, belief]) => ({ row, cells, order, belief }));
+const folded = (text) => text.normalize("NFKD").replace(/[\p{M}\p{Cf}]/gu, "").toLowerCase();
+const entries = ROWS.map(([row, cells, order, belief, flagged]) => ({ row, cells, order, belief, flagged }));
 const byRow = new Map(entries.map((entry) => [entry.row, entry]));
-const state = { sorted: entries, column: null, sign: 1, most: PAGE };
+const state = { sorted: entries, column: null, sign: 1, most: PAGE, isPrinting: false };
 let densityView;
 
 function element(name, text, className = "") {
@@ -15,19 +15,51 @@ function element(name, text, className = "") {
 
 const classOf = (column) => `${column.seen} ${column.number && !column.key ? "number" : "words"}`;
 
+// Words and numbers, the latter without their thousands' commas.
+const wordsOf = (text) => folded(text).replace(/(?<=\d),(?=\d{3})/g, "").match(/\d+\.\d+|[\p{L}\p{N}]+/gu) ?? [];
+
+// 0 for a whole word of a label, 1 for a figure, 2 for a part of a label, and Infinity for no match.
+function distance(entry, term, words) {
+  if (!entry.labels) {
+    const textOf = (columns) => columns.map(({ at }) => entry.cells[at]).join("\n");
+    entry.text = folded(textOf(COLUMNS.filter(({ key, number }) => key || !number)));
+    entry.labels = wordsOf(entry.text);
+    entry.figures = wordsOf(textOf(SHOWN.filter(({ number }) => number)));
+  }
+  const holds = (own) => words.length > 0 && words.every((word) => own.includes(word));
+  if (entry.text.includes(term)) return holds(entry.labels) ? 0 : 2;
+  return /^[\d.,%]+$/.test(term) && holds(entry.figures) ? 1 : Infinity;
+}
+
+// The closest matches come first, unless the reader has chosen an order.
 function found() {
-  const words = folded(byId("search").value).split(/\s+/).filter(Boolean);
-  if (!words.length) return state.sorted;
-  const texts = COLUMNS.filter(({ key, number }) => key || !number);
-  return state.sorted.filter((entry) => {
-    entry.text ??= folded(texts.map(({ at }) => entry.cells[at]).join("\n"));
-    return words.every((word) => entry.text.includes(word));
-  });
+  const terms = folded(byId("search").value).split(/\s+/).filter(Boolean);
+  if (!terms.length) return state.sorted;
+  const sought = terms.map((term) => [term, wordsOf(term)]);
+  const sum = (entry) => sought.reduce((total, [term, words]) => total + distance(entry, term, words), 0);
+  const matches = state.sorted.map((entry) => [sum(entry), entry]).filter(([far]) => far < Infinity);
+  return (state.column ? matches : matches.sort(([x], [y]) => x - y)).map(([, entry]) => entry);
+}
+
+// Paper has no button for more rows, so it gets the flagged ones wherever they stand.
+function visible(rows) {
+  if (!state.isPrinting) return rows.slice(0, state.most);
+  const first = Math.max(state.most, PRINTED);
+  return rows.filter(({ flagged }, at) => at < first || flagged).slice(0, Math.max(first, MOST_PRINTED));
+}
+
+function tally(shown, rows) {
+  if (!rows.length) return DATA.noMatch;
+  if (!state.isPrinting) return `Showing ${grouped(shown.length)} of ${grouped(rows.length)}.`;
+  const flagged = shown.filter(({ flagged }) => flagged).length;
+  const flags = flagged === DATA.flags ? "every flagged row" : `${grouped(flagged)} of the ${grouped(DATA.flags)} flagged`;
+  return `Printed: ${grouped(shown.length)} of ${grouped(DATA.size)} rows${DATA.flags ? `, with ${flags}` : ""}.`;
 }
 
 function showRows() {
   const rows = found();
-  const lines = rows.slice(0, state.most).map((entry) => {
+  const shown = visible(rows);
+  const lines = shown.map((entry) => {
     const line = document.createElement("tr");
     line.append(...SHOWN.map((column) => element("td", entry.cells[column.at], classOf(column))));
     line.tabIndex = 0;
@@ -41,8 +73,7 @@ function showRows() {
     return line;
   });
   byId("rows").tBodies[0].replaceChildren(...lines);
-  const [shown, all] = [lines.length, rows.length].map((number) => number.toLocaleString("en"));
-  byId("shown").textContent = rows.length ? `Showing ${shown} of ${all}.` : "No row matches.";
+  byId("shown").textContent = tally(shown, rows);
   byId("more").hidden = lines.length === rows.length;
 }
 
@@ -106,6 +137,17 @@ async function start() {
     state.most *= 4;
     showRows();
   };
+  byId("to-search").onclick = (event) => {
+    event.preventDefault();
+    byId("table").scrollIntoView();
+    byId("search").focus();
+  };
+  for (const name of ["beforeprint", "afterprint"]) {
+    addEventListener(name, () => {
+      state.isPrinting = name === "beforeprint";
+      showRows();
+    });
+  }
   const dialog = document.querySelector("dialog");
   dialog.onclick = ({ target, clientX: x, clientY: y }) => {
     const { left, right, top, bottom } = dialog.getBoundingClientRect();
