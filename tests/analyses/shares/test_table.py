@@ -76,6 +76,14 @@ def test_the_order_of_categories_is_kept(cells, table, order):
     assert cells(shares(table, category="c"))["category"] == order
 
 
+def test_an_unordered_categorical_does_not_say_which_score_is_whose():
+    table = pd.DataFrame({"g": list("aabb"), "c": pd.Categorical(["good", "good", "poor", "fair"])})
+    with pytest.raises(InputError, match="no order of their own"):
+        shares(table, by="g", category="c", scores=[1, 2, 3])
+    table["c"] = table.c.cat.reorder_categories(["poor", "fair", "good"], ordered=True)
+    assert shares(table, by="g", category="c", scores=[1, 2, 3]).observed.tolist() == [3, 1.5]
+
+
 def test_five_stars_from_two_votes_do_not_top_the_list(frame, cells):
     table = frame(total=["few", "many", "none"], a=[0, 5, 0], b=[0, 20, 0], c=[2, 75, 0])
     result = cells(shares(table, columns=list("abc"), scores=[1, 3, 5]))

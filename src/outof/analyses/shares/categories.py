@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
@@ -100,8 +101,11 @@ class Categories:
 def categories_in(rows: Rows, name: str) -> tuple[Categories, Integers]:
     """A column's categories and each row's position among them, which for a blank is one past the last."""
     column = rows.column(name)
-    is_declared = pa.types.is_dictionary(column.type) and column.type.ordered
-    if is_declared:
+    is_listed = pa.types.is_dictionary(column.type) and column.type.ordered
+    # pandas lists the labels of an unordered categorical too, by default in the order of the alphabet.
+    is_unordered = rows.frame.implementation.is_pandas_like() and rows.frame.schema[name] == nw.Categorical
+    is_declared = is_listed and not is_unordered
+    if is_listed:
         values = contiguous(column.dictionary)
         positions = column.indices.cast(pa.int64()).fill_null(len(values)).to_numpy()
     else:
@@ -111,7 +115,7 @@ def categories_in(rows: Rows, name: str) -> tuple[Categories, Integers]:
     whole = rows.all_labels.get(name)
     labels = [text for text in dict.fromkeys(texts if whole is None else label_texts(whole)) if text]
     # A lazy engine gives its rows in any order.
-    if not is_declared and (whole is not None or isinstance(rows.source.frame, LazyTable)):
+    if not is_listed and (whole is not None or isinstance(rows.source.frame, LazyTable)):
         labels.sort()
     note_look_alikes(name, pa.array(labels, pa.large_string()), all_distinct=True)
     categories = Categories(labels, is_declared, decoded(values).type).in_order()

@@ -64,7 +64,7 @@ class SharesOptions(Previous, Level, shared.UntidyCounts):
     categories: Sequence[object] | None = declare(
         COLUMNS,
         "Every category, in order, including any that no row has. Left out, the order is that of `columns`, "
-        "of the labels in `scores` or `prior`, of a categorical column, of numbers, or else of the first "
+        "of the labels in `scores` or `prior`, of an ordered categorical, of numbers, or else of the first "
         "rows.",
         metavar="LABELS",
         parse=parsing.names,
