@@ -48,11 +48,18 @@ class Parts(Generic[Component]):
 def tail_quantile(blend: Parts[Component], p: FloatArray, upper: bool, tolerance: float) -> FloatArray:
     """Newton's method on the log of the tail, in logit or log x, between the parts' own quantiles."""
     # Parts too light to move the tail are left out, which mostly leaves one.
-    heavy = ~(blend.weights < tolerance * p[blend.owners])
+    is_shared = p.min() == p.max()
+    heavy = np.flatnonzero(~(blend.weights < tolerance * (p[0] if is_shared else p[blend.owners])))
     blend = Parts(blend.owners[heavy], blend.weights[heavy], blend.parts[heavy], blend.size)
-    own = (blend.parts.isf if upper else blend.parts.ppf)(p[0] if p.min() == p.max() else p[blend.owners])
+    own = (blend.parts.isf if upper else blend.parts.ppf)(p[0] if is_shared else p[blend.owners])
+    if len(own) == blend.size:
+        return own
     firsts = np.flatnonzero(np.diff(blend.owners, prepend=-1))
-    result, highest = np.minimum.reduceat(own, firsts), np.maximum.reduceat(own, firsts)
+    result, highest = own[firsts], own[firsts]
+    later = np.flatnonzero(blend.owners[1:] == blend.owners[:-1]) + 1
+    with np.errstate(invalid="ignore"):
+        np.minimum.at(result, blend.owners[later], own[later])
+        np.maximum.at(highest, blend.owners[later], own[later])
     going = result < highest
     if not going.any():
         return result

@@ -23,6 +23,17 @@ def test_limits_are_the_quantiles_of_simulated_ranks(groups, with_expected):
     assert np.all(np.abs(limits - truth) <= 1.5 + 0.06 * (truth[1] - truth[0]))
 
 
+def test_many_large_groups_have_the_limits_of_simulated_ranks():
+    rng = np.random.default_rng(0)
+    total = rng.integers(1000, 5000, 3000)
+    count = rng.binomial(total, rng.beta(20, 180, 3000))
+    belief = Beta(count + 1, total - count + 1)
+    drawn = (-belief.rvs((1500, 3000), rng)).argsort(axis=1).argsort(axis=1) + 1
+    truth, limits = np.quantile(drawn, [0.025, 0.975], axis=0), np.array(ranks(belief)[1:])
+    assert np.all(np.abs(limits - truth) <= 2 + 0.15 * (truth[1] - truth[0]))
+    assert np.all(np.abs((limits - truth).mean(axis=1)) < 2)
+
+
 def test_rank_intervals_cover():
     assert simulate.coverage_of_ranks("rare", 100, 50) >= 0.93
 
