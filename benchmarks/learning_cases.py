@@ -28,7 +28,7 @@ def _within_levels(count, total):
 
 
 def cases(groups: int, seed: int) -> Iterator[Case]:
-    for name, target in (("rare", 1), ("clicks", 3)):
+    for name, target in (("rare", 4), ("clicks", 4)):
         count, total = workloads.counts(name, groups, seed)
         ours, flat = (
             partial(outof.interval, count, total, prior="learn"),

@@ -18,6 +18,8 @@ WORLDS = {
     "spread out": ((2, 5), 20),
     "clicks": ((2, 40), 10_000),
 }
+# Equal sizes and rates; uneven sizes; those with varied rates; and uneven exposures.
+FEW_EVENTS = ("equal", "uneven", "varied", "exposure")
 
 
 def _tables(world, groups, tables, rng):
@@ -26,14 +28,16 @@ def _tables(world, groups, tables, rng):
     return rate, np.ceil(rng.lognormal(np.log(typical_total), 1, rate.shape))
 
 
-def _learned(rate, total, rng, exposure=False):
+def _learned(rate, total, rng, exposure=False, trend=None):
     count = rng.poisson(rate * total) if exposure else rng.binomial(total.astype(int), rate)
     levels = np.repeat(np.arange(len(rate)), rate.shape[1])
-    return learn(count.ravel(), total.ravel(), strata=levels, exposure=exposure).posterior, levels
+    return learn(
+        count.ravel(), total.ravel(), strata=levels, exposure=exposure, trend=trend
+    ).posterior, levels
 
 
-def _covered(rate, total, rng, exposure=False):
-    lower, upper = _learned(rate, total, rng, exposure)[0].interval()
+def _covered(rate, total, rng, exposure=False, trend=None):
+    lower, upper = _learned(rate, total, rng, exposure, trend)[0].interval()
     return ((lower <= rate.ravel()) & (rate.ravel() <= upper)).reshape(rate.shape)
 
 
@@ -42,13 +46,21 @@ def coverage(world, groups, tables, exposure=False, seed=0):
     return _covered(*_tables(world, groups, tables, rng), rng, exposure).mean()
 
 
-def coverage_of_small_groups(tables, smooth, seed=0):
-    """300 groups. The smallest are at 4% and the largest at 2%, by a smooth slope or in two classes."""
+def coverage_of_small_groups(tables, smooth, ends=(0.04, 0.02), trend=None, seed=0):
+    """300 groups, whose rates run between the `ends` with size, by a smooth slope or in two classes."""
     rng = np.random.default_rng(seed)
     size = rng.random((tables, 300)) if smooth else rng.integers(0, 2, (tables, 300)) * 0.8 + 0.1
     total = np.ceil(20 * 250**size * rng.uniform(0.7, 1.4, size.shape))
-    mean = special.expit(np.interp(size, [0.1, 0.9], special.logit([0.04, 0.02])))
-    return _covered(rng.beta(mean * 2000, (1 - mean) * 2000), total, rng)[size < 0.25].mean()
+    mean = special.expit(np.interp(size, [0.1, 0.9], special.logit(ends)))
+    return _covered(rng.beta(mean * 2000, (1 - mean) * 2000), total, rng, trend=trend)[size < 0.25].mean()
+
+
+def coverage_with_few_events(events, groups, tables, kind="equal", seed=0):
+    """Groups of about 100 cases that expect so many `events` in all. `kind` is one of `FEW_EVENTS`."""
+    rng, shape = np.random.default_rng(seed), (tables, groups)
+    total = np.full(shape, 100.0) if kind == "equal" else np.ceil(rng.lognormal(4.1, 1, shape))
+    rate = events / total.sum(axis=1, keepdims=True) * (rng.gamma(2, 0.5, shape) if kind == "varied" else 1)
+    return _covered(np.broadcast_to(np.minimum(rate, 1), shape), total, rng, kind == "exposure").mean()
 
 
 def coverage_of_lone_outliers(tables, seed=0):
@@ -88,8 +100,15 @@ def main():
     for name, simulate in rows.items():
         shares = [simulate(groups, max(30_000 // groups, 100)) for groups in sizes]
         print(f"| {name} | " + " | ".join(f"{share:.1%}" for share in shares) + " |", flush=True)
-    print(f"\nSmall groups, rate falling smoothly with size: {coverage_of_small_groups(300, True):.1%}")
-    print(f"Small groups, two classes of size: {coverage_of_small_groups(300, False):.1%}")
+    print()
+    for ends in ((0.04, 0.02), (0.02, 0.04), (0.12, 0.25)):
+        for smooth, name in ((True, "smoothly"), (False, "in two classes")):
+            default, plain = (coverage_of_small_groups(60, smooth, ends, trend) for trend in (None, False))
+            print(f"Small groups, {ends} {name}: {default:.1%}, and with trend=False {plain:.1%}", flush=True)
+    for groups in (3, 10, 100):
+        for events in (0.1, 0.5, 1.5, 3, 5, 10):
+            shares = (coverage_with_few_events(events, groups, 4000 // groups, kind) for kind in FEW_EVENTS)
+            print(f"{events} events in {groups} groups:", *(f"{share:.1%}" for share in shares), flush=True)
     print(f"Lone outliers: {coverage_of_lone_outliers(4000):.1%}")
     print(f"Squared error over the raw rates', rare workload: {squared_error_over_raw(1_000_000):.2f}")
 

@@ -58,7 +58,7 @@ def test_the_textbook_model_on_the_rat_tumours(data):
     ],
 )
 def test_few_groups_agree_with_a_full_grid(count, total):
-    belief = posterior(count, total, prior="learn")
+    belief = learn(np.array(count), np.array(total), trend=True).posterior
     mean, (below, above) = reference.population_posterior(count, total, belief.interval())
     assert np.abs((belief.mean() - mean) / belief.std()).max() < 0.05
     assert_allclose([below, 1 - above], 0.025, atol=0.005)
@@ -92,8 +92,8 @@ def test_it_recovers_a_trend_outliers_and_case_mix(exposure):
         rng.random(20_000) < 0.03, rng.beta(0.5, 0.5, 20_000), rng.beta(mean * 800, (1 - mean) * 800)
     )
     count = rng.poisson(total * rate) if exposure else rng.binomial(total.astype(int), rate)
-    learned = learn(count, total, exposure=exposure, expected=0.01 * np.exp(mix))
-    assert np.ravel(learned.summary) == pytest.approx([20_000, 0.01, 800, -0.2, 0.03], rel=0.12)
+    learned = learn(count, total, exposure=exposure, expected=0.01 * np.exp(mix), trend=True)
+    assert np.ravel(learned.summary[:5]) == pytest.approx([20_000, 0.01, 800, -0.2, 0.03], rel=0.12)
     assert_allclose(learned.prior_mean, mean, rtol=0.1)
 
 
@@ -109,7 +109,43 @@ def test_intervals_cover_per_exposure():
 
 @pytest.mark.parametrize("smooth", [False, True])
 def test_small_groups_are_covered_when_rate_falls_with_size(smooth):
-    assert simulate.coverage_of_small_groups(30, smooth) >= 0.9
+    assert simulate.coverage_of_small_groups(10, smooth) >= 0.93
+    assert simulate.coverage_of_small_groups(30, smooth, trend=True) >= 0.9
+
+
+def test_size_widens_a_posterior_without_moving_it():
+    rng = np.random.default_rng(5)
+    total = np.geomspace(30, 5000, 300).round()
+    count = np.maximum(rng.binomial(total.astype(int), 0.5 * total**-0.3), 1)
+    default, plain = (learn(count, total, trend=trend).posterior for trend in (None, False))
+    assert_allclose(default.mean(), plain.mean(), rtol=1e-9)
+    assert np.all(default.std() >= plain.std() * (1 - 1e-9))
+    new = [posterior(3, 30, prior=learn_prior(count, total, trend=trend)) for trend in (None, False)]
+    assert new[0].mean() == pytest.approx(new[1].mean())
+    assert new[0].std() > 1.5 * new[1].std()
+
+
+@pytest.mark.parametrize("exposure", [False, True])
+def test_no_group_without_an_event_is_estimated_above_the_typical_rate(exposure):
+    rng = np.random.default_rng(6)
+    strata, total = np.repeat(np.arange(40), 25), np.floor(rng.lognormal(3.5, 2, 1000))
+    count = rng.binomial(total.astype(int), rng.beta(1, 30, 40)[strata])
+    learned = learn(count, total, strata=strata, exposure=exposure)
+    assert np.all((learned.posterior.mean() / learned.summary.typical_rate[strata])[count == 0] < 1 + 1e-12)
+
+
+@pytest.mark.parametrize("events", [0.1, 1.5, 10])
+@pytest.mark.parametrize("kind", ["equal", "exposure"])
+def test_tables_with_few_events_are_covered(events, kind):
+    assert simulate.coverage_with_few_events(events, 10, 100, kind) >= 0.93
+
+
+@pytest.mark.parametrize("size", ["total", "exposure"])
+def test_wards_without_events_claim_no_more_than_all_of_them_together(size):
+    pooled = 1 - 0.025 ** (1 / 1000)
+    for counts in ([0] * 10, [0] * 10 + [60]):
+        assert interval(counts, **{size: 100}, prior="learn")[1].min() >= pooled
+    assert learn_prior([0] * 10, **{size.replace("total", "totals"): 100}).typical_rate < pooled
 
 
 def test_lone_outliers_are_covered():
@@ -125,7 +161,7 @@ def test_squared_error_is_under_half_the_raw_rates():
 def test_degenerate_tables_get_sensible_answers():
     assert interval(3, 10, prior="learn") == pytest.approx(interval(3, 10, prior="jeffreys"), abs=0.02)
     lower, upper = interval([0] * 30, 20, prior="learn")
-    assert lower.max() < 1e-6 < 1e-3 < upper.min() <= upper.max() < interval(0, 20)[1]
+    assert lower.max() < 1e-5 < 1e-3 < upper.min() <= upper.max() < interval(0, 20)[1]
     assert_allclose(interval([20] * 30, 20, prior="learn"), (1 - upper, 1 - lower), atol=1e-4)
     (lower, upper), pooled, alone = (
         interval([5] * 30, 100, prior="learn"),

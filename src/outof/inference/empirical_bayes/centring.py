@@ -13,6 +13,11 @@ from outof.inference.empirical_bayes.population import Population, each_row, out
 DILUTION = 2.0**80
 # Before the counts, the typical rate may then be 10 times the pooled one, and an outlier's 50 times.
 EXPOSURE_SCALE, EXPOSURE_OUTLIER_SHAPE = DILUTION / 10, DILUTION / 100
+# Events are few until this many have been the second or third of their group, which is what shows how groups
+# differ. They are rare below one in this many cases. Both were set by the simulations of few events.
+_ENOUGH_REPEATS, _RARE = 10, 10
+# The prior's first shape at s0. Simulations set it: less fails tables with no event, and more varied ones.
+_LEAST_SHAPE = 0.1
 
 
 class DistinctGroups(NamedTuple):
@@ -38,12 +43,24 @@ def distinct(
     count, amount, size = np.asarray(count, float), np.asarray(amount, float), len(count)
     stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
     chosen: Integers | slice = slice(None)
-    rows, repeats = np.arange(size), np.ones(size)
+    rows = np.arange(size)
+    repeats: Numbers = 1.0
     if offset is None and _worth_pooling(stratum, count, amount):
-        keys = (stratum * int(count.max() + 1) + count.astype(np.int64)) * int(amount.max() + 1)
-        _, rows, tally = np.unique(keys + amount.astype(np.int64), return_inverse=True, return_counts=True)
-        chosen, repeats = np.empty(len(tally), np.intp), tally.astype(float)
-        chosen[rows] = np.arange(size)
+        keys = count.astype(np.int64)
+        if strata is not None:
+            keys += stratum * int(count.max() + 1)
+        keys *= int(amount.max() + 1)
+        keys += amount.astype(np.int64)
+        # With its row in its last bits, a key needs only a sort, which is several times quicker than argsort.
+        keys <<= (bits := size.bit_length())
+        keys |= rows
+        keys.sort()
+        order = keys & ((1 << bits) - 1)
+        keys >>= bits
+        firsts = np.append(0, np.flatnonzero(keys[1:] != keys[:-1]) + 1)
+        tally = np.diff(firsts, append=size)
+        rows[order] = np.repeat(np.arange(len(firsts)), tally)
+        chosen, repeats = order[firsts], tally.astype(float)
     elif strata is not None:
         chosen = np.argsort(stratum, kind="stable")
         rows[chosen] = np.arange(size)
@@ -58,7 +75,7 @@ def _worth_pooling(stratum: Integers, count: FloatArray, amount: FloatArray) -> 
     # Totals in the thousands seldom repeat, and then the sort costs more than it saves.
     if not len(amount) or np.median(amount[:: len(amount) // 10_000 + 1]) > 2000:
         return False
-    packable = (stratum.max() + 1) * (count.max() + 1) * (amount.max() + 1) < 2.0**62
+    packable = (stratum.max() + 1) * (count.max() + 1) * (amount.max() + 1) * len(amount) < 2.0**62
     return bool(packable) and all(np.array_equal(values, np.floor(values)) for values in (count, amount))
 
 
@@ -75,17 +92,20 @@ class Centring:
     # Cases per unit of exposure, or None for proportions.
     dilution: FloatArray | None
     outliers: bool
+    # As `learn` takes it.
+    trend: bool | None
 
     @classmethod
-    def of(cls, groups: DistinctGroups, exposure: bool, trend: bool, outliers: bool) -> "Centring":
+    def of(cls, groups: DistinctGroups, exposure: bool, trend: bool | None, outliers: bool) -> "Centring":
         members, logs = groups.sums(1.0), np.log(np.where(groups.amount > 0, groups.amount, 1))
         centre, offset = (groups.sums(values) / np.maximum(members, 1) for values in (logs, groups.offset))
         least: FloatArray = centre
         most: FloatArray = centre
-        if trend:
+        if trend is not False:
             logs = np.where(groups.amount > 0, logs, each_row(centre, groups.starts))
             least, most = _low_end(logs, groups, members), -_low_end(-logs, groups, members)
-        return cls(members, centre, least, most, offset, _dilution(groups) if exposure else None, outliers)
+        dilution = _dilution(groups) if exposure else None
+        return cls(members, centre, least, most, offset, dilution, outliers, trend)
 
     @property
     def outlier_shape(self) -> float:
@@ -95,7 +115,9 @@ class Centring:
         """A size beyond the range that was learned from counts as the nearest within it."""
         count, amount, offset, repeats, starts, _ = groups
         least, most, centre = (each_row(values, starts) for values in (self.least, self.most, self.centre))
-        size = (np.clip(np.log(np.maximum(amount, 1e-300)), least, most) - centre) * (amount > 0)
+        size = np.clip(np.log(np.maximum(amount, 1e-300)), least, most) - centre
+        # Where size sets the estimate, a group without a case is taken as middling.
+        size = size * (amount > 0) if self.trend else size
         offset = np.broadcast_to(offset - each_row(self.offset, starts), count.shape)
         total, scale = amount, 1.0
         if self.dilution is not None:
@@ -104,9 +126,22 @@ class Centring:
         if self.outliers:
             as_outlier = outlier_evidence(count, total, self.outlier_shape)
         stratum = np.repeat(np.arange(len(self.centre)), np.diff(starts))
+        weakest = np.maximum(*(_weakest(groups, events, total) for events in (count, total - count)))
         return Population(
-            count, total, size, offset, repeats, as_outlier, stratum, starts, scale, self.outliers
+            count, total, size, offset, repeats, as_outlier, stratum, starts, scale, self.outliers, weakest
         )
+
+
+def _weakest(groups: DistinctGroups, events: FloatArray, total: FloatArray) -> FloatArray:
+    """Each stratum's s0, a share of its cases per event, fading to 0 as its events become many or common.
+
+    A group counts only up to its third event, so that one outlier does not hide how few the others have.
+    """
+    fading = np.maximum(1 - groups.sums(np.clip(events, 1, 3) - 1) / _ENOUGH_REPEATS, 0)
+    if not fading.any():
+        return fading
+    cases = groups.sums(total * (3 / np.maximum(events, 3)))
+    return _LEAST_SHAPE * fading * np.maximum(cases / (groups.sums(np.minimum(events, 3)) + 1) - _RARE, 0)
 
 
 def _dilution(groups: DistinctGroups) -> FloatArray:
@@ -114,7 +149,8 @@ def _dilution(groups: DistinctGroups) -> FloatArray:
     if not exposures.any():
         raise InputError("Every exposure is 0, so there is nothing to learn a prior from.")
     pooled = np.full(len(events), (events.sum() + 0.5) / exposures.sum())
-    return DILUTION * np.divide(events + 0.5, exposures, pooled, where=exposures > 0)
+    # With no event the pooled rate may well be 3 over the exposure, and the priors must leave room for that.
+    return DILUTION * np.divide(np.maximum(events + 0.5, 3), exposures, pooled, where=exposures > 0)
 
 
 def _low_end(values: FloatArray, groups: DistinctGroups, members: FloatArray) -> FloatArray:

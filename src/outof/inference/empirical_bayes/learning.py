@@ -14,7 +14,7 @@ from outof.errors import InputError
 from outof.inference.empirical_bayes.centring import Centring, DistinctGroups, distinct
 from outof.inference.empirical_bayes.population import Population, expit
 from outof.inference.empirical_bayes.posteriors import Components, components
-from outof.inference.empirical_bayes.quadrature import Nodes, integrate
+from outof.inference.empirical_bayes.quadrature import Nodes, SizeGap, integrate, size_gap
 from outof.kernels.compiler.jobs import in_chunks, job_of
 from outof.kernels.special.arithmetic import sums_by
 
@@ -27,6 +27,7 @@ class Summary(NamedTuple):
     strength: FloatArray
     trend: FloatArray
     outlier_share: FloatArray
+    trend_error: FloatArray
 
 
 class Learned(NamedTuple):
@@ -43,13 +44,22 @@ class _Model(NamedTuple):
 
     centring: Centring
     nodes: Nodes
+    # Only where size is left out of the estimates, but not of the limits.
+    gap: SizeGap | None
 
     def summary(self) -> Summary:
         nodes, unit = self.nodes, 1.0 if self.centring.dilution is None else self.centring.dilution
-        centre, trend, log_strength, share = (
-            sums_by(nodes.stratum, nodes.weight * values) for values in (*nodes.settings.T, nodes.share)
+        trend, log_strength, share, variance = (
+            sums_by(nodes.stratum, nodes.weight * values)
+            for values in (*nodes.settings.T[1:], nodes.share, nodes.spread[:, 2])
         )
-        return Summary(self.centring.members, expit(centre) * unit, np.exp(log_strength) / unit, trend, share)
+        if self.gap is not None:
+            trend, variance = self.gap.slope, self.gap.variance
+        rate, strength = (
+            sums_by(nodes.stratum, nodes.weight * expit(nodes.settings[:, 0])),
+            np.exp(log_strength),
+        )
+        return Summary(self.centring.members, rate * unit, strength / unit, trend, share, np.sqrt(variance))
 
     def beliefs(self, groups: Population, rows: Integers, seen: bool) -> Learned:
         """For the groups at `rows`. `seen` says that the model was learned from these very counts."""
@@ -58,7 +68,9 @@ class _Model(NamedTuple):
         pieces = {0: Components(np.zeros(0, int), *[np.zeros(0)] * 4)}
 
         def piece(part: slice) -> None:
-            pieces[part.start] = components(groups, part, self.nodes, members, centring.outlier_shape)
+            pieces[part.start] = components(
+                groups, part, self.nodes, self.gap, members, centring.outlier_shape
+            )
 
         with job_of(max(len(rows), int(np.bincount(self.nodes.stratum) @ np.diff(groups.starts)))):
             in_chunks(piece, len(groups.count))
@@ -69,7 +81,7 @@ class _Model(NamedTuple):
             unit = centring.dilution[groups.stratum]
             parts, prior_mean = Gamma._of(alpha, beta / np.repeat(unit, lengths)), prior_mean * unit
         posterior = Mixture(rows, np.append(0, np.cumsum(lengths)), weights, parts)
-        return Learned(posterior, prior_mean[rows], summary.strength[groups.stratum[rows]], summary)
+        return Learned(posterior, prior_mean[rows], summary.strength[groups.stratum][rows], summary)
 
 
 def learn(
@@ -79,13 +91,14 @@ def learn(
     exposure: bool = False,
     strata: Integers | None = None,
     expected: FloatArray | None = None,
-    trend: bool = True,
+    trend: bool | None = None,
     outliers: bool = True,
 ) -> Learned:
     """Learn a prior for each stratum and update it, using each count once.
 
     `count` and `amount` (totals or exposures) are one-dimensional and checked, and may be fractional.
     `strata` numbers the groups' strata from 0 without gaps. `expected` is each group's expected rate.
+    `trend` is as in `learn_prior`.
     """
     offset = None
     if expected is not None:
@@ -99,14 +112,19 @@ def learn(
     return model.beliefs(groups, pooled.rows, seen=True)
 
 
-def _fit(pooled: DistinctGroups, exposure: bool, trend: bool, outliers: bool) -> tuple[_Model, Population]:
+def _fit(
+    pooled: DistinctGroups, exposure: bool, trend: bool | None, outliers: bool
+) -> tuple[_Model, Population]:
     if not len(pooled.rows):
         raise InputError("There are no groups to learn a prior from.")
     centring = Centring.of(pooled, exposure, trend, outliers)
     # Each distinct group's evidence is needed tens of times.
     with job_of(max(len(pooled.rows), 10 * len(pooled.counts))):
         groups = centring.population(pooled)
-        return _Model(centring, integrate(groups)), groups
+        if trend is not None:
+            return _Model(centring, integrate(groups), None), groups
+        nodes = integrate(replace(groups, size=np.zeros(len(groups.size))))
+        return _Model(centring, nodes, size_gap(groups, nodes)), groups
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -115,9 +133,10 @@ class LearnedPrior:
 
     Attributes:
         groups: How many groups it was learned from.
-        typical_rate: The mean rate of a group of middling size.
+        typical_rate: The mean rate of an ordinary group; with `trend=True`, of one of middling size.
         strength: How many cases, or how much exposure, the prior is worth.
-        trend: How much the log odds rise when the total grows by a factor of e.
+        trend: How much the log odds rise when the total grows by a factor of e. Unless the prior
+            was learned with `trend=True`, this only widens the limits.
         outlier_share: The share of groups that do not follow the others.
     """
 
@@ -167,14 +186,17 @@ def learn_prior(
     totals: ArrayLike | None = None,
     *,
     exposure: ArrayLike | None = None,
-    trend: bool = True,
+    trend: bool | None = None,
     outliers: bool = True,
 ) -> LearnedPrior:
     """Learn how rates vary from past groups' `counts` out of `totals`, or in `exposure`.
 
     The result is a prior for new counts. To let the groups of one table inform each other, pass
-    `prior="learn"` instead, which uses each count once. `trend=False` takes the rate not to depend on a
-    group's size, and `outliers=False` takes no group to be of another kind; both give the textbook model.
+    `prior="learn"` instead, which uses each count once.
+
+    By default a group's size does not move its estimate, and its limits allow for any trend with size.
+    `trend=True` lets the trend set the estimates too, and `trend=False` takes there to be none.
+    `outliers=False` takes no group to be of another kind; with `trend=False` that is the textbook model.
     """
     k, n = (values.ravel() for values in _checked(counts, totals, exposure))
     model, _ = _fit(distinct(k, n), totals is None, trend, outliers)

@@ -6,6 +6,9 @@ priors are Beta(1, c) for m at the centre, Normal(0, 0.25^2) for b1, (1 + s/c)^(
 for e. The scale c is 1 for proportions. Events per exposure are the limit of tiny rates and huge totals, in
 which c and the outliers' second shape follow the pooled rate, so that the unit of exposure does not matter.
 
+A few events cannot show that most groups have a rate of nearly 0, but that prior on s would assume it. In
+such a stratum it is multiplied by (1 + s0/s)^(-3), where s0 is a share of the cases per event.
+
 A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many strata at once.
 """
 
@@ -24,6 +27,8 @@ from outof.kernels.roots import safeguard
 TREND_PRECISION = 0.25**-2
 # The prior on the share of outliers is Beta(1, this).
 ORDINARY = 49
+# Without events, the likelihood grows as 1/s toward small s. With this power, the posterior falls as s^3.
+FEW_EVENTS_POWER = 3
 
 # Differences of the evidence stand in for its derivatives: the steps in logit m and in log s.
 STEP = 1e-3
@@ -60,6 +65,8 @@ class Population:
     starts: Integers
     scale: float
     outliers: bool
+    # For each stratum s0, which is 0 where events are many.
+    weakest: FloatArray
 
     @property
     def strata(self) -> int:
@@ -81,7 +88,7 @@ class Population:
         if len(chosen) == self.strata:
             return self
         stratum, rows = runs(self.starts, chosen)
-        return self._of_rows(rows, stratum, self.repeats[rows])
+        return replace(self._of_rows(rows, stratum, self.repeats[rows]), weakest=self.weakest[chosen])
 
     def sampled(self, most: int) -> "Population":
         """Evenly spaced groups from each stratum of more than `most` rows, standing in for the rest."""
@@ -138,7 +145,7 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
         slopes.append(((logs[3] - logs[4]) / (2 * STEP),))
         bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
 
-    height, slope, firm = _log_prior(settings, groups.scale, free_strength)
+    height, slope, firm = _log_prior(settings, groups.scale, groups.weakest, free_strength)
     curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.strata), groups.repeats
     share = share.copy()
     if groups.outliers:
@@ -166,17 +173,21 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
 
 
 def _log_prior(
-    settings: FloatArray, scale: float, free_strength: bool
+    settings: FloatArray, scale: float, weakest: FloatArray, free_strength: bool
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Its height, slope and curvature."""
     centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - np.log(scale)
     mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
     height = -np.logaddexp(0, -centre) - scale * np.logaddexp(0, centre) - TREND_PRECISION / 2 * trend**2
     height += relative - 1.5 * np.logaddexp(0, relative)
-    slope = np.stack([rest - scale * mean, -TREND_PRECISION * trend, (1 - 1.5 * firmness) * free_strength], 1)
+    shortfall = weakest * np.exp(-np.maximum(settings[:, 2], -200))
+    height -= FEW_EVENTS_POWER * np.log1p(shortfall)
+    lift = FEW_EVENTS_POWER * shortfall / (1 + shortfall)
+    by_strength = (1 - 1.5 * firmness + lift) * free_strength
+    slope = np.stack([rest - scale * mean, -TREND_PRECISION * trend, by_strength], 1)
     curvature = np.zeros((len(settings), 3, 3))
     curvature[:, 0, 0], curvature[:, 1, 1] = np.maximum((1 + scale) * mean * rest, 1e-2), TREND_PRECISION
-    curvature[:, 2, 2] = 1.5 * firmness * (1 - firmness) if free_strength else 1
+    curvature[:, 2, 2] = 1.5 * firmness * (1 - firmness) + lift / (1 + shortfall) if free_strength else 1
     return height, slope, curvature
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.mixture_parts import runs
 from outof.inference.empirical_bayes.population import ORDINARY, STEP, Population, expit
-from outof.inference.empirical_bayes.quadrature import Nodes
+from outof.inference.empirical_bayes.quadrature import Nodes, SizeGap
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
 from outof.kernels.special.arithmetic import sums_by
 
@@ -45,22 +45,36 @@ class _NodePrior(NamedTuple):
 
 
 def components(
-    groups: Population, rows: slice, nodes: Nodes, members: FloatArray | None, outlier_shape: float
+    groups: Population,
+    rows: slice,
+    nodes: Nodes,
+    gap: SizeGap | None,
+    members: FloatArray | None,
+    outlier_shape: float,
 ) -> Components:
-    """`members` is how many groups each stratum learned from, or None if these counts were not among them."""
+    """`members` is how many groups each stratum learned from, or None if these counts were not among them.
+
+    With a `gap`, the nodes have no trend, and a group's size widens its posterior without moving its mean.
+    """
     stratum, k, n = groups.stratum[rows], groups.count[rows], groups.total[rows]
     starts = np.searchsorted(nodes.stratum, np.arange(groups.strata + 1))
     owner, node = runs(starts, stratum)
     size, as_outlier = groups.size[rows][owner], groups.as_outlier[rows][owner]
-    (centre, trend, log_strength), spread = nodes.settings.T[:, node], nodes.spread.T[:, node]
-    variance = np.maximum(spread[0] + size * (2 * spread[1] + size * spread[2]), 1e-300)
-    logit = centre + trend * size + groups.offset[rows][owner]
-    prior = _NodePrior(k[owner], n[owner], logit, variance, np.exp(log_strength))
+    (centre, trend, log_strength), spread = nodes.settings.T, nodes.spread.T
+    logit, variance = centre[node] + groups.offset[rows][owner], spread[0][node]
+    if gap is None:
+        logit, variance = (
+            logit + trend[node] * size,
+            variance + size * (2 * spread[1][node] + size * spread[2][node]),
+        )
+    prior = _NodePrior(k[owner], n[owner], logit, np.maximum(variance, 1e-300), np.exp(log_strength)[node])
     weight, share = nodes.weight[node], nodes.share[node]
-    prior_mean = sums_by(owner, weight * expit(logit))
+    mean = expit(logit)
+    prior_mean = sums_by(owner, weight * mean)
+    doubt = 0.0 if gap is None else _doubt_from_size(mean, gap, stratum[owner], size)
 
     if members is None:
-        alpha, beta, ordinary, outlying = _update_as_new(prior, as_outlier, share, owner)
+        alpha, beta, ordinary, outlying = _update_as_new(prior, doubt, as_outlier, share, owner)
         weight = weight / sums_by(owner, weight * (ordinary + outlying))[owner]
     else:
         outlying = np.zeros(len(owner))
@@ -68,17 +82,38 @@ def components(
             prior, outlying = _leave_one_out(
                 prior, as_outlier, share, (members[stratum] + 1 + ORDINARY)[owner]
             )
-        (alpha, beta), ordinary = _update_as_seen(prior), 1 - outlying
+        (alpha, beta), ordinary = _update_as_seen(prior, doubt), 1 - outlying
 
     lengths, parts = np.diff(starts)[stratum], np.array([weight * ordinary, alpha, beta])
     if groups.outliers:
+        outlier_weight = sums_by(owner, weight * outlying)
+        if gap is not None and members is not None:
+            # The nodes' different shares of outliers must not tilt a group without an event above the centre.
+            empty = np.flatnonzero(prior.counts == 0)
+            parts[0, empty] = weight[empty] * np.maximum(1 - outlier_weight[owner[empty]], 0)
         lengths, ordinary_parts, parts = lengths + 1, parts, np.empty((3, len(owner) + len(stratum)))
         parts[:, np.arange(len(owner)) + owner] = ordinary_parts
-        outlier_weight = sums_by(owner, weight * outlying)
-        parts[:, np.cumsum(lengths) - 1] = outlier_weight, k + 0.5, (n - k) + outlier_shape
+        shapes = (0.5, outlier_shape) if gap is None else _outlier_shapes(k, n, prior_mean, outlier_shape)
+        parts[:, np.cumsum(lengths) - 1] = outlier_weight, k + shapes[0], (n - k) + shapes[1]
     return Components(
         lengths, parts[0], np.maximum(parts[1], 1e-100), np.maximum(parts[2], 1e-100), prior_mean
     )
+
+
+def _doubt_from_size(mean: FloatArray, gap: SizeGap, stratum: Integers, size: FloatArray) -> FloatArray:
+    """The mean squared gap between m and the trend, over m (1 - m)."""
+    level, slope, variance, pivot = gap if len(gap.level) == 1 else (values[stratum] for values in gap)
+    rise = np.expm1(np.clip(level + slope * size, -30, 30))
+    return mean * (1 - mean) * ((rise / (1 + mean * rise)) ** 2 + variance * (size - pivot) ** 2)
+
+
+def _outlier_shapes(
+    k: FloatArray, n: FloatArray, prior_mean: FloatArray, second: float
+) -> tuple[FloatArray, FloatArray]:
+    """The outliers' prior, kept from lifting a group with no event above m, or lowering one with no other."""
+    odds = np.maximum(prior_mean, 1e-100) / np.maximum(1 - prior_mean, 1e-16)
+    alpha = np.where(k == n, np.maximum(second * odds, 0.5), 0.5)
+    return alpha, np.where(k == 0, np.maximum(0.5 / odds, second), second)
 
 
 def _kept(strength: FloatArray, doubt: FloatArray) -> FloatArray:
@@ -87,20 +122,27 @@ def _kept(strength: FloatArray, doubt: FloatArray) -> FloatArray:
 
 
 def _update_as_new(
-    prior: _NodePrior, as_outlier: FloatArray, share: FloatArray, owner: Integers
+    prior: _NodePrior, from_size: Numbers, as_outlier: FloatArray, share: FloatArray, owner: Integers
 ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
     """The doubt about m weakens the prior, which is then updated. Also each kind's relative evidence."""
     alpha, beta, doubt = prior.shapes()
     kept = _kept(prior.strength, doubt)
     logs = prior._replace(strength=prior.strength * kept).evidence()
     top = np.maximum.reduceat(np.maximum(logs, as_outlier), np.flatnonzero(np.diff(owner, prepend=-1)))[owner]
-    shapes = alpha * kept + prior.counts, beta * kept + (prior.total - prior.counts)
+    shapes = _updated(prior, alpha * kept, beta * kept, from_size)
     return *shapes, (1 - share) * np.exp(logs - top), share * np.exp(as_outlier - top)
 
 
-def _update_as_seen(prior: _NodePrior) -> tuple[FloatArray, FloatArray]:
+def _update_as_seen(prior: _NodePrior, from_size: Numbers) -> tuple[FloatArray, FloatArray]:
     """The counts have already informed m, so the doubt that is left about it widens the posterior."""
     alpha, beta, doubt = prior.shapes()
+    return _updated(prior, alpha, beta, doubt + from_size)
+
+
+def _updated(
+    prior: _NodePrior, alpha: FloatArray, beta: FloatArray, doubt: Numbers
+) -> tuple[FloatArray, FloatArray]:
+    """The posterior's shapes, with the same mean but the variance that this `doubt` about m adds."""
     a, b = alpha + prior.counts, beta + (prior.total - prior.counts)
     kept = _kept(a + b, np.minimum(doubt * (alpha / a) * (beta / b), 0.99))
     return a * kept, b * kept

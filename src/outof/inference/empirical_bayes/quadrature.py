@@ -32,6 +32,18 @@ class Nodes(NamedTuple):
     spread: FloatArray
 
 
+class SizeGap(NamedTuple):
+    """For each stratum, how far the line in size lies from the one centre, in log odds.
+
+    The gap is `level + slope * size`. The slope has this `variance`, and turns about the size `pivot`.
+    """
+
+    level: FloatArray
+    slope: FloatArray
+    variance: FloatArray
+    pivot: FloatArray
+
+
 class _Mode(NamedTuple):
     settings: FloatArray
     found: Expansion
@@ -64,6 +76,16 @@ def integrate(groups: Population) -> Nodes:
     order = order[log_weight[order] > best[stratum[order]] - DEPTH]
     stratum, weight = stratum[order], np.exp(log_weight[order] - best[stratum[order]])
     return Nodes(stratum, weight / np.bincount(stratum, weight)[stratum], *(values[order] for values in rest))
+
+
+def size_gap(groups: Population, flat: Nodes) -> SizeGap:
+    """Fit the trend to `groups`, starting from the likeliest of the nodes that were found without it."""
+    order = np.lexsort((-flat.weight, flat.stratum))
+    best = order[np.searchsorted(flat.stratum, np.arange(groups.strata))]
+    mode = _find_mode(groups.sampled(SAMPLE), flat.settings[best], flat.share[best], free_strength=True)
+    _, covariance, variance = _node(best, mode, 0).spread.T
+    level = mode.settings[:, 0] - flat.settings[best, 0]
+    return SizeGap(level, mode.settings[:, 1], variance, -covariance / variance)
 
 
 def _node(strata: Integers, mode: _Mode, position: int) -> Nodes:
