@@ -76,5 +76,5 @@ def test_a_date_names_its_timestamp(day):
 def test_learning_after_skipping_hidden_counts_warns_of_the_trend():
     table = pd.DataFrame({"h": list("abcd"), "k": ["12", "<11", "30", "15"], "n": [90, 50, 400, 200]})
     with pytest.warns(Note) as notes:
-        outof.rates(table, by="h", **COUNTS, prior="learn", missing="skip")
-    assert "trend=False" in str(notes[-1].message)
+        outof.rates(table, by="h", **COUNTS, prior="learn", missing="skip", trend=True)
+    assert "leave out trend=True" in str(notes[-1].message)

@@ -68,4 +68,4 @@ def test_the_demo_flags_without_the_compiler():
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "Learned a prior" in ran.stderr
-    assert ",above" in ran.stdout
+    assert " above " in ran.stdout

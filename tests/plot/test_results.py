@@ -84,7 +84,7 @@ def test_a_count_is_beyond_the_funnel_just_when_its_test_says_so(whole):
 
 
 def test_the_flagged_points_are_those_beyond_the_solid_curves():
-    result = outof.rates(wards(), by=["a.ward", "kind"], expected="e", **COUNTS)
+    result = outof.rates(wards(), by=["a.ward", "kind"], expected="e", **COUNTS | {"total": None})
     chart = plot.funnel(result)
     points, curves = rows_with(chart, "row"), rows_with(chart, "side")
     size, ratio = np.array([(point["x"], point["y"]) for point in points]).T

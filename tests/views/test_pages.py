@@ -119,9 +119,9 @@ def test_the_demo_ends_with_the_path_of_its_report(run, tmp_path):
     ran = run("demo")
     path = tmp_path / "outof-demo.html"
     assert ran.stderr.splitlines()[-1].strip() == str(path)
-    flags = len(re.findall(",(above|below)$", run("demo", "-o", "-").stdout, re.MULTILINE))
+    unusual = len(re.findall(",(above|below)$", run("demo", "-o", "-").stdout, re.MULTILINE))
     words = words_of(path.read_text("utf-8"))
-    assert f"{flags} of 3,000 groups stand out" in words
+    assert f"{unusual} of 3,000 groups are unusual" in words
     assert ran.stdout.splitlines()[0] in words
     assert len(ran.stdout.splitlines()) < 60
     assert words.count("500 groups,") == 6

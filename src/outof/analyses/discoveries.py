@@ -1,6 +1,7 @@
 """Flags at a false discovery rate: the note on them, and q-values across the parts of a table."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -9,27 +10,34 @@ import pyarrow.compute as pc
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.inference.testing.fdr import q_values
+from outof.inference.testing.overdispersion import FEWEST_GROUPS
 from outof.notes import note
 
-# For the groups below their standard and those above: each distinct p-value, and how many have it.
+# For the groups below their standard, those above, and any tests for `unusual`: each distinct p-value, and
+# how many have it.
 Tests: TypeAlias = list[tuple[FloatArray, Integers]]
 
 SIDES = ("below", "above")
 _PLAIN_TEST = 0.05
 
 
-def note_flags(p_value: FloatArray, flagged: Mask, above: Mask, fdr: float) -> None:
+def note_flags(
+    p_value: FloatArray, flagged: Mask, above: Mask, fdr: float, unusual: Mask | None = None
+) -> None:
     if not len(p_value):
         return
     flags, high = int(np.count_nonzero(flagged)), int(np.count_nonzero(flagged & above))
     luck = _PLAIN_TEST * len(p_value)
+    has_spread = unusual is not None and flags > 0 and len(p_value) >= FEWEST_GROUPS
     note(
         "flags",
         "Flagged {flags:,} of {groups:group|groups}"
         + " ({above:,} above, {below:,} below)" * bool(flags)
         + " at a false discovery rate of {percent:.12g}%. A plain 5% test would flag {plain:,}, and up to "
         + ("{luck:,.0f}" if luck >= 10 else "{luck:.2g}")
-        + " on average by luck alone.",
+        + " on average by luck alone."
+        + " Of those flagged, {unusual:is|are} unusual: beyond the ordinary spread between groups."
+        * has_spread,
         **{
             "flags": flags,
             "groups": len(p_value),
@@ -38,20 +46,30 @@ def note_flags(p_value: FloatArray, flagged: Mask, above: Mask, fdr: float) -> N
             "percent": 100 * fdr,
         },
         **{"plain": int(np.count_nonzero(p_value < _PLAIN_TEST)), "luck": luck},
+        **({} if unusual is None else {"unusual": int(np.count_nonzero(unusual))}),
     )
 
 
+def _has_unusual(part: pa.Table) -> bool:
+    """Then its `q_value` holds the p-values for that. A key of the same name would not follow `flag`."""
+    return ("flag", "unusual") in pairwise(part.column_names)
+
+
 def tally_tests(result: pa.Table) -> Tests:
-    sides = (result["p_value"].filter(pc.equal(result["flag"], side)) for side in SIDES)
-    return [np.unique(p_values.to_numpy(), return_counts=True) for p_values in sides]
+    tests = [result["p_value"].filter(pc.equal(result["flag"], side)) for side in SIDES]
+    tests += [result["q_value"].filter(result["flag"].is_valid())] if _has_unusual(result) else []
+    return [np.unique(p_values.to_numpy(), return_counts=True) for p_values in tests]
 
 
 def with_discoveries(parts: Sequence[Tests], fdr: float) -> Callable[[pa.Table], pa.Table]:
     """What fills in a part's q-values, and clears its flags that do not stand."""
-    below, above = (np.concatenate([np.repeat(*tests[side]) for tests in parts]) for side in (0, 1))
+    below, above, *more = (
+        np.concatenate([np.repeat(*each) for each in kind]) for kind in zip(*parts, strict=True)
+    )
     p_value = np.append(below, above)
-    q_value = q_values(p_value)
-    note_flags(p_value, q_value <= fdr, np.arange(len(p_value)) >= len(below), fdr)
+    q_value, unusual = q_values(p_value), q_values(more[0]) <= fdr if more else None
+    cutoff = more[0][unusual].max(initial=-1.0) if more else -1.0
+    note_flags(p_value, q_value <= fdr, np.arange(len(p_value)) >= len(below), fdr, unusual)
     # The q-value rises with the p-value, in far fewer steps.
     steps, step_of = np.unique(q_value, return_inverse=True)
     ends = np.zeros(len(steps))
@@ -64,6 +82,8 @@ def with_discoveries(parts: Sequence[Tests], fdr: float) -> Callable[[pa.Table],
             "q_value": pa.array(found, from_pandas=True),
             "flag": pc.if_else(found <= fdr, part["flag"], None),
         }
+        if _has_unusual(part):
+            columns["unusual"] = pc.if_else(part["q_value"].to_numpy() <= cutoff, part["flag"], None)
         return pa.table({name: columns.get(name, part[name]) for name in part.column_names})
 
     return amend

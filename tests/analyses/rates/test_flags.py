@@ -65,15 +65,62 @@ def test_exposures(wards, cells):
         ({"expected": "percent", "expected_as": "percent"}, N * [0.105, 0.06, 0.09, 0.09]),
     ],
 )
-def test_case_mix_gives_exact_poisson_ratios(wards, cells, options, expected):
-    result = cells(rates(wards, **COUNTS, **options))
+def test_case_mix_per_exposure_gives_exact_poisson_ratios(wards, cells, options, expected):
+    options = {"by": "g", "count": "k", "exposure": "n", **options}
+    result = cells(rates(wards, **options))
     assert result["expected"] == pytest.approx(expected)
     assert result["ratio"] == pytest.approx(K / expected)
     assert result["ratio_lower"] == pytest.approx(np.nan_to_num(stats.chi2.ppf(0.025, 2 * K)) / 2 / expected)
     assert result["ratio_upper"] == pytest.approx(stats.chi2.ppf(0.975, 2 * K + 2) / 2 / expected)
     assert result["p_value"] == pytest.approx(doubled(stats.poisson(expected), K))
-    one_sided = cells(rates(wards, **COUNTS, **options, side="upper"))
+    one_sided = cells(rates(wards, **options, side="upper"))
     assert one_sided["ratio_upper"] == pytest.approx(stats.chi2.ppf(0.95, 2 * K + 2) / 2 / expected)
+
+
+def test_common_outcomes_get_the_binomial_test_and_possible_limits(frame, cells):
+    k, expected = [800, 1000, 850, 900], [850, 950, 850, 950]
+    result = cells(rates(frame(g=list("ABCD"), k=k, n=[1000] * 4, e=expected), **COUNTS, expected="e"))
+    risk = np.array(expected) / 1000
+    assert result["p_value"] == pytest.approx(doubled(stats.binom(1000, risk), np.array(k)), rel=1e-9, abs=0)
+    assert result["p_value"][3] == pytest.approx(1.68e-10, rel=0.003, abs=0)
+    assert result["flag"] == ["below", "above", None, "below"]
+    limits = np.transpose([stats.binomtest(count, 1000).proportion_ci() for count in k])
+    assert np.array([result["ratio_lower"], result["ratio_upper"]]) == pytest.approx(limits / risk)
+
+
+def test_the_binomial_at_the_mean_risk_is_cautious_where_risks_vary():
+    risks, chances = np.linspace(0.02, 0.9, 30), np.ones(1)
+    for risk in risks:
+        chances = np.convolve(chances, [1 - risk, risk])
+    table = pd.DataFrame({"g": range(31), "k": range(31), "n": 30, "e": risks.sum()})
+    p_value = rates(table, **COUNTS, expected="e", expected_as="count", allow_totals=True).p_value
+    assert all(chances[p_value <= level].sum() <= level for level in p_value)
+
+
+def test_against_the_rest_equal_risks_give_fishers_test_and_unequal_ones_are_allowed_for():
+    table = pd.DataFrame({"g": list("abc"), "k": [900, 950, 960], "n": 1000, "e": 940.0})
+    plain = rates(table, **COUNTS, threshold="rest").p_value
+    assert rates(table, **COUNTS, threshold="rest", expected="e").p_value.tolist() == pytest.approx(
+        plain.tolist(), rel=1e-6
+    )
+    # Each has twice the odds that were expected of it.
+    table = table.assign(k=[400, 750, 947], e=[250.0, 600, 900])
+    assert rates(table, **COUNTS, threshold="rest", expected="e").p_value.min() > 0.1
+
+
+def test_counts_with_only_what_was_expected(frame, cells):
+    table, options = (
+        frame(g=list("AB"), k=[53, 20], e=[48.62, 31.5]),
+        {"by": "g", "count": "k", "expected": "e"},
+    )
+    first = rates(table, **options)
+    result = cells(first)
+    figures = [result[name][0] for name in ("ratio", "ratio_lower", "ratio_upper")]
+    assert figures == pytest.approx([1.0901, 0.81655, 1.42586], abs=2e-5)
+    assert result["p_value"] == pytest.approx(doubled(stats.poisson([48.62, 31.5]), np.array([53, 20])))
+    assert cells(rates(table, **options, previous=first))["expected"] == pytest.approx([97.24, 63])
+    with pytest.raises(InputError, match='expected_as="percent" needs total='):
+        rates(table, **options, expected_as="percent")
 
 
 @pytest.mark.parametrize("risks", [[0.25, 0.25, 0.5, 0.125], ["25%", "25 %", "50%", "12.5%"]])
@@ -153,14 +200,10 @@ def test_bristol_is_flagged(data):
 
 
 def test_new_york_agrees_with_the_state(data):
-    result = rates(
-        pd.read_csv(data / "ny-cardiac.csv"),
-        count="Number of Deaths",
-        total="Number of Cases",
-        expected="Expected Mortality Rate",
-        expected_as="percent",
-        drop={"Hospital Name": "NYS - All Hospitals"},
-    )
+    table = pd.read_csv(data / "ny-cardiac.csv")
+    table["predicted"] = table["Expected Mortality Rate"] * table["Number of Cases"] / 100
+    drop = {"Hospital Name": "NYS - All Hospitals"}
+    result = rates(table, count="Number of Deaths", expected="predicted", drop=drop)
     differs = result["Comparison Results"].str.contains("significantly")
     assert len(result) == 2757
     assert ((result["p_value"] < 0.05) == differs).sum() >= 2750

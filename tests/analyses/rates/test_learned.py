@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -14,7 +15,7 @@ K = RNG.binomial(N, RNG.beta(4, 36, 24))
 
 @pytest.mark.parametrize("size", ["total", "exposure"])
 def test_every_column_comes_from_one_posterior(frame, cells, size):
-    with pytest.warns(Note, match="from 24 groups: typical rate .* worth .* twice the size, .* outliers"):
+    with pytest.warns(Note, match="from 24 groups: typical rate .* worth .* outliers"):
         result = cells(
             rates(
                 frame(g=G, k=K, n=N),
@@ -53,6 +54,55 @@ def test_each_level_learns_and_ranks_alone(frame, cells):
 def test_a_lucky_small_group_does_not_rank_first():
     table = pa.table({"g": np.arange(26), "k": [*K, 1, 300], "n": [*N, 1, 1000]})
     assert rates(table, **COUNTS, rank=True)["rank"][25].as_py() == 1
+
+
+def test_size_moves_no_estimate_or_rank_unless_that_is_asked_for():
+    total = np.append(np.geomspace(20, 3000, 200).astype(int), [3, 198])
+    count = np.append(np.random.default_rng(7).binomial(total[:-2], 0.6 * total[:-2] ** -0.35), [0, 32])
+    table = pa.table({"g": np.arange(202), "k": count, "n": total})
+    with pytest.warns(Note, match=r"At twice the size, a group's odds are 0\.7\d times as high.*trend=True"):
+        none, many = rates(table, **COUNTS, rank=True)["rank"].to_pylist()[-2:]
+    assert many < none
+    none, many = rates(table, **COUNTS, rank=True, trend=True)["rank"].to_pylist()[-2:]
+    assert none < many
+
+
+def test_hidden_small_counts_do_not_accuse_small_hospitals(data):
+    result = (
+        rates(
+            outof.read(data / "cms-readmissions.csv"),
+            by="Facility ID",
+            count="Number of Readmissions",
+            total="Number of Discharges",
+            expected="Expected Readmission Rate",
+            expected_as="percent",
+            keep={"Measure Name": "READM-30-CABG-HRRP"},
+            missing="skip",
+            prior="learn",
+        )
+        .to_pandas()
+        .dropna(subset="ratio")
+    )
+    assert len(result) == 383
+    assert (result.ratio_lower > 1).sum() <= 6
+    assert result.ratio[(result["count"] == 11) & (result.expected >= 11)].max() < 1.06
+
+
+def test_batters_are_ranked_and_predicted_by_their_own_record(data):
+    seasons = pd.read_csv(data / "batting.csv.gz").groupby(["yearID", "playerID"]).sum()
+    for year in (2014, 2015, 2016):
+        season = seasons.loc[year].reset_index()
+        options = {"by": "playerID", "count": "H", "total": "AB", "rank": True}
+        default = rates(season, **options).set_index("playerID")
+        assert default.total[default["rank"] <= 10].min() >= 30
+        assert (default["mean"] <= default.prior_mean * (1 + 1e-12))[default["count"] == 0].all()
+        if year < 2016:
+            textbook = rates(season, **options, trend=False, outliers=False).set_index("playerID")
+            after = seasons.loc[year + 1]
+            errors = [
+                ((after.H - each["mean"] * after.AB) ** 2 / after.AB).sum() for each in (default, textbook)
+            ]
+            assert errors[0] <= errors[1]
 
 
 def test_with_case_mix_the_ratio_is_shrunk_and_ranked(cells):

@@ -9,11 +9,11 @@ from outof.analyses.rates.comparator import Comparator
 from outof.checks import FloatArray, Integers
 from outof.errors import InputError
 from outof.inference.testing.funnel_limits import funnel_limits
-from outof.views.charts.forest_plot import MOST_LINES, forest_plot
+from outof.views.charts.forest_plot import FLAG_LOOKS, MOST_LINES, UNMARKED, Looks, forest_plot
 from outof.views.charts.funnel_plot import MOST_FUNNELS, Cloud, funnel_plot, shrinkage_plot, size_range
 from outof.views.charts.marks import Chart, Panels, number
 from outof.views.formatting import PLAIN, part_shown
-from outof.views.result import Result, first_rows, highest, how_many
+from outof.views.result import first_rows, highest, how_many
 from outof.views.summary import Charts, Order
 from outof.wording import counted
 
@@ -23,6 +23,11 @@ _MOST_POINTS, _MOST_IN_ONE = 6000, 2000
 _FEWEST_IN_FUNNEL = 5
 _POINTS_IN_CURVE, _MOST_ARROWS = 48, 250
 _RATIO = "Observed over expected"
+_UNUSUAL_LOOKS = {
+    "Unusually high": FLAG_LOOKS["Above"],
+    "Unusually low": FLAG_LOOKS["Below"],
+    "Not unusual": UNMARKED,
+}
 
 
 def charts_of(comparator: Comparator, order: Order) -> Charts:
@@ -30,24 +35,25 @@ def charts_of(comparator: Comparator, order: Order) -> Charts:
 
     def on_page() -> list[Chart | Panels]:
         charts: list[Chart | Panels] = [intervals()]
-        if how_many(_evidence(result, result.size.name) > 0) >= _FEWEST_IN_FUNNEL:
+        if how_many(comparator.evidence.size > 0) >= _FEWEST_IN_FUNNEL:
             charts += filter(None, [_funnels(comparator, MOST_FUNNELS)])
-            charts += [_shrinkage(result)] if "prior_strength" in result else []
+            charts += [_shrinkage(comparator)] if "prior_strength" in result else []
         return charts
 
-    funnel, shrinkage = partial(_funnel, comparator), partial(_shrinkage, result)
+    funnel, shrinkage = partial(_funnel, comparator), partial(_shrinkage, comparator)
     return Charts({"intervals": intervals, "funnel": funnel, "shrinkage": shrinkage}, on_page)
 
 
-def _evidence(result: Result, name: str) -> FloatArray:
-    """The counts or sizes that the limits rest on."""
-    return result[f"effective_{name}" if "effective_count" in result else name]
+def _looks(comparator: Comparator) -> Looks:
+    return _UNUSUAL_LOOKS if comparator.is_overdispersed else FLAG_LOOKS
 
 
-def _states(result: Result, rows: Integers) -> list[str]:
-    return (
-        [flag.capitalize() for flag in result.texts("flag", rows, "not flagged")] if "flag" in result else []
-    )
+def _states(comparator: Comparator, rows: Integers) -> list[str]:
+    if "flag" not in comparator.result:
+        return []
+    high, low, plain = _looks(comparator)
+    sides = comparator.result.texts("unusual" if comparator.is_overdispersed else "flag", rows)
+    return [{"above": high, "below": low}.get(side, plain) for side in sides]
 
 
 def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, within: object = None) -> Chart:
@@ -56,9 +62,16 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
     title, which = "The highest", "those with the highest estimates"
     if len(rows) == len(result):
         title = "Each group"
-    elif flags := how_many(result.flagged):
-        rows, title = rows[result.flagged[rows]], "The groups that stand out"
-        which = "the surest flags" if flags > len(rows) else "all that are flagged"
+    elif comparator.is_overdispersed and result.flagged.any() and not comparator.leading.any():
+        rows = comparator.high_to_low()
+        rows = rows[result.flagged[rows]]
+        rows = np.delete(rows, slice(most - most // 2, max(len(rows) - most // 2, 0)))
+        title, which = "The highest and the lowest", "the flagged at each end"
+    elif leading := how_many(comparator.leading):
+        word = "unusual" if comparator.is_overdispersed else "flagged"
+        title = "The unusual groups" if comparator.is_overdispersed else "The groups that stand out"
+        rows = rows[comparator.leading[rows]]
+        which = f"the surest that are {word}" if leading > len(rows) else f"all that are {word}"
     elif comparator.tested:
         title, which = "The nearest to being flagged", "those with the smallest p-values"
     rows = rows[np.argsort(-result[estimate][rows], kind="stable")]
@@ -77,33 +90,37 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
     return forest_plot(
         title,
         about,
-        result.estimates(rows, estimate, scale.show),
+        result.estimates(rows, estimate, scale.show, comparator.counts(rows)),
         number("x", axis, scale),
-        states=_states(result, rows),
+        states=_states(comparator, rows),
+        looks=_looks(comparator),
         reference=extras.get("reference", np.nan),
         raw=extras.get("raw", np.nan),
     )
 
 
-def _cloud(result: Result) -> Cloud:
+def _cloud(comparator: Comparator) -> Cloud:
     """The observed rates against the sizes."""
+    result = comparator.result
     return Cloud(
-        _evidence(result, result.size.name),
+        comparator.evidence.size,
         result["observed"],
-        result.flagged,
+        comparator.leading,
         result["p_value"] if "flag" in result else None,
-        lambda rows: (result.labels(rows), result.counts(rows), _states(result, rows)),
+        lambda rows: (result.labels(rows), comparator.counts(rows), _states(comparator, rows)),
         "Cases" if result.size.whole else "Exposure",
         result.rate_title,
         result.scale,
+        "unusual" if comparator.is_overdispersed else "flagged",
+        _looks(comparator),
     )
 
 
 def _funnel_cloud(comparator: Comparator) -> Cloud:
-    result, cloud = comparator.result, _cloud(comparator.result)
+    result, cloud = comparator.result, _cloud(comparator)
     if "expected" in result:
         size = cloud.size * comparator.expected_rate
-        ratio = _evidence(result, "count") / np.where(size > 0, size, np.nan)
+        ratio = comparator.evidence.count / np.where(size > 0, size, np.nan)
         cloud = cloud._replace(
             size=size, rate=ratio, size_title="Expected events", rate_title=_RATIO, scale=PLAIN
         )
@@ -113,37 +130,71 @@ def _funnel_cloud(comparator: Comparator) -> Cloud:
     return cloud._replace(size_title=f"Effective {cloud.size_title.lower()}") if is_sampled else cloud
 
 
+def _curves(
+    comparator: Comparator, chosen: Integers, sizes: FloatArray, totals: FloatArray
+) -> list[dict[str, FloatArray]]:
+    """For each chosen stratum, the pairs of limits by name, at its row of `sizes`."""
+    result, model, levels = comparator.result, comparator.model, {"Luck: 95% fall inside": 0.05}
+    if (cutoff := comparator.flag_cutoff) is not None:
+        levels["Flagged beyond this"] = cutoff
+    # Ratios are drawn as for groups with their stratum's mean risk.
+    risk = comparator.mean_risks[chosen, None] if "expected" in result else np.ones((len(chosen), 1))
+    rate, whole = comparator.centres[chosen, None] * risk, result.size.whole
+    p_values, share = np.array(list(levels.values()))[:, None, None], np.minimum(sizes / totals[:, None], 1)
+    limits = funnel_limits(
+        sizes / risk, np.minimum(rate, 1) if whole else rate, p_values, whole=whole, share=share
+    )
+    # A stratum, a pair of curves, a side and a size.
+    curves = [dict(zip(levels, pairs, strict=True)) for pairs in np.transpose(limits / risk, (2, 1, 0, 3))]
+    if model is None or not comparator.is_overdispersed:
+        return curves
+    strata = model.strata[first_rows(comparator.strata)[chosen]]
+    fitted = np.flatnonzero(model.spread.covers(strata))
+    wide = (
+        model.spread.limits(
+            (sizes / risk)[fitted].ravel(),
+            strata[fitted].repeat(_POINTS_IN_CURVE),
+            risk[fitted].repeat(_POINTS_IN_CURVE) if "expected" in result else None,
+            comparator.cutoff(how_many(comparator.leading)),
+        ).reshape(2, -1, _POINTS_IN_CURVE)
+        / risk[fitted]
+    )
+    for at, lower, upper in zip(fitted, *wide, strict=True):
+        # Only a flagged group can be unusual.
+        below, above = curves[at]["Flagged beyond this"]
+        curves[at]["Unusual beyond this"] = np.array([np.minimum(lower, below), np.maximum(upper, above)])
+    return curves
+
+
 def _funnels(comparator: Comparator, most: int) -> Panels | None:
     """A funnel for each stratum, those with the most flags first. None if no group has a case."""
     result, strata, cloud = comparator.result, comparator.strata, _funnel_cloud(comparator)
     placed = cloud.size > 0
     members = np.bincount(strata, placed)
-    chosen = highest(np.bincount(strata, result.flagged) * (len(result) + 1) + members, most, members > 0)
+    chosen = highest(np.bincount(strata, cloud.flagged) * (len(result) + 1) + members, most, members > 0)
     if not len(chosen):
         return None
     groups = [np.flatnonzero(placed & (strata == stratum)) for stratum in chosen]
     sizes = np.array([np.geomspace(*size_range(cloud.size[rows]), _POINTS_IN_CURVE) for rows in groups])
-    centres, curves = comparator.centres[chosen], {"Luck: 95% fall inside": 0.05}
-    if (cutoff := comparator.flag_cutoff) is not None:
-        curves["Flagged beyond this"] = cutoff
-    totals = np.array([[np.inf if comparator.is_fixed else cloud.size[rows].sum()] for rows in groups])
-    p_values, share = np.array(list(curves.values()))[:, None, None], np.minimum(sizes / totals, 1)
-    limits = funnel_limits(sizes, centres[:, None], p_values, whole=cloud.scale.is_percent, share=share)
-    # A stratum, a pair of curves, a side and a size.
-    pairs = np.transpose(limits, (2, 1, 0, 3))
+    totals = np.array([np.inf if comparator.is_fixed else cloud.size[rows].sum() for rows in groups])
+    centres, curves = comparator.centres[chosen], _curves(comparator, chosen, sizes, totals)
     names = (
         result.labels(first_rows(strata)[chosen], comparator.within) if comparator.within else ["All groups"]
     )
     points = min(_MOST_POINTS // len(chosen), _MOST_IN_ONE)
     charts = [
-        funnel_plot(name, cloud, rows, centre, own_sizes, dict(zip(curves, own, strict=True)), points)
-        for name, rows, centre, own_sizes, own in zip(names, groups, centres, sizes, pairs, strict=True)
+        funnel_plot(name, cloud, rows, centre, own_sizes, own, points)
+        for name, rows, centre, own_sizes, own in zip(names, groups, centres, sizes, curves, strict=True)
     ]
     about = "Small groups, on the left, scatter widely by luck alone."
     about += f" The level line is {comparator.centre_name}."
-    if comparator.standard == "rest" and cutoff is not None:
+    if any("Unusual beyond this" in own for own in curves):
+        about += " The outer curves allow for the ordinary spread between groups too."
+    if "expected" in result and result.size.whole:
+        about += " The curves are those of a group with the average risk."
+    if comparator.standard == "rest" and comparator.flag_cutoff is not None:
         about += " Each group is tested against the others, which the curves follow closely but not exactly."
-    more, what = how_many(members > 0) - len(chosen), "flags" if "flag" in result else "groups"
+    more, what = how_many(members > 0) - len(chosen), f"{cloud.word} " * ("flag" in result) + "groups"
     left_out = f"Not drawn: {counted(more, 'more level')}, with no more {what} than these." if more else ""
     return Panels("Each group against its size", about, charts, left_out)
 
@@ -159,8 +210,8 @@ def _funnel(comparator: Comparator, most: int = MOST_FUNNELS, within: object = N
     return replace(only, title=title, about=f"{only.about} {panels.about}")
 
 
-def _shrinkage(result: Result) -> Chart:
-    cloud = _cloud(result)
+def _shrinkage(comparator: Comparator) -> Chart:
+    result, cloud = comparator.result, _cloud(comparator)
     rows = np.flatnonzero((cloud.size > 0) & result.known)
     if not len(rows):
         raise InputError("No group has a case, so there is no raw rate to draw.")

@@ -42,6 +42,7 @@ def output_names(options: RatesOptions) -> list[str]:
         (("expected", *_RATIOS), options.expected is not None),
         (("p_above",), _gives_p_above(options)),
         (("p_value", "q_value", "flag"), options.tests),
+        (("unusual",), options.finds_unusual),
         (_RANKS, options.rank),
         (_FORECASTS, options.forecast is not None),
     ]
@@ -77,9 +78,12 @@ def rate_columns(
         columns |= {name: spread(values, comparable) for name, values in zip(_RATIOS, ratios, strict=True)}
     if options.tests:
         from outof.analyses.rates.flags import flag_columns
+        from outof.analyses.rates.unusual import SpreadModel
 
-        flags, standard = flag_columns(evidence, options, is_part=is_part)
+        flags, standard, ordinary = flag_columns(evidence, options, is_part=is_part)
         columns |= flags
+        if ordinary is not None:
+            model = SpreadModel(model.posterior, model.learned, spread=ordinary, strata=groups.strata)
         if _gives_p_above(options):
             chosen = known & ~np.isnan(standard)
             rate = options.threshold if isinstance(options.threshold, float) else standard[chosen]
@@ -119,6 +123,8 @@ def _evidence(groups: GroupCounts, options: RatesOptions) -> tuple[Evidence, Flo
         # The weighted expected rate, applied to the cases as they were counted.
         expected = None if expected is None else expected * cases / np.where(weight > 0, weight, 1)
     expected_rate = None if expected is None else expected / np.where(cases > 0, cases, np.nan)
+    if expected_rate is not None and options.size.whole:
+        expected_rate = np.minimum(expected_rate, 1)
     return Evidence(count, size, groups.strata, expected_rate, weight), expected
 
 
@@ -192,8 +198,12 @@ def _ratios(
     assert expected_rate is not None
     if options.has_learned_prior:
         return [columns[name][chosen] / expected_rate for name in ("mean", "lower", "upper")]
-    expected, level, side = expected_rate * size, options.level, options.side
     limits = effective_interval(
-        count, expected, exposure=True, level=level, side=side, method="clopper-pearson"
+        count,
+        size,
+        exposure=not options.size.whole,
+        level=options.level,
+        side=options.side,
+        method="clopper-pearson",
     )
-    return [count / expected, *map(np.asarray, limits)]
+    return [rate / expected_rate for rate in (count / size, *limits)]

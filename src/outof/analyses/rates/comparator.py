@@ -7,10 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from outof.checks import FloatArray, Integers
+from outof.analyses.analysis import Analysis
+from outof.analyses.rates.group_counts import Evidence
+from outof.analyses.rates.unusual import SpreadModel
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.names import as_names, find_column
+from outof.inference.testing.homogeneity import homogeneity_p_value, standard_p_value
+from outof.inference.testing.overdispersion import FEWEST_GROUPS
 from outof.views.formatting import shortened
 from outof.views.result import Result, how_many
+from outof.wording import counted
+
+# The level of the tests of a whole table.
+SIGNIFICANT = 0.05
+# Up to this share of the groups, flags are left out of the test of whether the groups differ in general.
+_FEW_FLAGS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +31,19 @@ class Comparator:
     Attributes:
         standard: What the flags were tested against, or None if there are none or that is not known.
         has_all_groups: Whether each stratum is known to hold just the groups that were judged together.
+        model: The ordinary spread of those strata, if it was fitted and kept.
     """
 
     result: Result
     within: Sequence[str]
     standard: float | Literal["rest", "expected"] | None
     has_all_groups: bool
+    model: SpreadModel | None = None
 
     @classmethod
-    def of(cls, result: Result, within: object) -> "Comparator":
+    def of(cls, result: Result, analysis: Analysis | None) -> "Comparator":
+        within = analysis.strata if analysis else result.options.get("within")
+        model = analysis.model if analysis and isinstance(analysis.model, SpreadModel) else None
         keys, threshold = _keys(result, within), result.options.get("threshold")
         standard: float | Literal["rest", "expected"] | None = result.stated("threshold")
         if "p_value" not in result:
@@ -37,7 +52,7 @@ class Comparator:
             standard = "rest"
         elif "expected" in result and result.options.get("expected") is not None:
             standard = "expected"
-        return cls(result, keys, standard, result.is_original)
+        return cls(result, keys, standard, result.is_original, model)
 
     def divided(self, within: object) -> "Comparator":
         """For a picture with strata of its own, which need not be those that had a rest."""
@@ -79,15 +94,17 @@ class Comparator:
             return f"{overall} of these groups"
         return f"{overall}{'' if self.has_all_groups else ' of these groups'} for that {self.stratum_name}"
 
+    def cutoff(self, discoveries: int) -> float:
+        """Benjamini and Hochberg's limit for a p-value, where so many are below it."""
+        return (self.result.stated("fdr") or 0.05) * max(discoveries, 1) / max(self.tested, 1)
+
     @property
     def flag_cutoff(self) -> float | None:
         """The p-value that divides the flagged groups from the others, if the test can be drawn."""
         if not (self.is_fixed or (self.standard == "rest" and self.has_all_groups)):
             return None
         p_value, flagged = self.result["p_value"], self.result.flagged
-        usual = (
-            (self.result.stated("fdr") or 0.05) * max(how_many(flagged), 1) / max(how_many(p_value >= 0), 1)
-        )
+        usual = self.cutoff(how_many(flagged))
         others = p_value[~flagged & (p_value >= 0)]
         return float(np.clip(usual, p_value[flagged].max(initial=1e-300), max(others.min(initial=1), 1e-300)))
 
@@ -95,6 +112,81 @@ class Comparator:
     def expected_rate(self) -> FloatArray:
         cases = self.result[self.result.size.name]
         return self.result["expected"] / np.where(cases > 0, cases, np.nan)
+
+    @cached_property
+    def mean_risks(self) -> FloatArray:
+        """Each stratum's expected rate."""
+        expected = np.nan_to_num(self.result["expected"])
+        cases = np.bincount(self.strata, self.result[self.result.size.name] * (expected > 0))
+        return np.bincount(self.strata, expected) / np.where(cases > 0, cases, np.nan)
+
+    @cached_property
+    def has_no_sizes(self) -> bool:
+        """Whether the counts came with only what was expected of them, which then stands as the exposure."""
+        result = self.result
+        return (
+            "expected" in result
+            and "exposure" in result
+            and np.array_equal(result["expected"], result["exposure"])
+        )
+
+    def counts(self, rows: Integers) -> list[str]:
+        if self.has_no_sizes:
+            return [counted(int(count), "event") for count in self.result["count"][rows]]
+        return self.result.counts(rows)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The counts that the limits and tests rest on."""
+        result = self.result
+        count, size = (
+            result["effective_" * ("effective_count" in result) + name]
+            for name in ("count", result.size.name)
+        )
+        return Evidence(count, size, self.strata, self.expected_rate if "expected" in result else None, None)
+
+    @cached_property
+    def table_p_value(self) -> float | None:
+        """For the claim that no group differs from its standard, if that can be tested."""
+        if self.standard is None or not (self.is_fixed or self.has_all_groups):
+            return None
+        if self.tested == 1:
+            return 1.0
+        count, size, strata, expected_rate, _ = self.evidence.of(self.result["p_value"] >= 0)
+        if self.standard == "rest":
+            return homogeneity_p_value(count, size, strata, expected_rate, whole=self.result.size.whole)
+        rate = (
+            self.centres[strata]
+            if expected_rate is None
+            else np.minimum(expected_rate, 1 if self.result.size.whole else np.inf)
+        )
+        return standard_p_value(count, size, rate, whole=self.result.size.whole)
+
+    @cached_property
+    def is_overdispersed(self) -> bool:
+        """Whether the ordinary groups differ by more than luck explains. A few flags are no spread."""
+        if "unusual" not in self.result or not self.has_all_groups:
+            return False
+        judged = self.result["p_value"] >= 0
+        judged &= np.bincount(self.strata, judged)[self.strata] >= FEWEST_GROUPS
+        flagged = judged & self.result.flagged
+        are_few = how_many(flagged) <= max(_FEW_FLAGS * how_many(judged), 1)
+        ordinary = self.evidence.of(judged & ~(flagged if are_few else self.result.is_filled("unusual")))
+        return (
+            bool(judged.any())
+            and homogeneity_p_value(*ordinary[:4], whole=self.result.size.whole) < SIGNIFICANT
+        )
+
+    @cached_property
+    def leading(self) -> Mask:
+        """The groups to name first: the flagged, or where the spread is real, the unusual."""
+        return self.result.is_filled("unusual") if self.is_overdispersed else self.result.flagged
+
+    def high_to_low(self) -> Integers:
+        """The rows flagged above and those flagged below, each by its estimate, with the others between."""
+        result = self.result
+        side = result.holds("flag", "below").astype(int) - result.holds("flag", "above")
+        return np.lexsort((np.where(result.flagged, -result[self.estimate], 0), side))
 
     @cached_property
     def tested(self) -> int:

@@ -58,8 +58,9 @@ class CountingJob(Job[AnyOptions, Aggregates]):
         if counting.outcome is None and not counting.allow_totals:
             self.totals = TotalCheck(counting, self.within if compared else None)
         # The clusters of all the groups show how alike a cluster's rows are.
+        by_stratum = compared or counting.finds_unusual
         self.together = (
-            [] if counting.cluster else self.within if compared else None if self.by_row else self.keys
+            [] if counting.cluster else self.within if by_stratum else None if self.by_row else self.keys
         )
 
     def _check_keys(self) -> None:
@@ -78,7 +79,8 @@ class CountingJob(Job[AnyOptions, Aggregates]):
     def _request(self, source: Source) -> Request:
         counting = self.counting
         request = counts_request(counting, self.keys)
-        amounts = [(name, EXPOSURE) for name in (counting.expected, counting.weight) if name is not None]
+        expected = None if counting.expected_is_exposure else counting.expected
+        amounts = [(name, EXPOSURE) for name in (expected, counting.weight) if name is not None]
         ahead = [(counting.forecast, counting.size)] if isinstance(counting.forecast, str) else []
         request = replace(request, numbers=[*request.numbers, *ahead, *amounts])
         if self.by_row:

@@ -25,6 +25,9 @@ _FAR_OFF = 5.0
 
 def expected_rows(rows: Rows, options: RatesOptions, name: str, counts: Counts) -> tuple[Counts, FloatArray]:
     """The counts of the rows that have an expectation, and each row's expected count."""
+    if options.expected_is_exposure:
+        _check_unit(rows, name, counts.count, {"count": counts.total}, "count", [], False, False)
+        return counts, counts.total
     values, has_signs = _read(rows, name, options)
     stated = "rate" if options.expected_as == "risk" else options.expected_as
     unit = stated or ("percent" if has_signs else "count" if options.outcome is None else "rate")

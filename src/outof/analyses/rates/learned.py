@@ -12,6 +12,8 @@ from outof.notes import note
 
 _STRATA_DESCRIBED = 4
 _FEW_GROUPS = 3
+# A trend is mentioned when it is this many standard errors from 0.
+_CLEAR = 3
 
 
 def learned_beliefs(groups: Evidence, options: RatesOptions, name_stratum: Callable[[int], str]) -> Learned:
@@ -47,10 +49,16 @@ def _note_learned(summary: Summary, options: RatesOptions, name_stratum: Callabl
     if few := int(np.count_nonzero(summary.groups < _FEW_GROUPS)):
         template += " {few:level has|levels have}" if options.within else " The table has"
         template += f" fewer than {_FEW_GROUPS} groups with cases, so there is little to learn from."
+    if options.trend is None and (is_clear := np.abs(summary.trend) > _CLEAR * summary.trend_error).any():
+        template += (
+            f" At twice the size, a group's {'odds are' if options.size.whole else 'rate is'} "
+            f"{_doubling(summary.trend[is_clear])} times as high{' in some strata' * (not is_clear.all())}. "
+            "The limits allow for that, and the estimates do not use it unless you pass {@trend=True}."
+        )
     if options.trend and options.missing == "skip":
         template += (
             " If the rows left out hid small counts, the small groups that remain are the high ones, and the "
-            "trend learns that: then pass {@trend=False}."
+            "trend learns that: then leave out {@trend=True}."
         )
     if options.prior is None:
         template += (
@@ -65,11 +73,15 @@ def _figures(summary: Summary, options: RatesOptions) -> str:
     rate = _span(100 * summary.typical_rate, "%") if whole else f"{_span(summary.typical_rate)} per unit"
     parts = [f"typical rate {rate}", f"worth {_span(summary.strength)} {'cases' if whole else 'of exposure'}"]
     if options.trend:
-        factor = _span(np.round(2.0**summary.trend, 2))
+        factor = _doubling(summary.trend)
         parts.append(f"{'odds' if whole else 'rate'} times {factor} at twice the size")
     if options.outliers:
         parts.append(f"{_span(100 * summary.outlier_share, '%', digits=2)} outliers")
     return ", ".join(parts)
+
+
+def _doubling(trend: FloatArray) -> str:
+    return _span(np.round(2.0**trend, 2))
 
 
 def _span(values: FloatArray, unit: str = "", digits: int = 3) -> str:

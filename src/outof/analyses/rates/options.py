@@ -1,7 +1,8 @@
 """The options of `rates`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from outof import parsing
 from outof.analyses.options import FalseDiscoveryRate, Level, Previous
@@ -66,8 +67,12 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
         "The columns that name a group. Without it, each row of counts is a group and keeps its other "
         "columns, and outcomes make one group."
     )
-    within: list[str] = columns("The columns whose strata each have their own learned prior, rest and ranks.")
-    expected: str | None = column("The column of what each row's case mix predicts. Adds ratios and flags.")
+    within: list[str] = columns(
+        "The columns whose strata each have their own learned prior, rest, spread and ranks."
+    )
+    expected: str | None = column(
+        "The column of what each row's case mix predicts. Adds ratios and flags. It needs no total."
+    )
     expected_as: ExpectedUnit | None = declare(
         COLUMNS, "The unit of `expected`. Left out, it is a count, or with `outcome` each case's risk."
     )
@@ -84,7 +89,11 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
         ESTIMATES, "The kind of interval. The prior sets the other estimates whatever it is.", "equal-tailed"
     )
     side: Literal["both", "lower", "upper"] = declare(ESTIMATES, "For a one-sided limit, which one.", "both")
-    trend: bool = declare(ESTIMATES, "Whether a learned prior lets the rate depend on a group's size.", True)
+    trend: bool | None = declare(
+        ESTIMATES,
+        "Whether a learned prior's rate depends on a group's size. Left out, size does not move the "
+        "estimates, and the limits allow for it.",
+    )
     outliers: bool = declare(ESTIMATES, "Whether a learned prior allows for a few unlike groups.", True)
     forecast: float | str | None = declare(
         ESTIMATES,
@@ -103,6 +112,23 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
     rank: bool = declare(
         COMPARISONS, "Add ranks with limits; 1 is the highest rate or ratio.", False, check=_rank
     )
+
+    @classmethod
+    def checked(cls, given: Mapping[str, object]) -> Self:
+        """Counts with only what was expected of them are events in that much exposure."""
+        named = {name for name, value in given.items() if value is not None}
+        if {"count", "expected"} <= named and not named & {"total", "failures", "outcome", "exposure"}:
+            if given.get("expected_as") not in (None, "count"):
+                raise InputError(
+                    f"{option('expected_as', str(given['expected_as']))} needs {option('total')} or "
+                    f"{option('exposure')}, to turn {option('expected')} into counts."
+                )
+            if given["count"] == given["expected"]:
+                raise InputError(
+                    f"{option('count')} and {option('expected')} name one column. Give each its own."
+                )
+            given = {**given, "exposure": given["expected"]}
+        return super().checked(given)
 
     def check(self) -> None:
         if self.expected_as is not None and self.expected is None:
@@ -136,13 +162,13 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
             raise InputError(
                 f"threshold is {self.threshold:.12g}, but a rate is at most 1. For 5%, give 0.05."
             )
-        if self.within and not self.compares:
+        if self.within and not (self.compares or self.finds_unusual):
             raise InputError(
                 f"{option('within')} says which groups are compared, but nothing compares them. Add "
                 f"{learning}, {option('threshold', REST)} or {option('rank', True)}; or, just to keep the "
                 f"groups apart, name those columns in {option('by')}."
             )
-        if not (self.trend and self.outliers) and not self.learns:
+        if (self.trend is False or not self.outliers) and not self.learns:
             raise InputError(
                 f"The trend and the outliers are parts of a prior being learned. Add {learning}."
             )
@@ -174,12 +200,24 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
 
     @property
     def compares(self) -> bool:
-        """Whether one group's counts bear on another's answer."""
+        """Whether one group's counts bear on another's estimate, rank or flag."""
         return self.learns or self.rank or self.threshold == REST
 
     @property
     def tests(self) -> bool:
         return self.threshold is not None or self.expected is not None
+
+    @property
+    def finds_unusual(self) -> bool:
+        return self.threshold == REST or self.expected is not None
+
+    @property
+    def expected_is_exposure(self) -> bool:
+        return (
+            self.expected is not None
+            and self.expected == self.exposure
+            and self.expected_as in (None, "count")
+        )
 
     @property
     def is_sampled(self) -> bool:

@@ -1,4 +1,4 @@
-"""The summary of `rates`: which groups stand out, or else how far the rates range."""
+"""The summary of `rates`: its order, columns, listing, method and densities."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,26 +6,24 @@ from functools import partial
 import numpy as np
 
 from outof.analyses.analysis import Analysis
+from outof.analyses.rates.answer import answer_of, expectation
 from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
 from outof.checks import Integers
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
+from outof.inference.testing.overdispersion import FEWEST_GROUPS
 from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Columns
 from outof.views.formatting import PLAIN, amount, chance, exact, shortened, significance
-from outof.views.result import Result, Schema, highest, how_many
+from outof.views.result import Result, Schema, highest
 from outof.views.summary import (
-    MOST_FINDINGS,
     MOST_LISTED,
-    NO_ANSWER,
-    Answer,
     Densities,
     Listing,
     Order,
     Summary,
     ends,
 )
-from outof.wording import counted
 
 SCHEMAS = [
     Schema(f"count {size} missing observed mean std lower upper alpha beta", "mean")
@@ -35,8 +33,12 @@ _ROWS_AT_EACH_END = 10
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
-    comparator = Comparator.of(result, analysis.strata if analysis else result.options.get("within"))
-    if comparator.tested:
+    comparator = Comparator.of(result, analysis)
+    if comparator.is_overdispersed and comparator.leading.any():
+        # No p-value above 0 is below e^-745.
+        surest = 1000 * comparator.leading - np.log(np.maximum(result["p_value"], 5e-324))
+        order = Order("unusual first, then by p-value", partial(highest, surest))
+    elif comparator.tested:
         order = Order("flagged first, by p-value", lambda most: highest(-result["p_value"], most))
     else:
         order = Order("the highest first", lambda most: highest(result[comparator.estimate], most))
@@ -45,94 +47,42 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     return Summary(
         name="rates",
         result=result,
-        answer=_answer(comparator, order),
-        columns=_columns(result),
+        answer=answer_of(comparator, order),
+        columns=_columns(comparator),
         order=order,
-        listing=partial(_listing, result),
+        listing=partial(_listing, comparator),
         charts=charts_of(comparator, order),
         densities=partial(_densities, comparator, analysis),
         method=list(_method(result)),
-        applies={"fdr": "flag" in result, "trend": is_learned, "outliers": is_learned},
+        applies={
+            "fdr": "flag" in result,
+            "trend": is_learned,
+            "outliers": is_learned,
+            "exposure": not comparator.has_no_sizes,
+        },
     )
 
 
-def _answer(comparator: Comparator, order: Order) -> Answer:
+def _columns(comparator: Comparator) -> Columns:
     result = comparator.result
-    if not result.known.any():
-        return NO_ANSWER
-    headline, meaning, findings = _flags(comparator, order) if comparator.tested else _range(result)
-    unit = "" if result.size.whole else f" Rates are {result.rate_title.replace('Events', 'events', 1)}."
-    return Answer(headline, meaning + unit, findings)
-
-
-def _range(result: Result) -> Answer:
-    mean, known = result["mean"], how_many(result.known)
-    rows = np.array([np.nanargmax(mean), len(mean) - 1 - np.nanargmin(mean[::-1])])[:known]
-    estimates = result.estimates(rows, "mean", result.scale.show)
-    findings = estimates.sentences(result.interval_title)
-    top, lowest = estimates.shown[0], estimates.shown[-1]
-    limits = "interval" if result.side == "both" else "limit"
-    if known == 1:
-        return Answer(f"The rate is about {top}", f"The {limits} says how far off that may be.", findings)
-    return Answer(
-        f"Rates run from {lowest} to {top} in {known:,} groups",
-        "No group was tested, so none is flagged. Small groups reach the extremes by luck, so read each "
-        f"estimate with its {limits}.",
-        findings,
-    )
-
-
-def _flags(comparator: Comparator, order: Order) -> Answer:
-    result, tested = comparator.result, comparator.tested
-    standard = comparator.centre_name if comparator.standard is not None else "the standard"
-    if isinstance(comparator.standard, float):
-        standard += f" of {result.scale.tick(comparator.standard, 9)}"
-    elif comparator.standard == "rest":
-        standard = "the other groups" + f" with the same {comparator.stratum_name}" * bool(comparator.within)
-    flags, above = how_many(result.flagged), how_many(result.holds("flag", "above"))
-    if not flags:
-        return Answer(
-            f"None of {tested:,} groups stands out" if tested > 1 else "The group does not stand out",
-            f"Luck could explain every difference from {standard}. That does not show that there is none.",
-        )
-    sides = [(above, "higher"), (flags - above, "lower")]
-    which = " and ".join(f"{counted(number, 'is', 'are')} {side}" for number, side in sides if number)
-    return Answer(
-        f"{flags:,} of {counted(tested, 'group')} {'stands' if flags == 1 else 'stand'} out",
-        f"{which} than {standard}, by more than luck explains. On average, {result.false_share} of such "
-        "flags are false. A flag is a reason to look closer, and says nothing of the cause.",
-        _findings(comparator, order.first(min(flags, MOST_FINDINGS))),
-    )
-
-
-def _findings(comparator: Comparator, rows: Integers) -> list[str]:
-    result, show = comparator.result, comparator.result.scale.show
-    if "expected" in result:
-        against = [f", where {_expectation(count)} were expected" for count in result["expected"][rows]]
-    elif comparator.standard == "rest" and comparator.has_all_groups:
-        against = [f", against {show(rate)} overall" for rate in comparator.centres[comparator.strata[rows]]]
-    else:
-        against = [""] * len(rows)
-    parts = zip(result.labels(rows), result.counts(rows), result["observed"][rows], against, strict=True)
-    return [f"{label}: {counts} ({show(rate)}){other}." for label, counts, rate, other in parts]
-
-
-def _expectation(count: float) -> str:
-    return f"{count:,.1f}" if count >= 1 else f"{count:.2g}"
-
-
-def _columns(result: Result) -> Columns:
     show, interval, side = result.scale.show, result.interval_title.capitalize(), result.side
     has_ratio = "ratio" in result
     has_groups = not result.is_original or any(map(result.options.get, ("by", "within", "date")))
     add = Columns(result, has_groups=has_groups)
     add.positions()
-    add.words("flag", "Flag")
-    add.counts(spare=2)
-    add.number("observed", f"Observed{result.per}", show, 6)
-    add.number("mean", f"Estimate{result.per}", show, EXTRA + 1 if has_ratio else ESSENTIAL)
-    add.limits("", interval + " of the rate" * has_ratio, show, DETAIL if has_ratio else ESSENTIAL, side)
-    add.number("expected", "Expected", _expectation, 4)
+    if "unusual" in result:
+        add.words("unusual", "Unusual", ESSENTIAL if comparator.is_overdispersed else DETAIL)
+    add.words("flag", "Flag", 5 if comparator.is_overdispersed and comparator.leading.any() else ESSENTIAL)
+    if comparator.has_no_sizes:
+        add.number("count", "Count", exact, 2)
+        if result["missing"].any():
+            add.number("missing", "Rows set aside", exact, EXTRA)
+    else:
+        add.counts(spare=2)
+        add.number("observed", f"Observed{result.per}", show, 6)
+        add.number("mean", f"Estimate{result.per}", show, EXTRA + 1 if has_ratio else ESSENTIAL)
+        add.limits("", interval + " of the rate" * has_ratio, show, DETAIL if has_ratio else ESSENTIAL, side)
+    add.number("expected", "Expected", expectation, 4)
     add.number("ratio", "Ratio", PLAIN.show)
     add.limits("ratio_", interval, PLAIN.show, side=side)
     add.number("rank", "Rank", exact, 1)
@@ -147,17 +97,25 @@ def _columns(result: Result) -> Columns:
     return add
 
 
-def _listing(result: Result) -> Listing:
-    """Flags lead, those above before those below and the surest first. Then come any ranks."""
-    order = np.argsort(result["rank"], kind="stable") if "rank" in result else np.arange(len(result))
-    flagged = np.flatnonzero(result.flagged)
-    if len(flagged):
-        flagged = flagged[np.lexsort((result["p_value"][flagged], result.holds("flag", "below")[flagged]))]
-        order = np.append(flagged, order[~result.flagged[order]])
-    first = min(max(len(flagged), _ROWS_AT_EACH_END), MOST_LISTED - _ROWS_AT_EACH_END)
-    unseen = min(len(flagged), len(result) - _ROWS_AT_EACH_END) - first
-    lines = ends(order, first, _ROWS_AT_EACH_END, f", {unseen:,} of them flagged" if unseen > 0 else "")
-    return Listing(lines, bars="mean", captions=_method_of_limits(result))
+def _listing(comparator: Comparator) -> Listing:
+    """The leading groups come first, those above before those below and the surest first.
+
+    The others follow by rank, or where the spread is real from high to low, so that its ends are seen.
+    """
+    result, leading = comparator.result, np.flatnonzero(comparator.leading)
+    order: Integers = np.arange(len(result))
+    if "rank" in result:
+        order = np.argsort(result["rank"], kind="stable")
+    elif comparator.is_overdispersed:
+        order = comparator.high_to_low()
+    if len(leading):
+        leading = leading[np.lexsort((result["p_value"][leading], result.holds("flag", "below")[leading]))]
+        order = np.append(leading, order[~comparator.leading[order]])
+    first = min(max(len(leading), _ROWS_AT_EACH_END), MOST_LISTED - _ROWS_AT_EACH_END)
+    unseen = min(len(leading), len(result) - _ROWS_AT_EACH_END) - first
+    remark = f", {unseen:,} of them {'unusual' if comparator.is_overdispersed else 'flagged'}" * (unseen > 0)
+    bars = None if comparator.has_no_sizes else "mean"
+    return Listing(ends(order, first, _ROWS_AT_EACH_END, remark), bars, captions=_method_of_limits(result))
 
 
 def _method_of_limits(result: Result) -> list[str]:
@@ -185,6 +143,12 @@ def _method(result: Result) -> Iterator[str]:
             "procedure allows for the number of groups tested. A q-value is the lowest false discovery rate "
             "that flags a group."
         )
+    if "unusual" in result:
+        yield (
+            "A flagged group is unusual if it also lies beyond the ordinary spread between groups "
+            "(overdispersion), whether true rates follow a Beta or a logit-normal distribution. That spread "
+            f"is estimated without the outliers, from {FEWEST_GROUPS} groups or more."
+        )
     if "rank" in result:
         yield "Rank 1 is the highest. The likely ranks allow for the doubt about every group."
 
@@ -204,6 +168,8 @@ def _densities(comparator: Comparator, analysis: Analysis | None) -> Densities |
         remark = "The upright line is as expected."
         return common("ratio", "Rate over expected rate", PLAIN, remark, 1.0, comparator.expected_rate)
     of_rate = partial(common, "mean", result.rate_title, result.scale)
+    if comparator.has_no_sizes:
+        return common("mean", "Rate over expected rate", PLAIN, "The upright line is as expected.", 1.0)
     if "expected" in result:
         remark = "The upright line is the expected rate. The ratio's own limits come from an exact test."
         return of_rate(remark, comparator.expected_rate)

@@ -36,7 +36,7 @@ def rates(
     method: Method = "equal-tailed",
     side: Side = "both",
     within: str | Sequence[str] | None = None,
-    trend: bool = True,
+    trend: bool | None = None,
     outliers: bool = True,
     threshold: float | Literal["rest"] | None = None,
     fdr: float = 0.05,
@@ -68,9 +68,9 @@ def rates(
         (count / total), the posterior's `mean` and `std`, the limits `lower` and `upper`, and the shapes
         `alpha` and `beta`. With `forecast`, also the limits of the next count, `next_lower` and `next_upper`.
         A learned prior adds `prior_mean` and `prior_strength`. `threshold` and `expected` add `p_value`,
-        `q_value`, `flag` and, if a prior was stated or learned, `p_above`. `expected` adds itself and
-        `ratio`, and `rank` itself, the last two with `_lower` and `_upper`. `weight` and `cluster` add
-        `effective_count` and `effective_total`.
+        `q_value`, `flag` and, if a prior was stated or learned, `p_above`. `"rest"` and `expected` add
+        `unusual`. `expected` adds itself and `ratio`, and `rank` itself, the last two with `_lower` and
+        `_upper`. `weight` and `cluster` add `effective_count` and `effective_total`.
 
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.

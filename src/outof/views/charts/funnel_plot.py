@@ -7,8 +7,8 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.views.charts import marks
-from outof.views.charts.forest_plot import FLAG_LOOKS, point_looks
-from outof.views.charts.marks import BLUE, GREY, INK, Chart, Spec, layer, number, records
+from outof.views.charts.forest_plot import FLAG_LOOKS, Looks, point_looks
+from outof.views.charts.marks import BLUE, GREY, INK, ORANGE, Chart, Spec, layer, number, records
 from outof.views.formatting import Scale, shortened
 from outof.views.result import highest, how_many
 from outof.wording import counted
@@ -22,7 +22,8 @@ _LONGEST_TIP = 80
 class Cloud(NamedTuple):
     """Every group's place, and the axes. Without tests there is no `p_value`, and nothing is `flagged`.
 
-    `describe` gives the labels, the counts in words and the states of any rows.
+    `describe` gives the labels, the counts in words and the states of any rows. `word` is what the flagged
+    are called, and the last of the `looks` is that of the others.
     """
 
     size: FloatArray
@@ -33,6 +34,8 @@ class Cloud(NamedTuple):
     size_title: str
     rate_title: str
     scale: Scale
+    word: str = "flagged"
+    looks: Looks = FLAG_LOOKS
 
 
 def size_range(size: FloatArray) -> tuple[float, float]:
@@ -48,22 +51,26 @@ def funnel_plot(
     limits: Mapping[str, FloatArray],
     most_points: int,
 ) -> Chart:
-    """`limits` holds by name a dashed pair of curves at `sizes`, and perhaps a solid pair."""
+    """`limits` holds by name a dashed pair of curves at `sizes`, then any solid pair and wider pair."""
     size, rate, flagged = cloud.size[rows], cloud.rate[rows], cloud.flagged[rows]
-    bottom, top = _rate_range(rate, flagged, centre, 1.0 if cloud.scale.is_percent else np.inf)
+    # The outermost curves are in view at least where they are narrowest.
+    ends = list(limits.values())[-1][:, -1]
+    shown = np.append(rate, ends[np.isfinite(ends)] if len(limits) > 2 else [])
+    needed = np.append(flagged, np.ones(len(shown) - len(rate), bool))
+    bottom, top = _rate_range(shown, needed, centre, 1.0 if cloud.scale.is_percent else np.inf)
     x = marks.logarithmic("x", f"{cloud.size_title} (log scale)", *size_range(size))
     y = number(
         "y", cloud.rate_title, cloud.scale, {"tickCount": 5}, domain=[bottom, top], nice=False, zero=False
     )
     about = counted(len(rows), "group") + (
-        "." if cloud.p_value is None else f", {how_many(flagged):,} flagged."
+        "." if cloud.p_value is None else f", {how_many(flagged):,} {cloud.word}."
     )
     drawn, layers = np.full(len(rows), len(rows) <= most_points), []
     if not drawn.all():
         if cloud.p_value is not None:
             drawn[highest(-cloud.p_value[rows], most_points, flagged)] = True
         layers.append(_cells(size[~drawn], rate[~drawn], size_range(size), (bottom, top)))
-        some = "the surest flags" if np.any(flagged & ~drawn) else "the flagged"
+        some = f"the surest of the {cloud.word}" if np.any(flagged & ~drawn) else f"the {cloud.word}"
         about += f" Only {some} are points; {how_many(~drawn):,} others" if drawn.any() else " They"
         about += " are counted in cells, darker for more."
     if beyond := how_many(rate > top):
@@ -97,27 +104,29 @@ def _curves(sizes: FloatArray, limits: Mapping[str, FloatArray], x: Spec, y: Spe
         for row in records(x=sizes, y=rates)
     ]
     key: Spec = {"symbolType": "stroke", "symbolSize": 600, "symbolStrokeWidth": 1.3}
-    stroke, dash = (marks.kinds(list(limits), looks, **key) for looks in ([GREY, INK], [[4, 3], [1, 0]]))
+    stroke, dash = (
+        marks.kinds(list(limits), looks, **key) for looks in ([GREY, INK, ORANGE], [[4, 3], [1, 0], [10, 2]])
+    )
     line = {"type": "line", "strokeWidth": 1.2, "clip": True, "aria": False}
     return layer(data, line, x=x, y=y, stroke=stroke, strokeDash=dash, detail=marks.text("side"))
 
 
 def _points(cloud: Cloud, rows: Integers, top: float) -> Spec:
-    labels, counts, states = cloud.describe(rows)
+    (labels, counts, states), unmarked = cloud.describe(rows), list(cloud.looks)[-1]
     data = records(
         row=rows,
         x=cloud.size[rows],
         y=np.minimum(cloud.rate[rows], top),
-        kind=states or ["Not flagged"] * len(rows),
+        kind=states or [unmarked] * len(rows),
         label=[shortened(label, _LONGEST_TIP) for label in labels],
         details=counts,
         shown=map(cloud.scale.show, cloud.rate[rows]),
     )
-    plain, few = "datum.kind == 'Not flagged'", len(rows) < 60
+    plain, few = f"datum.kind == '{unmarked}'", len(rows) < 60
     dot = {"type": "point", "filled": True, "size": {"expr": f"{plain} ? {60 if few else 18} : 110"}}
     dot |= {"opacity": {"expr": f"{plain} ? {0.8 if few else 0.45} : 1"}, "aria": few}
     tooltip = marks.tips({"label": "title", "details": "From", "shown": "Observed"})
-    looks = point_looks([*states, "Not flagged"], FLAG_LOOKS)
+    looks = point_looks([*states, unmarked], cloud.looks)
     return layer(data, dot, x=number("x"), y=number("y"), tooltip=tooltip, **looks)
 
 
