@@ -37,6 +37,8 @@ class Option:
     names: Names
     # The values of a field whose type is a Literal.
     choices: Sequence[str] = ()
+    # Whether it is a switch that may also be left out, which then means neither on nor off.
+    has_three_states: bool = False
 
 
 def declare(
@@ -111,7 +113,10 @@ def declarations(group: type[Options]) -> dict[str, Option]:
     """A group's options by name, in the order of their sections."""
     if group not in _DECLARED:
         found = {
-            each.name: replace(each.metadata[Option], choices=_choices(each.type)) for each in fields(group)
+            each.name: replace(
+                each.metadata[Option], choices=_choices(each.type), has_three_states=each.type == bool | None
+            )
+            for each in fields(group)
         }
         _DECLARED[group] = dict(sorted(found.items(), key=lambda item: SECTIONS.index(item[1].section)))
     return _DECLARED[group]

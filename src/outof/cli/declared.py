@@ -66,8 +66,8 @@ def declared(group: type[Options], *names: str) -> Callable[[Command], Command]:
 def _settings(name: str, option: Option, known: Collection[str]) -> tuple[list[str], dict[str, Any]]:
     flag, default = "--" + name.replace("_", "-"), option.default
     settings: dict[str, Any] = {"help": _in_command_spelling(option.help, known)}
-    if isinstance(default, bool):
-        return [f"{flag}/--no-{flag[2:]}" if default else flag], settings | {
+    if isinstance(default, bool) or option.has_three_states:
+        return [f"{flag}/--no-{flag[2:]}" if default is not False else flag], settings | {
             "is_flag": True,
             "default": default,
         }
