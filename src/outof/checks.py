@@ -1,6 +1,7 @@
 """The checks on counts, shapes and levels that every layer shares."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from types import EllipsisType
 from typing import Any, Literal, TypeAlias
 
@@ -72,6 +73,17 @@ def common_shape(**arrays: Numbers | Integers) -> tuple[int, ...]:
         raise InputError(f"The arrays do not line up: {listed}. Give one value per group in each.") from None
 
 
+def require_aligned(**given: object) -> None:
+    """pandas pairs Series by label, and NumPy by position. Where those differ, neither is safe."""
+    series = [(name, value.index) for name, value in given.items() if hasattr(value, "iloc")]  # type: ignore[attr-defined]
+    for (first, index), (second, other) in pairwise(series):
+        if not index.equals(other):
+            raise InputError(
+                f"{first} and {second} are pandas objects with different indexes. To pair them by label, "
+                f"pass {second}.reindex({first}.index); to pair them by position, {second}.to_numpy()."
+            )
+
+
 class _Shown(float):
     """A number in a message: in full unless the message says otherwise, and whole numbers without a point."""
 
@@ -125,6 +137,7 @@ def as_counts(count: ArrayLike, total: ArrayLike | None) -> tuple[Floats, Floats
     """Counts out of totals, as doubles."""
     k, n = as_count("count", count), as_count("total", total)
     if type(k) is not float or type(n) is not float or k > n:
+        require_aligned(count=count, total=total)
         common_shape(count=k, total=n)
         message = "count is {k} but total is {n}. A count cannot exceed its total; are they swapped?"
         require(k <= n, message, k=k, n=n)
@@ -142,6 +155,7 @@ def as_exposure(values: ArrayLike | None) -> Floats:
 def as_events(count: ArrayLike, exposure: ArrayLike | None) -> tuple[Floats, Floats]:
     """Counts of events and their exposures, as doubles."""
     k, t = as_count("count", count), as_exposure(exposure)
+    require_aligned(count=count, exposure=exposure)
     common_shape(count=k, exposure=t)
     require((t > 0) | (k == 0), "count is {k} but exposure is 0. Events need some exposure.", k=k)
     return k, t

@@ -3,7 +3,8 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -52,7 +53,7 @@ def option(name: str, value: str | bool | None = None) -> str:
     """An option as the user would type it: `--missing zero` or `missing="zero"`."""
     if _IN_COMMAND.get():
         flag = ("--no-" if value is False else "--") + name.replace("_", "-")
-        return f"{flag} {value}" if isinstance(value, str) else flag
+        return f"{flag} {_for_shell(value) if ' ' in value else value}" if isinstance(value, str) else flag
     if value is None:
         return f"{name}="
     return f"{name}={json.dumps(value) if isinstance(value, str) else value}"
@@ -60,9 +61,26 @@ def option(name: str, value: str | bool | None = None) -> str:
 
 def selection(name: str, column: object, label: str) -> str:
     """An option that picks rows, ready to paste: `--drop ward=Total` or `drop={"ward": "Total"}`."""
+    return selections(name, {str(column): [label]})
+
+
+def selections(name: str, labels: Mapping[str, Sequence[str]], most: int = 1) -> str:
+    """The same for several columns, with up to `most` labels of each."""
+    shown = {column: some[:most] for column, some in labels.items()}
+    more = sum(len(some[most:]) for some in labels.values())
     if _IN_COMMAND.get():
-        return printable(f"--{name} {shlex.quote(f'{column}={label}')}")
-    return printable(f"{name}={json.dumps({column: label}, ensure_ascii=False)}")
+        pairs = (f"{column}={label}" for column, some in shown.items() for label in some)
+        text = " ".join(f"--{name} {_for_shell(pair)}" for pair in pairs)
+    else:
+        given = {column: some if len(some) > 1 else some[0] for column, some in shown.items()}
+        text = f"{name}={json.dumps(given, ensure_ascii=False)}"
+    return printable(text) + (f" (and {counted(more, 'more label')} like these)" if more else "")
+
+
+def _for_shell(word: str) -> str:
+    """Windows' prompt takes single quotes for part of the word."""
+    safe = shlex.quote(word)
+    return '"' + word.replace('"', '""') + '"' if sys.platform == "win32" and safe != word else safe
 
 
 def printable(text: str) -> str:

@@ -80,7 +80,7 @@ def test_trimmed_pandas_labels_keep_their_type(dtype):
 def test_declared_orders_are_kept(cells):
     labels, order = ["high", "low", "high"], ["low", "unused", "high"]
     tables = [
-        pd.DataFrame({"key": pd.Categorical(labels, order), "k": 1, "n": 2}),
+        pd.DataFrame({"key": pd.Categorical(labels, order, ordered=True), "k": 1, "n": 2}),
         pl.DataFrame({"key": pl.Series(labels, dtype=pl.Enum(order)), "k": 1, "n": 2}),
         duckdb.sql(f"SELECT unnest({labels})::ENUM{tuple(order)} AS key, 1 AS k, 2 AS n"),
     ]

@@ -111,9 +111,6 @@ def to_arrow(series: Series) -> pa.Array:
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return pa.array([None if blank else str(cell) for cell, blank in cells], pa.large_string())
-    # pandas sorts even an unordered categorical in the order of its categories.
-    if pa.types.is_dictionary(column.type) and series.implementation.is_pandas_like():
-        return as_ordered(column)
     return column
 
 
@@ -144,7 +141,9 @@ def same_kind(column: pa.Array, like: Series) -> Series:
             return series.cast(nw.Enum(column.dictionary.to_pylist()))
         return series.cast(like.dtype) if like.dtype == nw.Categorical else series
     pandas = like.implementation.to_native_namespace()
-    if pa.types.is_dictionary(column.type):
+    if pa.types.is_dictionary(column.type) and isinstance(native.dtype, pandas.ArrowDtype):
+        values = pandas.arrays.ArrowExtensionArray(column)
+    elif pa.types.is_dictionary(column.type):
         codes = column.indices.cast(pa.int64()).fill_null(-1).to_numpy()
         values = pandas.Categorical.from_codes(codes, column.dictionary.to_pandas(), native.cat.ordered)
     elif column.type == old.type and hasattr(native.dtype, "__from_arrow__"):

@@ -10,7 +10,7 @@ from outof.wording import did_you_mean, listed, quoted
 
 Name = TypeVar("Name", bound=Hashable)
 # Three zeros are left alone, since 2.000 may be two thousand.
-_WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+)\.(?:0{1,2}|0{4,})")
+WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+)\.(?:0{1,2}|0{4,})")
 
 
 def _is_column(given: object) -> bool:
@@ -42,7 +42,7 @@ def matches(wanted: object, names: Sequence[Name]) -> list[Name]:
 
 def without_point(label: str) -> str:
     """`2` for `2.0`, which is how a column of whole numbers is saved once it has held a blank."""
-    whole = _WHOLE_AS_FLOAT.fullmatch(label)
+    whole = WHOLE_AS_FLOAT.fullmatch(label)
     return whole[1] if whole else label
 
 

@@ -1,18 +1,20 @@
 """The first step of every table function: the caller's table, its chosen rows and their periods."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
 from outof.data.clean.filters import filtered
+from outof.data.clean.merging import merged
 from outof.data.engines.lazy import LazyTable
 from outof.data.names import find_column, matches
-from outof.data.options import TableOptions
-from outof.data.sources import Source, as_source
+from outof.data.options import InvalidRows, TableOptions
+from outof.data.sources import File, Source, as_source
 from outof.errors import InputError
 from outof.notes import note
 from outof.options import declarations
 from outof.parsing import TypedNumber
-from outof.wording import quoted
+from outof.wording import option, quoted
 
 AnyOptions = TypeVar("AnyOptions", bound=TableOptions)
 
@@ -27,6 +29,9 @@ def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
         # A slip in a name is refused before any row is read.
         for name in needed:
             _find(source, name)
+    _refuse_copies(source.origin.files, options)
+    for name in options.merge_labels:
+        source = merged(source, _find(source, name), {})
     # A row that is dropped needs no date. The period can be chosen only once it is there.
     made = [] if options.period is None or matches(options.period, source.names) else [options.period]
     source = filtered(source, _chosen(options, made, others=True))
@@ -39,10 +44,43 @@ def open_table(table: object, options: AnyOptions) -> tuple[Source, AnyOptions]:
     return source, options.changed(spelled)
 
 
-def open_previous(previous: Source, options: TableOptions, keys: Sequence[str]) -> Source:
+def open_previous(
+    previous: Source, options: TableOptions, keys: Sequence[str], today: Source | None = None
+) -> Source:
     """The chosen rows of an earlier result, whose periods a spreadsheet may have spelled anew."""
     source = _with_periods(previous.with_index(), options.period, options)
+    if today is not None:
+        _refuse_copies([*today.origin.files, *previous.origin.files], options)
+        for name, spellings in today.spellings.items():
+            for column in matches(name, source.names):
+                source = merged(source, column, spellings)
     return filtered(source, _chosen(options, keys), may_lack=True)
+
+
+def refuse_same_table(table: object, previous: object, options: TableOptions) -> None:
+    if table is previous and not _allows_overlap(options):
+        raise InputError(
+            f"The table is also given as {option('previous')}, so its cases would count twice. Give the new "
+            "rows as the table, and the result of the earlier ones as that."
+        )
+
+
+def _allows_overlap(options: TableOptions) -> bool:
+    return isinstance(options, InvalidRows) and options.allow_totals
+
+
+def _refuse_copies(files: Sequence[File], options: TableOptions) -> None:
+    alike = Counter(file.fingerprint for file in files)
+    seen: dict[Hashable, File] = {}
+    for file in () if _allows_overlap(options) else files:
+        digest = file.digest() if alike[file.fingerprint] > 1 else None
+        if digest and (first := seen.setdefault((file.fingerprint, digest), file)) is not file:
+            fault = "is given twice" if first.name == file.name else f"holds the same rows as {first.name}"
+            way_out = f", or pass {option('allow_totals', True)} if the cases differ"
+            raise InputError(
+                f"{file.name} {fault}, so its cases would count twice. "
+                f"Give it once{way_out * isinstance(options, InvalidRows)}."
+            )
 
 
 def _numbers_that_are_names(source: Source, options: TableOptions) -> dict[str, str]:

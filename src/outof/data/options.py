@@ -68,6 +68,11 @@ class TableOptions(Options):
     date_order: DateOrder | None = declare(DATES, "Day or month first, where 01/02/2024 could be either.")
     drop: Mapping[str, Sequence[str]] = _rows("drop", "The rows to leave out, by one or more labels.")
     keep: Mapping[str, Sequence[str]] = _rows("keep", "The only rows to use, in the form of `drop`.")
+    merge_labels: list[str] = columns(
+        "The columns in which labels that look alike, such as 0001 and 1 or Hip and hip, are one.",
+        UNTIDY,
+        "columns",
+    )
     decimal: DecimalMark | None = declare(UNTIDY, "The decimal mark of text, where 2.000 could be either.")
 
     def check(self) -> None:
@@ -96,7 +101,9 @@ class TableOptions(Options):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class InvalidRows(Options):
-    allow_totals: bool = declare(ROWS, "Accept rows that look like totals of other rows.", False)
+    allow_totals: bool = declare(
+        ROWS, "Accept rows that look like totals of others, or otherwise seem to overlap.", False
+    )
     skip_invalid: bool = declare(UNTIDY, "Set impossible rows aside, instead of refusing them.", False)
 
 

@@ -1,7 +1,7 @@
 """A table of input, of any kind, with its name and where it came from."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -17,11 +17,26 @@ from outof.errors import InputError
 from outof.notes import Note
 
 
+class File(NamedTuple):
+    """One of the files that a table was read from, for the rules that judge each on its own evidence."""
+
+    name: str
+    # Between the cells of a text file, and otherwise empty.
+    separator: str
+    # A column's distinct cells in this file, as text.
+    labels: Callable[[str], pa.Array]
+    # Equal for any two files that could be copies.
+    fingerprint: Hashable
+    # A hash of all its content, or None if it holds so little that another may be the same by chance.
+    digest: Callable[[], bytes | None]
+
+
 class Origin(NamedTuple):
     """How a table was read, in words that a page may show. A stream's notes come as its rows do."""
 
     options: Mapping[str, object]
     notes: Sequence[Note]
+    files: Sequence[File] = ()
 
 
 # Of the tables that `read` returned.
@@ -44,6 +59,8 @@ class Source:
     # Whether a note is worth such a search, which may read the whole stream again. A refusal always is.
     searched_for_notes: bool = False
     origin: Origin = field(default=Origin({}, ()))
+    # For each column whose look-alike labels were merged: the spelling that each plain form was given.
+    spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:

@@ -105,9 +105,10 @@ def test_numbers_are_read_per_column(texts, expected):
     assert totals(texts) == expected
 
 
-def test_points_taken_for_thousands_get_a_note():
-    with pytest.warns(Note, match="read as 1234"):
-        assert totals(["1.234", "56"]) == [1234, 56]
+def test_a_point_is_not_taken_for_thousands_unasked():
+    with pytest.raises(InputError, match="decimal="):
+        totals(["1.234", "56"])
+    assert totals(["1.234", "56"], decimal=",") == [1234, 56]
 
 
 def test_a_column_that_reads_two_ways_needs_decimal():

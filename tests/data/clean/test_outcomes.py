@@ -57,8 +57,10 @@ def test_an_event_that_matches_none_of_several_labels_is_a_slip():
 
 
 def test_a_day_without_the_event_still_counts():
+    with pytest.raises(InputError, match="allow_no_event"):
+        sums(["Deceased", "Deceased"], event="died")
     with pytest.warns(Note, match="Every count is 0"):
-        assert sums(["lived", "lived"], event="died") == (0, 2, 0)
+        assert sums(["lived", "lived"], event="died", allow_no_event=True) == (0, 2, 0)
     earlier = pa.table({"count": [1], "total": [5]})
     with pytest.warns(Note, match="Every count is 0"):
         assert sums(["home", "transferred"], event="died", previous=earlier) == (1, 7, 0)

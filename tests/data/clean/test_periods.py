@@ -117,7 +117,7 @@ def test_one_date_settles_the_order():
     [
         (["2024-01-01", "2023-02-29"], {}, r'row 1 .*"2023-02-29", which is not a date'),
         (["Total"], {}, "not a date.*\n.*drop="),
-        (["Jan-24"], {}, "not a date"),
+        (["Jan 24"], {}, "not a date"),
         (["13:05"], {}, "not a date"),
         ([7], {}, "not a date"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], {}, '"01/15/2024".*day first, as other rows have it'),

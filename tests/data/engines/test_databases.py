@@ -76,6 +76,7 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
     )
     for module in ("analyses.slices.feature_choice", "data.clean.periods"):
         monkeypatch.setattr(f"outof.{module}._FIRST_ROWS", 10)
+    monkeypatch.setattr("outof.data.clean.totals.FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])
     for column in ("n", "typed"):
         assert rates(table, **COUNTS | {"total": column}, drop={"ward": 2})["total"][0].as_py() == total

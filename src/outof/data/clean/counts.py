@@ -192,8 +192,8 @@ def _read_outcomes(rows: Rows, name: str, options: CountColumns, continuing: boo
         )
     if event is not None and others and wanted not in seen and not {wanted, *others} <= {0.0, 1.0}:
         absent = rows.source.name + f": no row has the event {quoted(event)}; {column}."
-        # One label alone, or one more day's rows, may well lack the event. Otherwise it is a slip.
-        is_slip = len(others) > 1 and (not continuing or nearest(event, list(others.values())))
+        # One more day's rows may well lack the event. Otherwise it is a slip.
+        is_slip = not continuing or nearest(event, list(others.values()))
         if is_slip and not options.allow_no_event:
             raise InputError(
                 f"{absent}\nPass one of those as {option('event')}. If the label is right and it has not "

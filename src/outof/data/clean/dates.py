@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -76,11 +77,16 @@ def read_date(cell: str) -> Reading:
         return _plainly(*found.groups())
     if found := re.fullmatch(r"((?:19|20)\d\d)(\d\d)", cell):
         return _plainly(found[1], found[2], "1", "month")
-    letters = "".join(c for c in unicodedata.normalize("NFD", cell) if not unicodedata.combining(c))
-    words = re.findall(
-        r"[0-9]+|[^\W0-9]+|[^\s,./'-]", _FILLER.sub(" ", unicodedata.normalize("NFC", letters))
-    )
+    # A spreadsheet shows January 2025 as Jan-25. With a space between, 25 would be the day.
+    if (found := re.fullmatch(r"([^\W\d]+)\.?(?:-| ?')(\d\d)", cell)) and _month(_unaccented(found[1])):
+        return _plainly(found[2], _unaccented(found[1]), "1", "month")
+    words = re.findall(r"[0-9]+|[^\W0-9]+|[^\s,./'-]", _FILLER.sub(" ", _unaccented(cell)))
     return _by_shape("".join(map(_shape, words)), words)
+
+
+def _unaccented(text: str) -> str:
+    letters = (c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
+    return unicodedata.normalize("NFC", "".join(letters))
 
 
 def _shape(word: str) -> str:
@@ -125,8 +131,8 @@ def _plainly(year: str, month: str, day: str, span: str = "day") -> Reading:
 
 
 def _day(year: str, month: str, day: str) -> date | None:
-    # As in POSIX, a year of two digits lies from 1969 to 2068.
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    # As in X.509 certificates, a year of two digits lies from 1950 to 2049.
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 50 else 2000
     try:
         return (
             date(century + int(year), int(month) if month.isdecimal() else _month(month) or 0, int(day))
@@ -138,9 +144,17 @@ def _day(year: str, month: str, day: str) -> date | None:
 
 
 def period_starts(
-    texts: list[str | None], period: str, date_order: str | None, report: Report, column: str
+    texts: list[str | None],
+    period: str,
+    date_order: str | None,
+    report: Report,
+    column: str,
+    files: Iterable[Mask] = (),
 ) -> pa.Array:
-    """The first day of each text's period. `report` quotes the rows of some texts, each with its fault."""
+    """The first day of each text's period. `report` quotes the rows of some texts, each with its fault.
+
+    If they come from several `files`, those say which texts each holds.
+    """
     cells = list(map(plain, texts))
     readings = list(map(read_date, cells))
     known = np.array([cell not in BLANKS and cell != "nat" for cell in cells], bool)
@@ -165,8 +179,11 @@ def period_starts(
     starts = _first_days(days[order], period)
     if date_order is None:
         _refuse_year_first(readings, days[order], report)
-        if order == "dmy" and not unfit["mdy"].any():
-            _refuse_ambiguous(known & (starts != _first_days(days["mdy"], period)), days, report)
+        other = "mdy" if order == "dmy" else "dmy"
+        in_doubt = known & ~unfit[other] & (starts != _first_days(days[other], period))
+        for own in chain([known], files) if in_doubt.any() else ():
+            if not (own & unfit[other]).any():
+                _refuse_ambiguous(own & in_doubt, days, report)
     for assumed in sorted({each.assumed for each in readings if each.assumed}):
         found = days[order][[each.assumed == assumed for each in readings]]
         template = "{column} holds numbers, which were read as {assumed}: {first} to {last}."
@@ -193,8 +210,8 @@ def _refuse_ambiguous(in_doubt: Mask, days: dict[str, Days], report: Report) -> 
     if in_doubt.any():
         fault = report(in_doubt, lambda at: f"which is {days['dmy'][at]} or {days['mdy'][at]}")
         raise InputError(
-            f"{fault}\nNo date in the column shows which comes first. Pass {option('date_order', 'dmy')} "
-            f"for the day or {option('date_order', 'mdy')} for the month."
+            f"{fault}\nNo date in that column of the same file or table shows which comes first. "
+            f"Pass {option('date_order', 'dmy')} for the day or {option('date_order', 'mdy')} for the month."
         )
 
 

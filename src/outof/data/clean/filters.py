@@ -84,9 +84,9 @@ def _named(
     if others := sorted(set(alike) - found):
         template = (
             "{table}: {column:q} also has {labels:q}, which {option:option} does not match, since leading "
-            "zeros and decimals count. Name each spelling that you mean."
+            "zeros and decimals count. Name each spelling that you mean, or pass {merge:option}."
         )
-        note("unmatched_spellings", template, labels=others, **about)
+        note("unmatched_spellings", template, labels=others, merge=("merge_labels", str(column)), **about)
     return np.array([text in found for text in texts], bool)
 
 

@@ -8,15 +8,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from outof.data.arrays import as_text, decoded, distinct, is_ascii, is_text, text_bytes, without_nan
+from outof.data.arrays import (
+    as_text,
+    decoded,
+    distinct,
+    holds_any,
+    is_ascii,
+    is_text,
+    text_bytes,
+    without_nan,
+)
+from outof.data.names import WHOLE_AS_FLOAT
+from outof.errors import InputError
 from outof.notes import note
-from outof.wording import listed, quoted
+from outof.wording import listed, option, quoted
 
 # Every kind of space, since Arrow's and DuckDB's own trimming keeps some, and the invisible padding that
 # exports leave: NUL, the zero-width space and a stray byte-order mark.
 _PADDING = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\x00\u200b\ufeff" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
+# Raised digits after a word, or daggers. One star is left alone after a single letter, as in the grade A*.
+_FOOTNOTED = "(\\pL{3}|\\)) ?[\u00b9\u00b2\u00b3\u2070-\u2079*\u2020\u2021]+$"
+_ALIKE = "labels that differ only in case, zeros, a last point, a footnote mark or the kind of space"
 
 
 def tidy(text: pa.Array) -> pa.Array:
@@ -61,43 +75,62 @@ def _normalised(text: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
 
 def note_look_alikes(name: str, labels: pa.Array, *, all_distinct: bool) -> None:
     """Point out labels that are separate groups only through case, leading zeros or a like slip of typing."""
+    if sets := _look_alikes(labels, all_distinct):
+        template = (
+            "{column:q} has " + _ALIKE + ": {sets}. Each is its own group; to pool them, pass {merge:option}."
+        )
+        note("look_alike_labels", template, column=name, sets=sets, merge=("merge_labels", str(name)))
+
+
+def refuse_look_alikes(name: str, labels: pa.Array) -> None:
+    """For a column whose few labels are compared, where one that was split in two changes the answer."""
+    if sets := _look_alikes(labels, all_distinct=False):
+        raise InputError(
+            f"{quoted(name)} has {_ALIKE}: {sets}.\nPass {option('merge_labels', str(name))} to pool them. "
+            "If they do differ, rename them."
+        )
+
+
+def _look_alikes(labels: pa.Array, all_distinct: bool) -> str:
     labels = decoded(labels)
     if not is_text(labels):
-        return
+        return ""
     labels = (labels if all_distinct else labels.unique()).drop_null()
-    plain = _without_slips(labels)
-    if plain is None:
-        return
-    meanings, group_of_label = distinct(plain)
+    if not _may_look_alike(labels):
+        return ""
+    meanings, group_of_label = distinct(without_slips(labels))
     if len(meanings) == len(labels):
-        return
+        return ""
     shared = np.flatnonzero(np.bincount(group_of_label) > 1)
     sets = (
         " / ".join(map(quoted, sorted(labels.filter(group_of_label == group).to_pylist())[:4]))
         for group in shared
     )
-    template = (
-        "{column:q} has labels that differ only in case, leading zeros, a last point or the kind of space: "
-        "{sets}. Each is its own group; to pool them, spell them alike."
-    )
-    note("look_alike_labels", template, column=name, sets=listed(sets, len(shared), most=3))
+    return listed(sets, len(shared), most=3)
 
 
-def _without_slips(labels: pa.Array) -> pa.Array | None:
-    """The labels as a reader would take them, or None where that plainly cannot make two of them equal."""
+def without_slips(labels: pa.Array) -> pa.Array:
+    """Tidy labels as a reader would take them."""
+    if not is_ascii(labels) or holds_any(labels, "*"):
+        labels = pc.replace_substring_regex(labels, _FOOTNOTED, r"\1")
+    plain = pc.ascii_lower(labels) if is_ascii(labels) else pc.utf8_lower(_normalised(labels, "NFKC"))
+    if holds_any(plain, "."):
+        plain = pc.ascii_rtrim(pc.replace_substring_regex(plain, f"^{WHOLE_AS_FLOAT.pattern}$", r"\1"), ".")
+    return pc.ascii_ltrim(plain, "0")
+
+
+def _may_look_alike(labels: pa.Array) -> bool:
+    """A quick look at the bytes. False is certain."""
     data, offsets = text_bytes(labels)
     if not len(data):
-        return None
-    zeros, points = (data[offsets[:-1]] == ord("0")).any(), (data[offsets[1:] - 1] == ord(".")).any()
-    if not is_ascii(labels):
-        plain = pc.utf8_lower(_normalised(labels, "NFKC"))
-    elif _has_letter_in_both_cases(data):
-        plain = pc.ascii_lower(labels)
-    elif points or (zeros and np.ptp(np.diff(offsets))):
-        plain = labels
-    else:
-        return None
-    return pc.ascii_rtrim(pc.ascii_ltrim(plain, "0"), ".") if zeros or points else plain
+        return False
+    first, last = data[offsets[:-1]], data[offsets[1:] - 1]
+    return bool(
+        not is_ascii(labels)
+        or ((last == ord(".")) | (last == ord("*"))).any()
+        or (np.ptp(np.diff(offsets)) and ((first == ord("0")).any() or b".0" in data.tobytes()))
+        or _has_letter_in_both_cases(data)
+    )
 
 
 def _has_letter_in_both_cases(data: NDArray[np.uint8]) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outof.checks import Mask
-from outof.data.arrays import as_text, decoded, distinct, holds_any, is_text
+from outof.data.arrays import as_mask, as_text, decoded, distinct, holds_any, is_text
 from outof.data.clean.dates import period_starts
 from outof.data.engines.dataframes import without_time
 from outof.data.engines.lazy import MEMBERS, UNIX_TIME, Lazy, LazyTable
@@ -64,11 +64,11 @@ def _spellings(examples: pa.Array) -> dict[str, bool]:
 
 def _row_starts(rows: Rows, name: str, period: str, order: str | None) -> pa.Array:
     cells, positions = distinct(_as_days(rows, name))
-    texts = as_text(cells)
-    shorter = nw.from_native(pa.table({"cell": texts})).select(
-        cell=without_time(nw.col("cell"), **_spellings(texts))
+    days, day_of_cell = distinct(_without_times(as_text(cells)))
+    files = rows.source.origin.files
+    in_files = (
+        as_mask(pc.is_in(days, _without_times(file.labels(name)))) for file in files if len(files) > 1
     )
-    days, day_of_cell = distinct(column_of(shorter, "cell"))
 
     def report(faulty: Mask, fault: Callable[[int], str]) -> str:
         day_of_row = day_of_cell[positions]
@@ -77,8 +77,15 @@ def _row_starts(rows: Rows, name: str, period: str, order: str | None) -> pa.Arr
             lambda row: f"{quoted(name)} is {rows.cell(name, row)}, {fault(day_of_row[row])}",
         )
 
-    starts = period_starts(days.to_pylist(), period, order, report, rows.source.name + f": {quoted(name)}")
+    starts = period_starts(
+        days.to_pylist(), period, order, report, rows.source.name + f": {quoted(name)}", in_files
+    )
     return starts.take(day_of_cell).take(positions)
+
+
+def _without_times(texts: pa.Array) -> pa.Array:
+    shorter = without_time(nw.col("cell"), **_spellings(texts))
+    return column_of(nw.from_native(pa.table({"cell": texts})).select(cell=shorter), "cell")
 
 
 def _as_days(rows: Rows, name: str) -> pa.Array:
@@ -96,4 +103,15 @@ def _as_days(rows: Rows, name: str) -> pa.Array:
             column = column.cast(pa.timestamp("us"))
     if not pa.types.is_timestamp(column.type):
         return column
-    return (pc.local_timestamp(column) if column.type.tz else column).cast(pa.date32())
+    return _local_days(column) if column.type.tz else column.cast(pa.date32())
+
+
+def _local_days(times: pa.Array) -> pa.Array:
+    try:
+        return pc.local_timestamp(times).cast(pa.date32())
+    except pa.ArrowInvalid:
+        # On Windows, Arrow may find no time zones, though Python does. Days start on a quarter of an hour.
+        in_utc = times.cast(pa.timestamp(times.type.unit))
+        quarters, positions = distinct(pc.floor_temporal(in_utc, 15, "minute"))
+        moments = quarters.cast(times.type).to_pylist()
+        return pa.array([moment and moment.date() for moment in moments], pa.date32()).take(positions)

@@ -96,6 +96,12 @@ class DataFrameTable(LazyTable[nw.Expr]):
         table = self._with(name, *self.columns[name])
         return table._then(name, table._with_looked_up(inner(self.width), inner(table.width), texts, days))
 
+    def with_labels(self, name: str, labels: Mapping[str, str]) -> Self:
+        text = self.columns[name].expression.cast(nw.String)
+        return self._with(
+            name, text.replace_strict(labels, default=text, return_dtype=nw.String), nw.String()
+        )
+
     def _with_looked_up(self, name: str, new: str, texts: pa.Array, days: pa.Array) -> object:
         found = nw.col(name).replace_strict(
             texts.to_pylist(), days.to_pylist(), default=None, return_dtype=nw.Date

@@ -52,7 +52,7 @@ class DuckDBTable(DataFrameTable):
             kind = types[kept[name]] if name in kept else None
             if kind and pa.types.is_dictionary(column.type) and len(column):
                 # An enum may have gained labels.
-                kind = _enum(contiguous(column).dictionary)
+                kind = enum_type(contiguous(column).dictionary)
             selected.append(f"{f'CAST(#{at + 1} AS {kind})' if kind else f'#{at + 1}'} AS {identifier(name)}")
         try:
             # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
@@ -68,11 +68,11 @@ class DuckDBTable(DataFrameTable):
     def _with_looked_up(self, name: str, new: str, texts: pa.Array, days: pa.Array) -> object:
         """An enum finds a text by its hash, where a map would be searched and a join may reorder the rows."""
         listing = ", ".join(f"DATE '{day}'" for day in days.to_pylist())
-        place = f"enum_code(TRY_CAST({name} AS {_enum(texts)}))::INTEGER + 1"
+        place = f"enum_code(TRY_CAST({name} AS {enum_type(texts)}))::INTEGER + 1"
         return self.frame.to_native().project(f"*, [{listing}][{place}] AS {new}")
 
 
-def _enum(labels: pa.Array) -> str:
+def enum_type(labels: pa.Array) -> str:
     return "ENUM('" + "', '".join(label.replace("'", "''") for label in labels.to_pylist()) + "')"
 
 

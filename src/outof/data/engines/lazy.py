@@ -188,6 +188,10 @@ class LazyTable(ABC, Generic[E]):
         """With the day of each of these texts in its place, and null for any other."""
 
     @abstractmethod
+    def with_labels(self, name: str, labels: Mapping[str, str]) -> Self:
+        """With a column as text, in which each of these labels is replaced."""
+
+    @abstractmethod
     def _filtered(self, test: E) -> Self: ...
 
     @abstractmethod

@@ -18,7 +18,7 @@ from outof.data.engines.lazy import PLAIN_NUMBER
 from outof.data.engines.sql import by_name, identifier
 from outof.errors import InputError
 from outof.extras import require
-from outof.wording import printable
+from outof.wording import printable, quoted
 
 # A server that falls silent is given up after a minute, unless the URL says otherwise.
 _PATIENCE = {"connect_timeout": 15, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
@@ -78,8 +78,14 @@ class Postgres:
             found = self._driver.conninfo.conninfo_to_dict(
                 "postgresql://" + address[login.end() if login else 0 :]
             )
-        except (self._driver.Error, UnicodeError):
-            found = None
+        except (self._driver.Error, UnicodeError) as error:
+            found, unknown = None, re.search(r'invalid URI query parameter: "(\w+)"', str(error))
+            # What reads as a parameter may be the rest of a password.
+            if unknown and not re.search("(?i)@|password", address.partition("?")[2]):
+                raise InputError(
+                    f"The database's URL has the parameter {quoted(unknown[1])}, which PostgreSQL does not "
+                    "know. Take it out, or use one of libpq's, such as sslmode."
+                ) from None
         if found is None or not re.fullmatch(r"[\d,]*", found.get("port", "")):
             raise InputError(
                 "The database's URL is not understood. Its form is postgresql://user:password@host:5432/name"

@@ -142,6 +142,11 @@ class SqlTable(LazyTable[Sql]):
         first_day = self.database.forms["period"].format(self.columns[name].expression, period)
         return self._with(new, self._sql(first_day), nw.Date())
 
+    def with_labels(self, name: str, labels: Mapping[str, str]) -> Self:
+        cell, literal = self.columns[name].expression, self.database.literal
+        cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in labels.items())
+        return self._with(name, self._sql(f"CASE CAST({cell} AS text) {cases} ELSE {cell} END"), nw.String())
+
     def without_time(self, name: str, *, clock: bool, unix: bool) -> Self:
         database, text = self.database, str(self.columns[name].expression)
         day = database.replaced(text, CLOCK, " ") if clock else text

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import narwhals as nw
 import pyarrow as pa
@@ -25,6 +25,11 @@ _TABLES = """
 """
 
 
+def read_only_address(file: PurePath) -> str:
+    """SQLite refuses a host's name in a URL, so that of a network share goes at the start of the path."""
+    return re.sub("^file://(?!/)", "file:////", file.as_uri()) + "?mode=ro"
+
+
 class Sqlite:
     def __init__(self, file: Path, name: str) -> None:
         # SUM fails when whole numbers overflow, and floor is not in every build. There is no type for dates.
@@ -32,7 +37,7 @@ class Sqlite:
         self.forms |= {"floor": "CAST({} AS INTEGER)", "without nan": "{}"}
         self._name, self._functions = name, 0
         with self._asking():
-            address = f"{file.resolve().as_uri()}?mode=ro"
+            address = read_only_address(file.resolve())
             self._connection = connection = sqlite3.connect(address, uri=True, check_same_thread=False)
             weakref.finalize(self, connection.close)
             # Python heeds Ctrl-C only when it runs.

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import PurePath
 
+from outof.errors import InputError
+
 FILE_SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
 
 # Those that cannot be read are here too, so that their refusal names the true cause.
@@ -14,6 +16,9 @@ _PASSWORD = re.compile(r"\w:/{1,2}[^:/\s]*:(.*)@")
 _SECRET_PARAMETER = re.compile(r"(?i)(?:password|passwd|pwd|secret|token)\s*=(.*?)(?=&\w+=|\n|$)")
 # A quoted path in a query, up to its last separator.
 _FOLDERS_IN_QUERY = re.compile(r"""(['"])[^'"]*[/\\](?=[^'"/\\]*\.[A-Za-z]\w*\1)""")
+_SETTING = re.compile(
+    r"(?i)\s*(host|hostaddr|server|dbname|database|user|port|driver)\s*=[^/\\]*[\s;]\w+\s*="
+)
 _SERVER = re.compile(r"\s*postgres", re.IGNORECASE)
 
 
@@ -36,6 +41,19 @@ def without_secrets(text: str) -> str:
             shown += text[end:start] + "***"
         end = max(end, stop)
     return shown + text[end:]
+
+
+def refuse_connection_string(path: str) -> None:
+    """Taken for a file's name, it would be quoted in the error, with its password."""
+    if (
+        not is_url(path)
+        and (_SETTING.match(path) or without_secrets(path) != path)
+        and not os.path.lexists(path)
+    ):
+        raise InputError(
+            "The input is no file, and looks like the settings of a connection, which are not repeated here. "
+            "Name a database by its URL, as in postgresql://user:password@host:5432/name."
+        )
 
 
 def public_address(address: str) -> str:

@@ -19,6 +19,8 @@ class Block(NamedTuple):
     data: bytes
     lines_above: int
     lines: int
+    # How many lines of notes were taken off its end.
+    notes: int = 0
 
 
 class Quoting(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from outof.data.read.contents import open_content
+from outof.data.read.contents import Content
 from outof.data.read.parts import Part
 from outof.errors import InputError
 from outof.extras import require
@@ -16,10 +16,9 @@ _JSON = re.compile(rb'\s*(\{\s*"[^"]*"\s*:|\[\s*\{)')
 
 
 def open_part(
-    path: str, wanted: Sequence[str], encoding: str | None, sheet: str | None, is_alone: bool
+    content: Content, wanted: Sequence[str], encoding: str | None, sheet: str | None, is_alone: bool
 ) -> Part:
     """Each reader is imported only when it is needed, since imports are most of a small job's time."""
-    content = open_content(path)
     start = content.start()
     if start.startswith(_WORKBOOK):
         require("python_calamine", "excel", f"Reading {content.name}")

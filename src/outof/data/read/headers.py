@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from outof.checks import Mask
 from outof.data.arrays import as_mask
 from outof.data.names import folded, matches
+from outof.data.read.footers import NUMBER, footer_length
 from outof.data.read.parts import Remark
 from outof.errors import InputError
 from outof.notes import note
@@ -25,7 +26,7 @@ _SEPARATORS = ",\t;|"
 HEADER_SEARCH = 200
 
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*$', re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_MOST_STACKED = 4
 HEADER_AGAIN = Remark(
     "header_repeated", "{file}: the header comes again in {rows:row|rows}, left out of the counts."
 )
@@ -57,15 +58,65 @@ def find_layout(head: Sequence[str], wanted: Sequence[str]) -> Layout:
     top = max(
         (Layout(mark, _record_at(head, first, mark)) for mark in separators), key=partial(_merit, names)
     )
-    if names and _merit(names, top)[0] == len(names):
+    if names and _merit(names, top)[0] == len(names) and top.header.filled == len(top.header.cells):
         return top
     tables = {mark: [_record_at(head, at, mark) for at in range(first, len(head))] for mark in separators}
-    return _best(tables, names)
+    separator, header = top if names and _merit(names, top)[0] == len(names) else _best(tables, names)
+    return Layout(separator, _stacked(tables[separator], header))
 
 
 def find_header(records: Sequence[Record], wanted: Sequence[str]) -> Record:
     """The same for a sheet, whose cells are apart already."""
-    return _best({"": records}, {folded(name) for name in wanted}).header
+    return _stacked(records, _best({"": records}, {folded(name) for name in wanted}).header)
+
+
+def _stacked(records: Sequence[Record], header: Record) -> Record:
+    """The header with the rows above and below it that complete its titles, as one record."""
+    by_line, rows = {record.line: record for record in records}, [header]
+    while len(rows) < _MOST_STACKED and (below := by_line.get(rows[-1].last_line + 1)):
+        if not _continues(rows[-1], below, [record for record in records if record.line > below.last_line]):
+            break
+        rows.append(below)
+    by_end = {record.last_line: record for record in reversed(records)}
+    while len(rows) < _MOST_STACKED and (above := by_end.get(rows[0].line - 1)):
+        titles = _titles(rows)
+        if len(above.cells) != len(titles) or not "".join(above.cells[1:]).strip() or _is_comment(above):
+            break
+        named = [title for title in titles if title]
+        names_gap = any(cell.strip() and not title for cell, title in zip(above.cells, titles, strict=True))
+        if above.cells[0].strip().endswith(":") or not (names_gap or len(set(named)) < len(named)):
+            break
+        rows.insert(0, above)
+    return Record(_titles(rows), rows[0].line, rows[-1].last_line) if len(rows) > 1 else header
+
+
+def _continues(header: Record, row: Record, body: Sequence[Record]) -> bool:
+    """Whether a row without a label or a number has a word where the header has none, over numbers."""
+    cells = [cell.strip() for cell in row.cells]
+    if len(cells) != len(header.cells) or cells[0] or any(map(NUMBER.fullmatch, cells)):
+        return False
+    gaps = [at for at, cell in enumerate(cells) if cell and not header.cells[at].strip()]
+    return any(NUMBER.fullmatch(record.cells[at]) for record in body for at in gaps if at < len(record.cells))
+
+
+def _titles(rows: Sequence[Record]) -> list[str]:
+    """Each column's lowest title, after as many of those above it as tell it from the others."""
+    paths: list[list[str]] = []
+    spanning = [""] * len(rows)
+    for column in zip(*(row.cells for row in rows), strict=True):
+        cells = [" ".join(cell.split()) for cell in column]
+        # A title spans the columns to its right, until one starts on its level or above.
+        level = next((at for at, cell in enumerate(cells) if cell), 0)
+        spanning[level:] = cells[level:]
+        paths.append([title for title in spanning if title])
+    titles = [" ".join(path[-1:]) for path in paths]
+    for depth in range(2, len(rows) + 1):
+        uses = Counter(titles)
+        titles = [
+            " ".join(path[-depth:]) if uses[title] > 1 else title
+            for title, path in zip(titles, paths, strict=True)
+        ]
+    return titles
 
 
 def _merit(names: set[str], layout: Layout) -> tuple[int, int, int]:
@@ -74,6 +125,7 @@ def _merit(names: set[str], layout: Layout) -> tuple[int, int, int]:
 
 
 def _best(tables: Mapping[str, Sequence[Record]], names: set[str]) -> Layout:
+    tables = {mark: _above_notes(records) for mark, records in tables.items()}
     # A header that lacks one wanted column is still the header, and the error can then list its columns.
     candidates = [Layout(mark, record) for mark, records in tables.items() for record in records]
     best = max(candidates, key=partial(_merit, names))
@@ -82,6 +134,13 @@ def _best(tables: Mapping[str, Sequence[Record]], names: set[str]) -> Layout:
     if not _merit(names, best)[0] or _is_data(best.header, likeliest.header, tables[best.separator], names):
         return likeliest
     return best
+
+
+def _above_notes(records: Sequence[Record]) -> Sequence[Record]:
+    """Notes may outnumber the rows."""
+    width = max(record.filled for record in records)
+    notes = footer_length([record.cells for record in reversed(records)], width)
+    return records[: len(records) - notes] or records
 
 
 def _is_data(found: Record, likeliest: Record, records: Sequence[Record], names: set[str]) -> bool:
@@ -133,7 +192,7 @@ def _likeliest_header(records: Sequence[Record]) -> Record:
     rows = [record for record in rows if record.filled >= min(fullest, max(2, fullest - 1, fullest * 0.6))]
     for record, following in pairwise(rows):
         # "# of deaths" may start a header, but only just above the numbers.
-        if not _is_comment(record) or any(map(_NUMBER.fullmatch, following.cells)):
+        if not _is_comment(record) or any(map(NUMBER.fullmatch, following.cells)):
             return record
     return rows[-1] if rows else records[0]
 

@@ -20,6 +20,7 @@ _TEXT = pa.large_string()
 
 
 class _Member(NamedTuple):
+    position: int
     part: Part
     # For each column of the whole that the file has: its name there, or else the label that its folder gives.
     columns: Mapping[str, str]
@@ -49,7 +50,10 @@ class Joined:
             columns = {known: key for known, key in paired.items() if key in own}
             self._members.append(
                 _Member(
-                    part, columns, {known: labels[key] for known, key in paired.items() if key not in own}
+                    len(self._members),
+                    part,
+                    columns,
+                    {known: labels[key] for known, key in paired.items() if key not in own},
                 )
             )
         self.schema = pa.schema({column: common_type(some) for column, some in kinds.items()})
@@ -79,7 +83,7 @@ class Joined:
         schema = pa.schema([self.schema.field(column) for column in columns])
         remarks: Counter[Remark] = Counter()
         done = 0
-        for batch in in_order(self._jobs(schema)):
+        for batch in in_order(self._jobs(schema, self._members)):
             remarks.update(batch.remarks)
             done += batch.size
             if progress:
@@ -90,8 +94,13 @@ class Joined:
             for remark, rows in (+remarks).items():
                 note(remark.code, remark.template, file=self.name, rows=rows)
 
-    def _jobs(self, schema: pa.Schema) -> Iterator[Job]:
-        for member in self._members:
+    def tables_of(self, file: int, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """The rows of one file, read afresh."""
+        schema = pa.schema([self.schema.field(column) for column in columns])
+        return (batch.table for batch in in_order(self._jobs(schema, self._members[file : file + 1])))
+
+    def _jobs(self, schema: pa.Schema, members: Sequence[_Member]) -> Iterator[Job]:
+        for member in members:
             own = [member.columns[column] for column in schema.names if column in member.columns]
             # Some column must be read to know how many rows there are.
             for job in member.part.jobs(own or member.part.schema.names[:1]):
@@ -124,5 +133,7 @@ def _conformed(job: Job, member: _Member, schema: pa.Schema) -> Batch:
                 f"Give it one type throughout. {printable(str(error))}."
             ) from None
     return batch._replace(
-        table=pa.table(columns, schema.names), place=lambda row: name + f", {batch.place(row)}"
+        table=pa.table(columns, schema.names),
+        place=lambda row: name + f", {batch.place(row)}",
+        file=member.position,
     )

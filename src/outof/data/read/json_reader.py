@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import TypeGuard, TypeVar
 
 import pyarrow as pa
@@ -47,17 +47,19 @@ def _lines_part(text: Text, is_alone: bool) -> Part:
         return (partial(_batch, name, block) for block in cut_blocks(text.pieces(), name))
 
     # Any line may bring a new key or a new type, so all are read before the columns are known.
-    kinds, held = defaultdict(set), []
+    kinds, held, seen = defaultdict(set), [], 0
     for batch in in_order(jobs()):
         for field in batch.table.schema:
             kinds[field.name].add(field.type)
         check_width(name, len(kinds))
-        if is_alone and size <= _HELD:
-            held.append(batch)
+        seen += batch.size
+        held.append(batch)
+        if not is_alone or max(size, seen) > _HELD:
+            held.clear()
     if not kinds:
         raise InputError(f"{name} is empty. {_SHAPE}")
     schema = pa.schema({key: common_type(some) for key, some in kinds.items()})
-    return Part(name, schema, size, (lambda columns: map(_done, held)) if held else jobs)
+    return Part(name, schema, seen, (lambda columns: map(_done, held)) if held else jobs)
 
 
 def _done(batch: Batch) -> Job:
@@ -167,7 +169,9 @@ def _columns(
 
 def _document_part(text: Text) -> Part:
     name = text.content.name
-    if text.content.size > LARGEST_DOCUMENT:
+    # The size of a compressed file is an estimate, so it is measured first, without being held.
+    sizes = accumulate(map(len, text.pieces())) if text.content.is_compressed else [text.content.size]
+    if any(size > LARGEST_DOCUMENT for size in sizes):
         raise InputError(
             f"{name} is one JSON document, which can have at most {LARGEST_DOCUMENT:,} bytes. "
             "Export it as JSON lines, which may be of any size."

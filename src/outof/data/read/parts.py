@@ -27,6 +27,8 @@ class Batch(NamedTuple):
     remarks: Mapping[Remark, int] = MappingProxyType({})
     # About how much of its part's size it is.
     size: int = 0
+    # Which of a table's files it is from.
+    file: int = 0
 
 
 # Reads one batch. Several jobs may run at once.
@@ -40,6 +42,8 @@ class Part(NamedTuple):
     size: int
     # The jobs that read the named columns, of which there is at least one. A batch may hold more or fewer.
     jobs: Callable[[Sequence[str]], Iterator[Job]]
+    # Between the cells of a text file.
+    separator: str = ""
 
 
 def held_part(

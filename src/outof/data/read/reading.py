@@ -2,17 +2,21 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any, TypeAlias
 
 import narwhals as nw
 import pyarrow as pa
 
-from outof.data.read.addresses import is_database, public_address, public_query
+from outof.data.read.addresses import is_database, public_address, public_query, refuse_connection_string
+from outof.data.read.contents import open_content
 from outof.data.read.formats import open_part
 from outof.data.read.joining import Joined
+from outof.data.read.origins import remembered
+from outof.data.read.parts import Batch
 from outof.data.read.paths import STANDARD_INPUT, find_files
 from outof.data.sources import ORIGINS, Origin, Source
 from outof.errors import InputError
@@ -97,7 +101,7 @@ def _read(
                 f"{option('table')} and {option('query')} are for databases, and this is not one."
             )
         else:
-            native, source = _opened(_joined(paths, columns, encoding, sheet), stream, progress)
+            native, source = _from_files(paths, columns, encoding, sheet, stream, progress)
             file = "standard input" if paths == [STANDARD_INPUT] else public(source.name)
     given = {
         "file": file,
@@ -107,7 +111,8 @@ def _read(
         "query": query and public_query(query),
     }
     return native, replace(
-        source, origin=Origin({name: value for name, value in given.items() if value}, notes)
+        source,
+        origin=Origin({name: value for name, value in given.items() if value}, notes, source.origin.files),
     )
 
 
@@ -115,24 +120,57 @@ def _as_paths(given: Paths) -> list[str]:
     paths: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Give a file's path or a list of them, and not {printable(repr(given)[:60])}.")
-    return [os.fspath(path) for path in paths]
+    texts = [os.fspath(path) for path in paths]
+    for text in texts:
+        refuse_connection_string(text)
+    return texts
 
 
-def _joined(paths: Sequence[str], columns: Sequence[str], encoding: str | None, sheet: str | None) -> Joined:
-    found = find_files(paths)
-    files = [(each, open_part(each.path, columns, encoding, sheet, len(found) == 1)) for each in found]
-    more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
-    return Joined(files[0][1].name if len(files) == 1 else printable(paths[0]) + more, files, columns)
-
-
-def _opened(
-    joined: Joined, stream: bool | None, progress: Callable[[float], None] | None
+def _from_files(
+    paths: Sequence[str],
+    columns: Sequence[str],
+    encoding: str | None,
+    sheet: str | None,
+    stream: bool | None,
+    progress: Callable[[float], None] | None,
 ) -> tuple[object, Source]:
-    if (stream or (stream is None and joined.size >= STREAMED_FROM)) and _can_stream(joined):
+    found = find_files(paths)
+    contents = [open_content(each.path) for each in found]
+    parts = [open_part(content, columns, encoding, sheet, len(found) == 1) for content in contents]
+    more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
+    name = parts[0].name if len(parts) == 1 else printable(paths[0]) + more
+    joined = Joined(name, list(zip(found, parts, strict=True)), columns)
+    native: object
+    if (batches := _loaded(joined, stream)) is None:
         from outof.data.read.streams import streamed
 
-        return streamed(joined, progress)
-    batches = list(joined.batches(joined.schema.names))
+        native, source = streamed(joined, progress)
+    else:
+        native, source = _in_memory(joined, batches)
+
+    def tables(file: int, names: Sequence[str]) -> Iterator[pa.Table]:
+        if batches is None:
+            return joined.tables_of(file, names)
+        return (batch.table for batch in batches if batch.file == file)
+
+    files = [remembered(found[at], contents[at], part, partial(tables, at)) for at, part in enumerate(parts)]
+    return native, replace(source, origin=Origin({}, (), files))
+
+
+def _loaded(joined: Joined, stream: bool | None) -> list[Batch] | None:
+    """All the rows, or None if they are to be streamed."""
+    if stream or (stream is None and joined.size >= STREAMED_FROM):
+        return None if _can_stream(joined) else _loaded(joined, False)
+    batches, size = [], 0
+    for batch in joined.batches(joined.schema.names):
+        # The size of a compressed file was only an estimate.
+        if stream is None and (size := size + batch.size) >= 2 * STREAMED_FROM:
+            return _loaded(joined, True)
+        batches.append(batch)
+    return batches
+
+
+def _in_memory(joined: Joined, batches: Sequence[Batch]) -> tuple[object, Source]:
     starts = [0, *accumulate(len(batch.table) for batch in batches)]
     table = pa.concat_tables([batch.table for batch in batches] or [joined.schema.empty_table()])
 

@@ -1,5 +1,6 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
+import re
 from collections.abc import Sequence
 from typing import cast
 
@@ -12,12 +13,19 @@ from outof.data.names import matches
 from outof.data.read import headers
 from outof.data.read.cells import as_column
 from outof.data.read.contents import Content
+from outof.data.read.footers import FOOTER_SEARCH, NOTES_BELOW, footer_length
 from outof.data.read.headers import HEADER_SEARCH, Record, find_header
 from outof.data.read.parts import Part, Remark, held_part
+from outof.data.read.stray_cells import without_strays
 from outof.errors import InputError
 from outof.wording import Private, listed, option, printable, quoted
 
 _EMPTY = "is empty. It needs a header row, and rows below that."
+# The titles of columns whose numbers are names, not amounts.
+_NAMING = re.compile(
+    r"(.*[ _])?(year|quarter|month|week|day|period|wave|age|grade|id|code|ward|site|unit|group|arm)",
+    re.IGNORECASE,
+)
 _MERGED_NUMBER = Remark(
     "merged_number",
     "{file}: a number in merged cells counts only for the first of them, "
@@ -29,7 +37,7 @@ def sheet_part(content: Content, wanted: Sequence[str], sheet_name: str | None) 
     name = content.name
     try:
         with content.open() as stream:
-            book = calamine.CalamineWorkbook.from_filelike(stream)
+            book = calamine.CalamineWorkbook.from_filelike(without_strays(stream, name))
         sheet = _named(book, name, sheet_name) if sheet_name is not None else _likeliest(book, name, wanted)
     except calamine.PasswordError:
         raise InputError(f"{name} has a password. Save a copy without one.") from None
@@ -99,20 +107,27 @@ def _rows(sheet: calamine.CalamineSheet, most: int | None = None) -> list[list[o
 
 def _head(sheet: calamine.CalamineSheet) -> list[Record]:
     top = (sheet.start or (0, 0))[0]
-    return [
-        Record([cell or "" for cell in as_text(as_column(row)).to_pylist()], line, line)
-        for line, row in enumerate(_rows(sheet, HEADER_SEARCH), top + 1)
-    ]
+    return [Record(_texts(row), line, line) for line, row in enumerate(_rows(sheet, HEADER_SEARCH), top + 1)]
+
+
+def _texts(row: Sequence[object]) -> list[str]:
+    return [cell or "" for cell in as_text(as_column(row)).to_pylist()]
 
 
 def _part(name: Private, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
     if not (head := _head(sheet)):
         raise InputError(f"{name} {_EMPTY}")
     header, rows = find_header(head, wanted), _rows(sheet)
-    at = header.line - head[0].line
-    headers.note_skipped(name, (" ".join(filter(None, record.cells)) for record in head[:at]), header.line)
+    top, at = header.line - head[0].line, header.last_line - head[0].line
+    headers.note_skipped(name, (" ".join(filter(None, record.cells)) for record in head[:top]), header.line)
     titles = [cell or None for cell in header.cells]
-    remarks = {_MERGED_NUMBER: _fill_merged(sheet, rows, at + 1)}
+    tail = [["" if cell is None else str(cell) for cell in row] for row in rows[:at:-1][:FOOTER_SEARCH]]
+    notes = footer_length(tail, header.filled)
+    del rows[len(rows) - notes :]
+    remarks = {
+        NOTES_BELOW: sum(map(any, tail[:notes])),
+        _MERGED_NUMBER: _fill_merged(sheet, rows, at + 1, titles),
+    }
     repeats = headers.can_repeat(titles)
     kept = [row for row in range(at + 1, len(rows)) if not (repeats and rows[row] == rows[at])]
     remarks[headers.HEADER_AGAIN] = len(rows) - at - 1 - len(kept)
@@ -130,7 +145,9 @@ def _part(name: Private, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -
     return held_part(name, table, lambda row: f"row {lines[row]}", remarks)
 
 
-def _fill_merged(sheet: calamine.CalamineSheet, rows: list[list[object]], first: int) -> int:
+def _fill_merged(
+    sheet: calamine.CalamineSheet, rows: list[list[object]], first: int, titles: Sequence[str | None]
+) -> int:
     """Give a label that spans several rows to each. Returns how many rows a merged number leaves blank."""
     (top, left), blank = sheet.start or (0, 0), 0
     try:
@@ -140,8 +157,9 @@ def _fill_merged(sheet: calamine.CalamineSheet, rows: list[list[object]], first:
     for (start, column), (end, _) in merged:
         if first <= start - top < len(rows) and 0 <= column - left < len(rows[0]):
             value, below = rows[start - top][column - left], rows[start - top + 1 : end - top + 1]
-            # It may be a count, which must not be added more than once.
-            if type(value) in (int, float):
+            # A count must not be added more than once.
+            is_label = column == left or _NAMING.fullmatch(titles[column - left] or "")
+            if type(value) in (int, float) and not is_label:
                 blank += len(below)
                 continue
             for row in below:

@@ -21,8 +21,9 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 
 from outof.data.arrays import as_mask, as_text, contiguous
-from outof.data.engines.duckdb import DuckDBTable
+from outof.data.engines.duckdb import DuckDBTable, enum_type
 from outof.data.engines.interrupts import CONNECTIONS, carried
+from outof.data.engines.sql import identifier
 from outof.data.prefetch import reader_count
 from outof.data.read.joining import Joined
 from outof.data.sources import Source, as_table
@@ -78,9 +79,18 @@ def streamed(
     CONNECTIONS.add(connection)
     connection.execute("SET enable_progress_bar = false")
     zone = _with_zone(connection, joined.schema)
+    orders = {field.name: _order(joined, field.name) for field in joined.schema if _is_ordered(field.type)}
     joined.schema = pa.schema({field.name: _held_as(field.type, zone) for field in joined.schema})
     try:
-        whole = as_table(relation := connection.from_arrow(dataset), joined.name)
+        relation = connection.from_arrow(dataset)
+        # DuckDB takes Arrow's categories for plain text, but keeps the order of an enum.
+        if enums := [
+            f"{identifier(name)}::{enum_type(order)} AS {identifier(name)}"
+            for name, order in orders.items()
+            if len(order)
+        ]:
+            relation = relation.project(f"* REPLACE ({', '.join(enums)})")
+        whole = as_table(relation, joined.name)
     except duckdb.Error as error:
         raise InputError(f"{joined.name} has a column of a type that cannot be streamed. {error}") from None
 
@@ -102,6 +112,20 @@ def streamed(
         return [(rows[match.of], match.batch.place(match.at)) for match in found]
 
     return relation, Source(whole, joined.name, search=search)
+
+
+def _is_ordered(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(kind) and kind.ordered)
+
+
+def _order(joined: Joined, name: str) -> pa.Array:
+    """A column's declared categories. Each row group lists its own."""
+    chunks = (chunk for batch in joined.batches([name]) for chunk in batch.table[name].chunks)
+    return (
+        pa.chunked_array([as_text(chunk.dictionary) for chunk in chunks], pa.large_string())
+        .unique()
+        .drop_null()
+    )
 
 
 def _with_zone(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str | None:

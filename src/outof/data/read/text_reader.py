@@ -23,6 +23,7 @@ from outof.data.formulas import unguarded
 from outof.data.read import headers
 from outof.data.read.blocks import LONGEST_ROW, Block, Quoting, count_lines, cut_blocks, ends_open, too_long
 from outof.data.read.decoding import Text
+from outof.data.read.footers import FOOTER_SEARCH, NOTES_BELOW, footer_length, is_data
 from outof.data.read.headers import HEADER_SEARCH, Record, find_layout
 from outof.data.read.parts import Batch, Job, Part, Remark, check_width
 from outof.errors import InputError
@@ -30,6 +31,8 @@ from outof.wording import counted, quoted
 
 _TEXT = pa.large_string()
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# The bytes at a file's end that are searched for notes.
+_TAIL = 2**17
 _UNNAMED = Remark(
     "unnamed_column",
     "{file}: a column that has no name and starts out empty is not read, "
@@ -50,7 +53,7 @@ def text_part(text: Text, wanted: Sequence[str]) -> Part:
 
     def blocks() -> Iterator[Block]:
         body = _after(text.pieces(), sum(map(len, head[: header.last_line])))
-        return cut_blocks(body, name, header.last_line, quoting)
+        return _above_notes(cut_blocks(body, name, header.last_line, quoting), quoting, header.filled)
 
     first = next(blocks(), None)
     parser = _Parser(
@@ -72,7 +75,7 @@ def text_part(text: Text, wanted: Sequence[str]) -> Part:
         chosen = {column: places[column] for column in columns}
         return (partial(parser.batch, block, chosen) for block in blocks())
 
-    return Part(name, pa.schema(dict.fromkeys(places, _TEXT)), text.content.size, jobs)
+    return Part(name, pa.schema(dict.fromkeys(places, _TEXT)), text.content.size, jobs, separator)
 
 
 def _head(text: Text) -> list[bytes]:
@@ -96,6 +99,31 @@ def _after(pieces: Iterator[bytes], skipped: int) -> Iterator[bytes]:
             return chain([piece[skipped:]], pieces)
         skipped -= len(piece)
     return pieces
+
+
+def _above_notes(blocks: Iterator[Block], quoting: Quoting, width: int) -> Iterator[Block]:
+    if (last := next(blocks, None)) is None:
+        return
+    for block in blocks:
+        # Notes may start in the block before a short last one.
+        if len(block.data) < min(_TAIL, len(last.data) // 8):
+            last = Block(last.data + block.data, last.lines_above, last.lines + block.lines)
+        else:
+            yield last
+            last = block
+    lines, rows = last.data[-_TAIL:].splitlines(keepends=True)[: -FOOTER_SEARCH - 1 : -1], []
+    for line in lines:
+        text = line.decode(errors="replace").rstrip("\r\n")[: csv.field_size_limit()]
+        rows.append(next(csv.reader([text], delimiter=quoting.separator), []))
+        if is_data(rows[-1], width):
+            break
+    if notes := footer_length(rows, width):
+        data = last.data[: -sum(map(len, lines[:notes]))]
+        above = Block(data, last.lines_above, last.lines - notes, sum(any(row) for row in rows[:notes]))
+        # The last lines of a cell in quotes may look like notes.
+        last = last if ends_open(above, quoting) else above
+    if last.data.strip():
+        yield last
 
 
 def _cleaned(column: pa.Array) -> pa.Array:
@@ -146,20 +174,20 @@ class _Parser:
         self, block: Block, chosen: dict[str, int], columns: Sequence[pa.Array], empty: Mask, again: Mask
     ) -> Batch:
         """`columns` are the chosen ones and then the unused."""
-        is_data = ~(empty | again)
+        is_row = ~(empty | again)
         table, unused = pa.table(columns[: len(chosen)], list(chosen)), columns[len(chosen) :]
-        remarks = {headers.HEADER_AGAIN: int(np.count_nonzero(again))}
+        remarks = {headers.HEADER_AGAIN: int(np.count_nonzero(again)), NOTES_BELOW: block.notes}
         if unused:
             remarks[_UNNAMED] = int(np.count_nonzero(~headers.empty_rows(unused)))
 
         def place(row: int) -> str:
-            at = int(np.flatnonzero(is_data)[row])
-            if len(is_data) == block.lines:
+            at = int(np.flatnonzero(is_row)[row])
+            if len(is_row) == block.lines:
                 return f"row {block.lines_above + at + 1}"
             parsed = (record for record in self._records(block) if len(record.cells) == self.width)
             return f"row {next(islice(parsed, at, None)).line}"
 
-        return Batch(table if is_data.all() else table.filter(is_data), place, remarks, len(block.data))
+        return Batch(table if is_row.all() else table.filter(is_row), place, remarks, len(block.data))
 
     def parse(self, block: Block, places: Sequence[int] | None = None) -> list[pa.Array]:
         """A block's columns, cleaned: all of them, or those at the given places."""
@@ -200,9 +228,24 @@ class _Parser:
             any(holds_any(column, "\r\n") for column in parsed.values()) or ends_open(block, self.quoting)
         ):
             # Arrow lets an unclosed quote swallow the rows below it.
-            for _ in self._records(block, strict=True):
-                pass
+            self._refuse_stray_quotes(block)
         return [_cleaned(parsed[at]) if at < self.width else pa.nulls(len(table), _TEXT) for at in chosen]
+
+    def _refuse_stray_quotes(self, block: Block) -> None:
+        """Two ditto marks, or inch marks that start their cells, would make one cell of the rows between."""
+        lines, separator = block.data.splitlines(), self.quoting.separator.encode()
+        for record in self._records(block, strict=True):
+            if record.last_line > record.line:
+                ends = [
+                    lines[at - block.lines_above - 1].split(separator)
+                    for at in (record.line, record.last_line)
+                ]
+                if all(len(cells) == self.width > 1 and b'"' in map(bytes.strip, cells) for cells in ends):
+                    raise InputError(
+                        f"{self.name}, row {record.line}: a cell holds just a quote, as does one in row "
+                        f"{record.last_line}, which would join the rows. If these are ditto marks, write out "
+                        "what they stand for."
+                    )
 
     def _has_spaces_before_quotes(self, block: Block) -> bool:
         """In `a, "b, c"`, Arrow would take the quotes for part of the text."""
