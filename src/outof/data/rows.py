@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,8 @@ class Rows:
     # For a part of a table, what only the whole shows: columns' decimal marks, and their distinct labels.
     decimals: Mapping[str, str | None] = field(default_factory=dict)
     all_labels: Mapping[str, pa.Array] = field(default_factory=dict)
+    # The keys whose labels divide a group's cases among them.
+    categories: Sequence[str] = ()
 
     def column(self, name: str) -> pa.Array:
         return column_of(self.frame, name)
@@ -119,11 +122,14 @@ class Rows:
 def load_rows(source: Source, request: Request) -> Rows:
     """The rows that an analysis asks for. From a lazy engine only a few per group travel, if that will do."""
     table = source.frame
-    if not isinstance(table, LazyTable):
-        return Rows(source, table, request.keys)
-    if not is_pooled(request, table.is_remote):
-        return Rows(source, source.collect(request.columns), request.keys)
-    return pooled_rows(source, table.pool(request), request)
+    if isinstance(table, LazyTable) and is_pooled(request, table.is_remote):
+        return pooled_rows(source, table.pool(request), request)
+    frame = source.collect(request.columns) if isinstance(table, LazyTable) else table
+    return Rows(source, frame, request.keys, categories=_categories(request))
+
+
+def _categories(request: Request) -> list[str]:
+    return [name for name in request.labels if name in request.keys]
 
 
 def is_pooled(request: Request, is_remote: bool) -> bool:
@@ -135,8 +141,9 @@ def pooled_rows(source: Source, pooled: Frame, request: Request) -> Rows:
     members = column_of(pooled, MEMBERS).to_numpy().astype(np.int64)
     if request.pooling == "cases":
         return _each_case(source, select(pooled, request.columns), members)
+    rows = partial(Rows, source, keys=request.keys, members=members, categories=_categories(request))
     if IS_SUM not in pooled.columns:
-        return Rows(source, select(pooled, request.columns), request.keys, members, members)
+        return rows(select(pooled, request.columns), repeats=members)
     is_sum = column_of(pooled, IS_SUM).cast(pa.bool_())
     for name in dict(request.numbers) if is_sum.false_count else ():
         sums, cells = (decoded(column_of(pooled, each)) for each in (name, GIVEN + name))
@@ -148,7 +155,7 @@ def pooled_rows(source: Source, pooled: Frame, request: Request) -> Rows:
         pooled = pooled.with_columns(from_arrow(name, merged, pooled))
     repeats = np.where(is_sum.to_numpy(zero_copy_only=False), 1, members)
     largest = as_doubles(pc.if_else(is_sum, column_of(pooled, LARGEST), None)) if request.size else None
-    return Rows(source, select(pooled, request.columns), request.keys, repeats, members, largest)
+    return rows(select(pooled, request.columns), repeats=repeats, largest=largest)
 
 
 def _each_case(source: Source, tallies: Frame, repeats: Integers) -> Rows:

@@ -158,7 +158,7 @@ def test_equal_rows_are_separate_events_unless_they_share_an_id(frame, cells):
 
 def test_a_row_of_totals_is_refused():
     table = pd.concat([five(), five().sum().to_frame().T])
-    with pytest.raises(InputError, match=r"row 5 .* holds the sum of 5 rows"):
+    with pytest.raises(InputError, match=r"row 5 .* holds the sum of 5 other rows"):
         outof.losses(table, **FIXED)
     assert outof.losses(table, **FIXED, allow_totals=True).annual_mean[0] == approx(1.39 + 0.182 * 182)
 

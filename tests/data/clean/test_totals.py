@@ -56,20 +56,20 @@ def test_a_foot_without_any_label_is_named_by_its_size(frame):
 
 def test_rounded_exposures(frame):
     table = frame(g=[1, 1, 1], ward=["a", "b", "All"], k=[3, 4, 7], t=[100.4, 200.4, 300.9])
-    with pytest.raises(InputError, match="equal the sum"):
+    with pytest.raises(InputError, match="count twice"):
         rates(table, by="g", count="k", exposure="t")
 
 
-def test_a_total_over_hidden_counts_gets_a_note(frame):
+def test_a_total_over_hidden_counts_is_refused(frame):
     table = frame(g=[1] * 4, ward=["a", "b", "c", "Total"], k=["13", "14", "<5", "29"], n=[50, 60, 20, 130])
-    with pytest.warns(Note, match="look like totals"):
+    with pytest.raises(InputError, match="count twice"):
         rates(table, by="g", **COUNTS, missing="skip")
 
 
 def test_a_total_in_the_previous_result_is_caught_and_dropped(frame, cells):
     table = two_years(frame, "Total")
     options = {"by": "ward", **COUNTS, "threshold": "rest", "previous": rates(table, by="ward", **COUNTS)}
-    with pytest.raises(InputError, match="equal the sum"):
+    with pytest.raises(InputError, match="count twice"):
         rates(table, **options)
     assert cells(rates(table, **options, drop="ward=total"))["total"] == [186, 414]
 
@@ -119,11 +119,8 @@ def test_the_totals_of_new_york(data):
     table, counts = read(data / "ny-cardiac.csv"), {"count": "Number of Deaths", "total": "Number of Cases"}
     with pytest.raises(InputError, match="NYS - All Hospitals"):
         rates(table, by="Procedure", **counts)
-    with pytest.warns(Note) as notes:
+    with pytest.raises(InputError, match="NYS - All Hospitals"), pytest.warns(Note, match="leading zeros"):
         rates(table, by="Hospital Name", **counts, threshold="rest", drop={"Facility ID": "0"})
-    said = " ".join(str(note.message) for note in notes)
-    assert "leading zeros" in said
-    assert "look like totals" in said
 
 
 def test_columns_of_any_type_may_stand_beside_the_counts():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,13 @@ from outof.analyses.losses.options import LossesOptions
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import as_mask
+from outof.data.clean.counts import Counts
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.numbers import Numbers, read_numbers
+from outof.data.clean.totals import TotalCheck
 from outof.data.clean.untidy import note_set_aside, refuse_invalid
 from outof.data.names import folded
+from outof.data.options import CountColumns
 from outof.data.rows import Rows
 from outof.distributions.loss import Loss
 from outof.distributions.loss_moments import is_amount, is_too_wide, largest_std
@@ -155,15 +159,23 @@ def refuse_repeats(rows: Rows, name: str, portfolios: Integers, used: Mask) -> N
         )
 
 
-def refuse_totals(rows: Rows, events: Events, portfolios: Integers) -> None:
-    """Refuse a last row, of the table or of a portfolio, that is the total of those above it."""
+def refuse_totals(rows: Rows, events: Events, portfolios: Integers, options: LossesOptions) -> None:
+    """Refuse a row that is named a total, or that sums the others of the table or of its portfolio."""
     used = np.flatnonzero(events.used)
     if not len(used):
         return
     frequency, mean = events.frequency[used], events.mean[used]
-    for group in (np.zeros(len(used), np.int64), portfolios[used])[: 1 + portfolios.any()]:
-        last = np.zeros(group.max() + 1, np.int64)
-        np.maximum.at(last, group, np.arange(len(used)))
+    columns = CountColumns(
+        count=options.mean, exposure=options.mean, decimal=options.decimal, keep=options.keep
+    )
+    TotalCheck(columns, by_labels_alone=True).run(rows, Counts(events.mean, events.mean, events.mean), 0)
+    groups = (np.zeros(len(used), np.int64), portfolios[used])[: 1 + portfolios.any()]
+    for group, amounts in product(groups, (frequency, mean)):
+        # A total has the highest frequency or the highest loss, wherever it stands.
+        highest, last = np.zeros(group.max() + 1), np.zeros(group.max() + 1, np.int64)
+        np.maximum.at(highest, group, amounts)
+        tops = np.flatnonzero(amounts == highest[group])
+        last[group[tops]] = tops
         others = np.bincount(group) - 1
         rate, size = frequency[last], mean[last]
         rates, sizes, annual = (np.bincount(group, v) - v[last] for v in (frequency, mean, frequency * mean))
@@ -177,7 +189,7 @@ def refuse_totals(rows: Rows, events: Events, portfolios: Integers) -> None:
         if (guilty := ((others >= 3) & both) | ((others >= 10) & one)).any():
             at = int(np.argmax(guilty))
             raise InputError(
-                f"{rows.place(int(used[last[at]]))} holds the sum of {others[at]:,} rows above it, and would "
+                f"{rows.place(int(used[last[at]]))} holds the sum of {others[at]:,} other rows, and would "
                 f"count as one more event.\nDelete it, leave it out with {option('drop')}, or pass "
                 f"{option('allow_totals', True)} if it is not a total."
             )

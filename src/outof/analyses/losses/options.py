@@ -2,15 +2,26 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias, cast
 
+from outof.data.names import as_names
 from outof.data.options import InvalidRows, TableOptions, columns
 from outof.errors import InputError
 from outof.options import COLUMNS, ESTIMATES, ROWS, UNTIDY, column, declare
 from outof.wording import option, quoted
 
 RETURN_PERIODS = (2, 5, 10, 25, 50, 100, 200, 250, 500, 1000)
+LAYER_LOSS = "layer_loss"
+Layer: TypeAlias = str | tuple[float, float]
+
+
+def _layers(given: Layer | Sequence[Layer] | None) -> list[Layer]:
+    """A pair of numbers is one layer."""
+    layers = as_names(given)
+    is_pair = bool(layers) and not any(isinstance(each, Iterable) for each in layers)
+    return cast(list[Layer], [tuple(layers) if len(layers) > 1 else given] if is_pair else layers)
 
 
 def _typed_periods(texts: Sequence[str]) -> list[float] | None:
@@ -99,10 +110,12 @@ class LossesOptions(InvalidRows, TableOptions):
         repeatable=True,
         check=_periods,
     )
-    layer: str | tuple[float, float] | None = declare(
+    layer: list[Layer] = declare(
         ESTIMATES,
-        'Price a cover of each event: `"50xs100"` pays up to 50, in excess of 100.',
+        'Price one or more covers of each event: `"50xs100"` pays up to 50, in excess of 100.',
         metavar="LIMITxsSTART",
+        repeatable=True,
+        check=_layers,
     )
     allow_repeats: bool = declare(
         ROWS, "Take rows of a portfolio with one EventId for separate events.", False
@@ -110,26 +123,34 @@ class LossesOptions(InvalidRows, TableOptions):
     cap: bool = declare(UNTIDY, "Lower a deviation that no Beta has to the largest possible.", False)
 
     def check(self) -> None:
-        self.cover()
+        self.covers()
 
-    def cover(self) -> tuple[float, float] | None:
-        """The layer's limit and deductible, from that pair or from text such as `50 xs 100`."""
+    def covers(self) -> dict[str, tuple[float, float]]:
+        """Each layer's limit and deductible, by the name of its column in the result."""
+        covers = list(dict.fromkeys(map(self._cover, self.layer)))
+        if len(covers) == 1:
+            return {LAYER_LOSS: covers[0]}
+        return {
+            f"{LAYER_LOSS}_{limit:.15g}xs{start:.15g}".replace("inf", "unlimited"): (limit, start)
+            for limit, start in covers
+        }
+
+    def _cover(self, layer: Layer) -> tuple[float, float]:
+        """From a pair, or from text such as `50 xs 100`."""
         import numpy as np
 
         from outof.checks import as_floats
         from outof.data.clean.numbers import parse_number, plain
         from outof.distributions.loss_moments import is_amount
 
-        if self.layer is None:
-            return None
-        if isinstance(self.layer, str):
-            parts = re.split("xs", plain(self.layer).replace("unlimited", "inf"))
+        if isinstance(layer, str):
+            parts = re.split("xs", plain(layer).replace("unlimited", "inf"))
             numbers = np.array([parse_number(part.strip(), self.decimal or ".") for part in parts])
         else:
-            numbers = np.asarray(as_floats("layer", self.layer))
+            numbers = np.asarray(as_floats("layer", layer))
         if numbers.shape != (2,) or not (numbers[0] > 0 and is_amount(numbers[1])):
             raise InputError(
-                f"The layer {quoted(self.layer)} is not understood. Give its limit and then the loss at "
+                f"The layer {quoted(layer)} is not understood. Give its limit and then the loss at "
                 f"which it starts: {option('layer', '50xs100')} pays the part of each event's loss from 100 "
                 "to 150."
             )

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from outof.analyses.analysis import Analysis
+from outof.analyses.losses.options import LAYER_LOSS
 from outof.checks import Integers
 from outof.errors import as_choice
 from outof.views.charts import marks
@@ -47,7 +48,10 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     add.number("oep_tvar", "Mean largest beyond", rough_amount, 4)
     # The answer for a single portfolio already gives these two.
     add.number("annual_mean", "Annual mean", amount, 2 if portfolios.any() else 5)
-    add.number("layer_loss", "Layer's annual mean", amount, 1 if portfolios.any() else 5)
+    for name, terms in _layers(result).items():
+        add.number(
+            name, f"Layer {terms}" if terms else "Layer's annual mean", amount, 1 if portfolios.any() else 5
+        )
     chart, curves = partial(_exceedance_curves, result, portfolios), ["aep", "oep"]
     return Summary(
         name="losses",
@@ -63,6 +67,12 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     )
 
 
+def _layers(result: Result) -> dict[str, str]:
+    """The columns of layers, each with its terms if its name gives them."""
+    names = (name for name in result.own if name.startswith(LAYER_LOSS))
+    return {name: name[len(LAYER_LOSS) + 1 :].replace("xs", " xs ") for name in names}
+
+
 def _answer(result: Result, portfolios: Integers) -> Answer:
     period, mean = result["return_period"], result["annual_mean"]
     years = period[np.argmin(np.where(result.known, np.abs(np.log(period / 100)), np.inf))]
@@ -70,8 +80,11 @@ def _answer(result: Result, portfolios: Integers) -> Answer:
     once, first = f"in {years:,.7g} years", rows[0]
     caution = "These figures are only as good as the events' frequencies and losses."
     if not portfolios.any():
-        cost = amount(result["layer_loss"][first]) if "layer_loss" in result else ""
-        cover = cost and f", of which the layer takes {cost}"
+        costs = [
+            f"the layer {terms}".strip() + f" takes {amount(result[name][first])}"
+            for name, terms in _layers(result).items()
+        ]
+        cover = f", of which {' and '.join(costs)}" if costs else ""
         return Answer(
             f"Once {once}, a year's losses pass {rough_amount(result['aep'][first])}",
             f"The average year loses {amount(mean[first])}{cover}. Once {once}, a single event passes "
@@ -92,9 +105,9 @@ def _listing(result: Result, portfolios: Integers) -> Listing:
     periods = max(how_many(portfolios == 0), 1)
     captions = ["A mean beyond (TVaR) is that of the years that are at least so bad."]
     match result.options.get("layer"):
-        case str(terms):
+        case str(terms) | [str(terms)]:
             captions.append(f"The layer is {shortened(terms)}.")
-        case (int() | float() as limit, start):
+        case (int() | float() as limit, start) | [(int() | float() as limit, start)]:
             captions.append(
                 f"The layer is {'unlimited' if np.isinf(limit) else f'{limit:,.15g}'} xs {start:,.15g}."
             )

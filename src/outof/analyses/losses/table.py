@@ -1,13 +1,13 @@
 """`losses`: from an event loss table to losses at return periods."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from outof.analyses.job import Job, Output
 from outof.analyses.losses.events import Events, id_column, read_events, refuse_repeats, refuse_totals
-from outof.analyses.losses.options import LossesOptions
+from outof.analyses.losses.options import Layer, LossesOptions
 from outof.analyses.pipeline import run
 from outof.checks import FloatArray, Integers
 from outof.data.aggregate.aggregates import Aggregates, number_groups
@@ -23,7 +23,7 @@ from outof.inference.losses.exceedance import LARGEST_FREQUENCY, Curves, loss_cu
 from outof.options import documented
 from outof.wording import option, quoted
 
-OUTPUTS = ("return_period", *Curves._fields, "annual_mean", "layer_loss")
+OUTPUTS = ("return_period", *Curves._fields, "annual_mean")
 
 
 @documented(LossesOptions)
@@ -39,18 +39,19 @@ def losses(
     period: Period | None = None,
     date_order: DateOrder | None = None,
     return_periods: float | Sequence[float] | None = None,
-    layer: str | tuple[float, float] | None = None,
+    layer: Layer | Sequence[Layer] | None = None,
     cap: bool = False,
     drop: Selection = None,
     keep: Selection = None,
     allow_totals: bool = False,
     allow_repeats: bool = False,
     skip_invalid: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """The losses that a year exceeds once in so many years, from a table with one row per event.
 
-    A `layer` may also be a pair, such as `(50, 100)`.
+    A `layer` may also be a pair, such as `(50, 100)`, or a list of layers.
 
     Args:
         table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
@@ -59,7 +60,8 @@ def losses(
         The same kind of dataframe, sorted by its keys and `return_period`. `oep` is the loss that a year's
         largest event exceeds with the chance 1 / `return_period`, and `aep` the same for the year's sum.
         `oep_tvar` and `aep_tvar` are their means over the worst such share of years. `annual_mean` and, with
-        a layer, its annual mean `layer_loss` are the same on each of a portfolio's rows.
+        a layer, its annual mean `layer_loss` are the same on each of a portfolio's rows. Several
+        layers each have a column, such as `layer_loss_50xs100`.
 
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
@@ -74,14 +76,16 @@ class LossesJob(Job[LossesOptions, tuple[Aggregates, Events, Integers]]):
         super().__init__(options, source)
         self.keys = self.together = options.with_period(*options.by)
         self.columns = {
-            role: getattr(options, role) for role in options.named() if role not in ("by", "date")
+            role: getattr(options, role)
+            for role in options.named()
+            if role not in ("by", "date", "merge_labels")
         }
         if options.frequency == options.mean:
             raise InputError(
                 f"{option('frequency')} and {option('mean')} both name the column {quoted(options.mean)}. "
                 "Give each its own."
             )
-        refuse_clashes(source.name, self.keys, OUTPUTS)
+        refuse_clashes(source.name, self.keys, [*OUTPUTS, *options.covers()])
         self.ids = None if options.allow_repeats else id_column(source.names)
         numbers = [(name, EXPOSURE) for name in self.columns.values()]
         self.request = Request("rows", self.keys, numbers, others=[self.ids] if self.ids else [])
@@ -94,13 +98,13 @@ class LossesJob(Job[LossesOptions, tuple[Aggregates, Events, Integers]]):
         if self.ids:
             refuse_repeats(rows, self.ids, portfolios, events.used)
         if not self.options.allow_totals:
-            refuse_totals(rows, events, portfolios)
+            refuse_totals(rows, events, portfolios, self.options)
         _refuse_too_frequent(rows, events, portfolios)
         return Aggregates(select(rows.frame, self.keys), {}).pooled(), events, portfolios
 
     def analyse(self, sums: tuple[Aggregates, Events, Integers]) -> Output:
         (groups, events, portfolios), periods = sums, np.array(self.options.return_periods)
-        figures = _figures(events, portfolios, periods, self.options.cover())
+        figures = _figures(events, portfolios, periods, self.options.covers())
         groups.note_look_alikes()
         repeated = np.repeat(np.arange(len(groups)), len(periods))
         return Output(take(groups.keys, repeated) if self.keys else groups.keys, figures)
@@ -118,22 +122,22 @@ def _refuse_too_frequent(rows: Rows, events: Events, portfolios: Integers) -> No
 
 
 def _figures(
-    events: Events, portfolios: Integers, periods: FloatArray, cover: tuple[float, float] | None
+    events: Events, portfolios: Integers, periods: FloatArray, covers: Mapping[str, tuple[float, float]]
 ) -> dict[str, FloatArray]:
     """The result's columns. A portfolio whose every row was set aside has no figures."""
     sizes = np.bincount(portfolios)
     members: Sequence[slice | Integers] = [slice(None)]
     if len(sizes) > 1:
         members = np.split(np.argsort(portfolios, kind="stable"), np.cumsum(sizes)[:-1])
-    names = OUTPUTS[1:] if cover else OUTPUTS[1:-1]
+    names = [*OUTPUTS[1:], *covers]
     figures = np.full((len(names), len(sizes), len(periods)), np.nan)
     for at, chosen in enumerate(members):
         if events.used[chosen].any():
             loss, frequency = events.loss(chosen), events.frequency[chosen]
             figures[:4, at] = loss_curves(loss, frequency, periods)
             figures[4, at] = (frequency * events.mean[chosen]).sum()
-            if cover:
-                figures[5, at] = (frequency * loss.mean_after(cover[1], cover[0])).sum()
+            for row, (limit, start) in enumerate(covers.values(), 5):
+                figures[row, at] = (frequency * loss.mean_after(start, limit)).sum()
     return {"return_period": np.tile(periods, len(sizes))} | {
         name: values.ravel() for name, values in zip(names, figures, strict=True)
     }

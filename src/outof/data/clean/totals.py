@@ -1,13 +1,15 @@
-"""Catching rows that are totals of others, where they would be pooled or compared with those.
+"""Refusing rows that overlap others which they would be pooled or compared with.
 
-If a table has total rows, its largest row is one. So that row's labels are the only suspects. One is guilty
-if its rows add up to just what the others do, in most of the groups or strata that hold it.
+A small table is searched whole. Of a large one, the first rows and the group of the largest row are searched,
+since a total is larger than its parts. Only if those look wrong is the rest read again.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -17,25 +19,45 @@ from narwhals.dtypes import DType
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import number_groups
-from outof.data.arrays import as_mask, as_text, decoded, is_text, sums_by, without_nan
-from outof.data.clean.counts import Counts, count_rows, counts_request
+from outof.data.arrays import as_mask, as_text, decoded, distinct, is_text, without_nan
+from outof.data.clean.coincidence import Amounts
+from outof.data.clean.counts import Counts, count_rows
+from outof.data.clean.labels import label_texts, tidy_any
 from outof.data.clean.numbers import read_numbers
+from outof.data.clean.overlaps import PROOF, SUSPICION, Finding, Labels, Meeting, find_overlaps
+from outof.data.clean.total_labels import HINTS_AT_TOTAL, Claim, claims, year_spans
 from outof.data.engines.lazy import Lazy, LazyTable
-from outof.data.frames import Frame, column_of, subset
+from outof.data.frames import Frame, column_of, select, subset
+from outof.data.names import matches
 from outof.data.options import CountColumns
-from outof.data.rows import Rows, load_rows
+from outof.data.rows import Rows
+from outof.data.sources import Source
 from outof.errors import InputError
-from outof.notes import note, quietly
-from outof.wording import option, quoted, selection
+from outof.notes import quietly
+from outof.wording import option, quoted, selections
 
-_WORDS = r"(sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|sum|all|overall|(state|nation)wide|national"
-HINTS_AT_TOTAL = re.compile(rf"\b({_WORDS})\b", re.IGNORECASE)
-_SAYS_TOTAL = re.compile(rf"\W*(grand )?({_WORDS})\W*|.*\ball (?!saints|souls)\w+s\W*", re.IGNORECASE)
-# Published exposures are rounded, so their totals may be off by this share.
-_ROUNDING = 1e-3
-# A label that gives no hint is accused only on a coincidence rarer than 1 in 2 to this power.
-_BITS_OF_PROOF = 10
+__all__ = ["HINTS_AT_TOTAL", "TotalCheck"]
+
+# A search of so many rows takes about a millisecond for each column.
+FIRST_ROWS = 4096
+# The most rows that are fetched from an engine, once its first rows or its largest look wrong.
+MOST_ROWS = 1_000_000
+# In a group of more than FIRST_ROWS, a total without a label is looked for if it would be one of so many.
+_MOST_TOTALS = 250
+_MOST_LABELS_SHOWN, _EXAMPLES = 200, 8
 _WORDED = (nw.String, nw.Categorical, nw.Enum, nw.Object)
+_NUMBER, _FRACTION = re.compile(r"[-+\d.,% ]*"), re.compile(r"-?\d*[.,](?!0+$)\d+ ?%?")
+# Searches some rows, given the evidence that it takes.
+Search: TypeAlias = Callable[[float], str | None]
+
+
+class _Way(NamedTuple):
+    """Rows that agree in `keys` meet. A label alone is ground in the `trusted` columns, or else in any."""
+
+    verb: str
+    keys: Sequence[str]
+    trusted: Sequence[str] | None = None
+    least_claim: Claim = Claim.ALL
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,207 +66,270 @@ class TotalCheck:
 
     options: CountColumns
     strata: Sequence[str] | None = None
+    # For amounts that are not counts, such as losses, whose sums agree by other laws of chance.
+    by_labels_alone: bool = False
 
     @property
     def _size(self) -> str:
         return list(self.options.counts.values())[-1]
 
     def run(self, rows: Rows, counts: Counts, groups: int) -> None:
-        """Refuse total rows that would be added to those that they sum, or compared with them."""
-        # A total and the rows that it sums are at least three rows in one group.
-        if rows.source_rows >= groups + 2:
-            self._check(rows, counts, None)
-        if self.strata is not None and rows.source_rows >= 3:
-            self._check(rows, counts, self.strata)
+        """Refuse rows that would be added to those that they overlap, or compared with them."""
+        ways = self._ways(rows, pools=rows.source_rows > groups)
+        if ways and (not self.by_labels_alone or self._label_names(rows.source.frame.schema, rows.keys)):
+            self._check(rows, counts, ways)
 
     def largest_group(self, rows: Rows) -> Integers:
         """Of pooled rows, those that `run_on_largest` needs."""
         with quietly():
             top = self._largest(rows, count_rows(rows, self.options))[0]
-        return np.array([top]) if rows.largest is None else np.flatnonzero(_beside(rows, rows.keys, top))
+        return (
+            np.array([top]) if rows.largest is None else np.flatnonzero(_beside(rows.frame, rows.keys, top))
+        )
 
     def run_on_largest(self, rows: Rows) -> None:
-        """As `run`, given the `largest_group` of each part. Rows that were only tallied come alone."""
+        """As `run`, given the `largest_group` of each part."""
         with quietly():
             counts = count_rows(rows, self.options)
-        for strata in (None, self.strata)[: 1 + (self.strata is not None)]:
-            self._check(rows, counts, strata, has_whole_groups=rows.largest is not None)
+        self._check(rows, counts, self._ways(rows, pools=True))
 
     def run_on_groups(self, name: str, labels: Frame, strata: Integers, counts: Counts) -> None:
         """Refuse groups that would be compared with the groups that they sum."""
-        if self.strata is None or len(strata) < 3:
+        if self.strata is None or len(strata) < 2:
             return
-        top = np.argmax(counts.total, keepdims=True)
-        suspects = self._suspects(subset(labels, top), self.strata)
-        if any(map(_hints, suspects.values())) or self._is_even(counts, strata == strata[top]):
-            marks = {key: _same(column_of(labels, key), label) for key, label in suspects.items()}
-            self._judge(name, suspects, marks, strata, counts, None, "compared")
 
-    def _check(
-        self, rows: Rows, counts: Counts, strata: Sequence[str] | None, *, has_whole_groups: bool = True
-    ) -> None:
-        """With `strata`, it finds totals that are several groups, where another column names them."""
+        def search(rows: Integers | None, bar: float) -> str | None:
+            frame, chosen = (labels, slice(None)) if rows is None else (subset(labels, rows), rows)
+            ways = [_Way("compared", self.strata or [])]
+            return self._refusal(Source(frame, name), counts.count[chosen], counts.total[chosen], ways, bar)
+
+        top = int(np.argmax(counts.total))
+        self._in_memory(search, labels, counts, top, lambda: strata == strata[top])
+
+    def _ways(self, rows: Rows, *, pools: bool) -> list[_Way]:
+        ways = [_Way("pooled", rows.keys)] if pools else []
+        if rows.categories:
+            groups = [key for key in rows.keys if key not in rows.categories]
+            ways.append(_Way("added up", groups, rows.keys, Claim.TOTAL))
+        return ways if self.strata is None else [*ways, _Way("compared", self.strata, rows.keys)]
+
+    def _check(self, rows: Rows, counts: Counts, ways: Sequence[_Way]) -> None:
         if not counts.total.any():
             return
-        table, keys = rows.source.frame, rows.keys if strata is None else strata
-        (at, size), kinds = self._largest(rows, counts), self._label_kinds(table.schema, rows.keys)
-        beside = _beside(rows, keys, at)
-        adds_up = strata is None and (not has_whole_groups or self._is_even(counts, beside))
-        # With no label to go by, the totals are the rows of the largest size, and they are half of the sum.
-        if adds_up and has_whole_groups and not kinds and self.options.total is not None:
-            adds_up = counts.total[beside].sum() % (2 * size) == 0
-        if not adds_up and not any(kind in _WORDED for kind in kinds.values()):
-            return
-        top = (
-            self._fetched(rows, table, at, size)
-            if isinstance(table, LazyTable)
-            else subset(table, np.array([at]))
-        )
-        suspects = self._suspects(top, rows.keys) if len(top) else {}
-        hinting = {name: label for name, label in suspects.items() if _hints(label)}
-        if not (suspects := suspects if strata is None and (adds_up or hinting) else hinting):
-            return
+        table, keys = rows.source.frame, ways[0].keys
+        if not isinstance(table, LazyTable) and len(table) != len(rows.frame):
+            # Equal rows were tallied, which lost their other labels and their order.
+            with quietly():
+                counts = count_rows(rows := Rows(rows.source, table, rows.keys), self.options)
+        names = [*rows.keys, *self._label_names(table.schema, rows.keys), *self.options.counts.values()]
+        names, (top, size) = list(dict.fromkeys(names)), self._largest(rows, counts)
         if isinstance(table, LazyTable):
-            rows, counts, marks = self._marked(rows, table.near(keys, top), keys, suspects)
-        else:
-            marks = {name: _same(rows.column(name), label) for name, label in suspects.items()}
-        cells, verb = number_groups(rows.frame, keys), "pooled" if strata is None else "compared"
-        self._judge(rows.source.name, suspects, marks, cells, counts, rows.members, verb)
+            return self._in_engine(rows, table.select(names), counts, ways, top, size)
+
+        def search(chosen: Integers | None, bar: float) -> str | None:
+            frame = table if chosen is None else subset(select(table, names), chosen)
+            return self._search(rows, frame, ways, bar)
+
+        self._in_memory(search, table, counts, top, lambda: _beside(table, keys, top))
+
+    def _in_memory(
+        self,
+        search: Callable[[Integers | None, float], str | None],
+        table: Frame,
+        counts: Counts,
+        top: int,
+        beside: Callable[[], Mask],
+    ) -> None:
+        def samples() -> Iterator[Search]:
+            yield partial(search, np.append(np.arange(FIRST_ROWS), np.full(int(top >= FIRST_ROWS), top)))
+            group = np.flatnonzero(beside())
+            sums = counts.count[group].sum(), counts.total[group].sum()
+            if self._may_hold_totals(sums, counts.total[top], len(group)) or self._hints(
+                subset(table, np.array([top]))
+            ):
+                yield partial(search, group)
+
+        is_small = len(counts.total) <= FIRST_ROWS
+        if (is_small or any(sample(SUSPICION) for sample in samples())) and (refusal := search(None, PROOF)):
+            raise InputError(refusal)
+
+    def _in_engine(
+        self, rows: Rows, table: Lazy, counts: Counts, ways: Sequence[_Way], at: int, size: float
+    ) -> None:
+        keys, first = ways[0].keys, table.collect(FIRST_ROWS + 1)
+        samples = [first]
+        if len(first) > FIRST_ROWS:
+            beside = _beside(rows.frame, keys, at)
+            members = len(beside) if rows.members is None else rows.members[beside].sum()
+            sums = counts.count[beside].sum(), counts.total[beside].sum()
+            has_words = any(table.schema[name] in _WORDED for name in self._label_names(table.schema, keys))
+            top = self._fetched(rows, table, at, size) if has_words else first.head(0)
+            samples = [_stacked(first.head(FIRST_ROWS), top)]
+            if self._may_hold_totals(sums, size, int(members)) or self._hints(top):
+                group = table
+                for key in keys:
+                    group = group.where(key, rows.column(key)[at : at + 1])
+                samples.append(group.collect(MOST_ROWS))
+            if not any(self._search(rows, sample, ways, SUSPICION) for sample in samples):
+                return
+            samples.insert(0, table.near(keys, subset(rows.frame, np.array([at]))).collect(MOST_ROWS))
+        for sample in samples:
+            if refusal := self._search(rows, sample, ways, PROOF):
+                raise InputError(refusal)
+
+    def _may_hold_totals(self, sums: tuple[float, float], largest: float, rows: int) -> bool:
+        """Rows whose cases all count twice, or three times, add up to multiples of that."""
+        whole = sums[: 1 + self.options.size.whole]
+        is_multiple = any(all(value % times == 0 for value in whole) for times in (2, 3))
+        return (
+            is_multiple
+            and not self.by_labels_alone
+            and rows > 2
+            and (rows <= FIRST_ROWS or 2 * _MOST_TOTALS * largest >= sums[1])
+        )
+
+    def _hints(self, top: Frame) -> bool:
+        worded = [name for name in self._label_names(top.schema, []) if top.schema[name] in _WORDED]
+        columns = [label_texts(column_of(top, name)) for name in worded]
+        return any(claims(texts) or year_spans(texts) for texts in columns)
 
     def _largest(self, rows: Rows, counts: Counts) -> tuple[int, float]:
         """The row that is, or that stands for, the largest of the source's, and the size of that."""
         sizes = counts.total
         if rows.repeats is not None:
-            with quietly():
-                sizes = read_numbers(
-                    rows, self._size, self.options.decimal, whole=self.options.size.whole
-                ).values
+            sizes = self._numbers(rows, self._size)
             sizes = sizes if rows.largest is None else np.where(np.isnan(rows.largest), sizes, rows.largest)
             sizes = np.where(counts.total > 0, np.nan_to_num(sizes), -1)
         return (at := int(np.argmax(sizes))), float(sizes[at])
 
     def _fetched(self, rows: Rows, table: Lazy, at: int, size: float) -> Frame:
         """A row of that largest size, with its labels."""
-        names = [*rows.keys, *self._label_kinds(table.schema, rows.keys), self._size]
         if rows.largest is None or np.isnan(rows.largest[at]):
-            table = table.where(self._size, rows.column(self._size)[at : at + 1])
-        else:
-            table = table.where_number(self._size, size)
-        return table.select(list(dict.fromkeys(names))).collect(1)
+            return table.where(self._size, rows.column(self._size)[at : at + 1]).collect(1)
+        return table.where_number(self._size, size).collect(1)
 
-    def _label_kinds(self, schema: Mapping[str, DType], keys: Sequence[str]) -> dict[str, DType]:
+    def _label_names(self, schema: Mapping[str, DType], keys: Sequence[str]) -> list[str]:
         """The other columns, of a type that could mark a row as a total."""
-        return {
-            name: kind
+        return [
+            name
             for name, kind in schema.items()
             if name not in (*keys, *self.options.counts.values())
             and (kind.is_integer() or kind.is_float() or kind in (*_WORDED, nw.Boolean, nw.Date))
-        }
+        ]
 
-    def _suspects(self, top: Frame, keys: Sequence[str]) -> dict[str, pa.Array]:
-        """The largest row's labels, the likeliest for a total first. Its size names a row without any."""
-        labels = {
-            name: without_nan(decoded(column_of(top, name))) for name in self._label_kinds(top.schema, keys)
-        }
-        order = sorted(labels, key=lambda name: (not _hints(labels[name]), not is_text(labels[name])))
-        last = {self._size: decoded(column_of(top, self._size))} if self._size in top.columns else {}
-        return {name: labels[name] for name in order} | last
-
-    def _is_even(self, counts: Counts, beside: Mask) -> bool:
-        """Rows with their own totals among them add up to even numbers."""
-        return all(values[beside].sum() % 2 == 0 for values in counts[: 1 + self.options.size.whole])
-
-    def _marked(
-        self, rows: Rows, table: Lazy, keys: Sequence[str], suspects: Mapping[str, pa.Array]
-    ) -> tuple[Rows, Counts, dict[str, Mask]]:
-        """A lazy table pooled again, with each suspect's rows kept apart."""
-        marks = {name: f"_outof_mark_{at}" for at, name in enumerate(suspects)}
-        for name, label in suspects.items():
-            table = table.with_mark(marks[name], name, label)
-        request = counts_request(self.options, [*keys, *marks.values()])
-        apart = replace(load_rows(replace(rows.source, frame=table), request), decimals=rows.decimals)
+    def _numbers(self, rows: Rows, name: str) -> FloatArray:
+        """A sample may lack the cell that settled the decimal mark, but sums agree under either."""
+        whole = name != self.options.exposure
         with quietly():
-            counts = count_rows(apart, self.options)
-        return apart, counts, {name: as_mask(apart.column(mark)) for name, mark in marks.items()}
+            with suppress(InputError):
+                return read_numbers(rows, name, self.options.decimal, whole=whole).values
+            return read_numbers(rows, name, ".", whole=whole).values
 
-    def _judge(
-        self,
-        table_name: str,
-        suspects: Mapping[str, pa.Array],
-        marks: Mapping[str, Mask],
-        cells: Integers,
-        counts: Counts,
-        members: Integers | None,
-        verb: str,
-    ) -> None:
-        """`cells` numbers the sets of rows that would meet."""
-        amounts = counts.count, counts.total, (counts.total > 0) * (1.0 if members is None else members)
-        sums, size = np.array([sums_by(cells, values) for values in amounts]), self.options.size
-        doubted = []
-        for name, label in suspects.items():
-            chosen, text = np.flatnonzero(marks[name]), _text(label)
-            own = np.array([sums_by(cells[chosen], values[chosen], sums.shape[1]) for values in amounts])
-            meets = (own[2] > 0) & (sums[2] > own[2])
-            own, rest = own[:, meets], sums[:, meets] - own[:, meets]
-            equal = (own[0] == rest[0]) & (abs(own[1] - rest[1]) <= _ROUNDING * own[1] * (not size.whole))
-            if 2 * equal.sum() > len(equal) and _is_no_accident(label, own[:, equal], rest[:, equal]):
-                largest = size.describe(*own[:2, equal][:, np.argmax(own[1, equal])])
-                raise InputError(
-                    f"{table_name}: where {quoted(name)} is {quoted(text) if text else 'blank'}, the counts "
-                    f"({largest}) equal the sum of the other rows that they would be {verb} with, so every "
-                    f"case would count twice.\nPass {selection('drop', name, text)} to leave these totals "
-                    f"out, or {option('allow_totals', True)} if they are not totals."
-                )
-            if _SAYS_TOTAL.fullmatch(text) and rest[2].sum() > own[2].sum():
-                doubted.append((name, text))
-        for name, text in doubted[:1]:
-            template = (
-                "{table}: where {column:q} is {label:q}, the rows look like totals, though they do not equal "
-                "the sum of those that they are {verb} with. If they are totals, pass {remedy:drop}; if not, "
-                "{@allow_totals=True}."
+    def _search(self, rows: Rows, frame: Frame, ways: Sequence[_Way], bar: float) -> str | None:
+        source = (
+            rows.source
+            if frame is rows.source.frame
+            else Source(frame, rows.source.name, origin=rows.source.origin)
+        )
+        sample = Rows(source, frame, [], decimals=rows.decimals)
+        count, size = (self._numbers(sample, name) for name in self.options.counts.values())
+        size = size if self.options.failures is None else count + size
+        return self._refusal(source, count, size, ways, bar)
+
+    def _refusal(
+        self, source: Source, count: FloatArray, size: FloatArray, ways: Sequence[_Way], bar: float
+    ) -> str | None:
+        frame = source.collect()
+        shared = [key for key in ways[0].keys if all(key in way.keys for way in ways)]
+        found = {name: _labels(column_of(frame, name)) for name in self._label_names(frame.schema, shared)}
+        labels = {name: column for name, column in found.items() if column is not None}
+        meetings = [
+            Meeting(
+                way.verb,
+                number_groups(frame, way.keys),
+                [name for name in labels if name not in way.keys],
+                labels if way.trusted is None else way.trusted,
+                Claim.TOTAL if self.by_labels_alone else way.least_claim,
+                not self.by_labels_alone,
             )
-            note(
-                "likely_totals",
-                template,
-                table=table_name,
-                column=name,
-                label=text,
-                verb=verb,
-                remedy=(name, text),
+            for way in ways
+        ]
+        amounts = Amounts.of(count, size, is_bounded=self.options.size.whole)
+        if not (findings := find_overlaps(amounts, labels, meetings, self._size, bar)):
+            return None
+        if findings[-1].column is None and self._size in frame.columns:
+            labels[self._size] = _coded(column_of(frame, self._size))
+            findings = find_overlaps(amounts, labels, meetings, self._size, bar)
+        return self._message(Rows(replace(source, frame=frame), frame, []), findings, labels)
+
+    def _message(self, rows: Rows, findings: Sequence[Finding], labels: Mapping[str, Labels]) -> str:
+        first, last = findings[0], findings[-1]
+        chosen: dict[str, dict[str, list[str]]] = {"keep": {}, "drop": {}}
+        for found in findings:
+            if found.column is not None:
+                texts, choice = labels[found.column].texts, found.choice
+                named = [texts[at] for at in found.labels]
+                # One more label to keep would be added to those that are kept already.
+                if choice == "keep" and matches(found.column, [*self.options.keep, *chosen["keep"]]):
+                    choice, named = "drop", [text for text in texts if text not in named]
+                chosen[choice].setdefault(found.column, []).extend(named)
+        steps = [
+            selections(choice, columns, _MOST_LABELS_SHOWN) for choice, columns in chosen.items() if columns
+        ]
+        remedy = f"Pass {' and '.join(steps)}" if steps else ""
+        if last.column is None:
+            totals = np.isin(np.arange(len(rows.frame)), last.rows)
+            places = "; ".join(rows.places(totals, _EXAMPLES))
+            remedy = (
+                f"{remedy + ', and delete' if remedy else 'Delete'} {len(last.rows):,} such rows ({places})"
             )
+        apart = ""
+        if (
+            first.column is not None
+            and first.column != self._size
+            and first.verb == "pooled"
+            and not self.by_labels_alone
+        ):
+            apart = f" To see them apart, add {quoted(first.column)} to {option('by')}."
+        return (
+            f"{rows.source.name}: {first.fault}. Cases would count twice if these rows were "
+            f"{first.verb} with the rest.\n"
+            f"{remedy} to leave out what overlaps, or {option('allow_totals', True)} if nothing does.{apart}"
+        )
 
 
-def _beside(rows: Rows, keys: Sequence[str], row: int) -> Mask:
-    beside = np.ones(len(rows.frame), bool)
-    for column in map(rows.column, keys):
+def _coded(column: pa.Array) -> Labels:
+    values, codes = distinct(tidy_any(column))
+    texts = [text or "" for text in as_text(values).to_pylist()]
+    return Labels(texts, codes, is_text(values) and not all(map(_NUMBER.fullmatch, texts)))
+
+
+def _labels(column: pa.Array) -> Labels | None:
+    """None for a column of fractions, which are measurements."""
+    examples = [text for text in as_text(column[:_EXAMPLES]).to_pylist() if text]
+    return (
+        None
+        if 2 * sum(bool(_FRACTION.fullmatch(text)) for text in examples) > len(examples)
+        else _coded(column)
+    )
+
+
+def _stacked(first: Frame, top: Frame) -> Frame:
+    """With the largest row below, as text: SQLite gives each answer the types of the values in it."""
+    both = {name: [as_text(column_of(rows, name)) for rows in (first, top)] for name in first.columns}
+    return nw.from_native(pa.table({name: pa.concat_arrays(parts) for name, parts in both.items()}))
+
+
+def _beside(frame: Frame, keys: Sequence[str], row: int) -> Mask:
+    beside = np.ones(len(frame), bool)
+    for column in (without_nan(decoded(column_of(frame, key))) for key in keys):
         beside &= _same(column, column[row : row + 1])
     return beside
 
 
-def _text(label: pa.Array) -> str:
-    return str(as_text(label)[0].as_py() or "").strip()
-
-
-def _hints(label: pa.Array) -> bool:
-    return bool(HINTS_AT_TOTAL.search(_text(label)))
-
-
 def _same(column: pa.Array, label: pa.Array) -> Mask:
-    column, label = without_nan(decoded(column)), without_nan(decoded(label))
     if label.null_count:
         return as_mask(column.is_null())
     with suppress(pa.ArrowNotImplementedError):
-        if column.type == label.type:
-            return as_mask(pc.equal(column, label[0]))
+        return as_mask(pc.equal(column, label[0]))
     return as_mask(pc.equal(as_text(column), as_text(label)[0]))
-
-
-def _is_no_accident(label: pa.Array, own: FloatArray, rest: FloatArray) -> bool:
-    """Two arms of a test may well tie, and a planned 1,000 is 500 and 500 by design."""
-    if _hints(label):
-        return bool(rest[2].sum() > own[2].sum())
-    sizes = np.where(own[1] % 1 == 0, np.minimum(own[1], 2.0**53), 1 / _ROUNDING - 1).astype(np.int64)
-    unround = sizes // np.gcd(sizes, 10**18)
-    # Two counts of about k agree with a chance of 1 / sqrt(4 pi k).
-    bits = np.log2(unround).sum() + np.log2(1 + 4 * np.pi * own[0]).sum() / 2
-    return bool(rest[2].sum() >= 2 * own[2].sum() and bits >= _BITS_OF_PROOF)

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,22 @@ def check_replaceable(path: Path) -> None:
         raise OSError(errno.EINVAL, "It is not an ordinary file")
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    if sys.platform == "win32" and target.exists():
+        with _unless_in_use():
+            target.open("r+b").close()
+
+
+@contextmanager
+def _unless_in_use() -> Iterator[None]:
+    """Windows lets nobody replace a file that Excel or another program has open."""
+    try:
+        yield
+    except PermissionError:
+        if sys.platform != "win32":
+            raise
+        raise PermissionError(
+            errno.EACCES, "It may be open in a program such as Excel. Close it there"
+        ) from None
 
 
 @contextmanager
@@ -32,6 +49,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield sink
             sink.flush()
             os.fsync(sink.fileno())
-        draft.replace(target)
+        with _unless_in_use():
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
