@@ -70,9 +70,9 @@ def write(
         raise InputError(f'The path is a {type(path).__name__}. Give it second: write(table, "result.csv").')
     destination = check_destination(path)
     if destination.suffix.lower() == _REPORT:
-        from outof.analyses.summaries import summary_of
+        from outof.analyses.reporting import public_summary
 
-        content = page.render(summary_of(table, options, notes)).encode()
+        content = page.render(public_summary(table, options, notes)).encode()
         with _reporting(path), replacing(destination) as sink:
             sink.write(content)
         return

@@ -116,5 +116,7 @@ def test_cardiac_surgery_as_published(run, data):
     refusal, result = with_the_advice(run, f"rates '{path}' --by Procedure --count '{k}' --total '{n}'")
     assert "NYS - All Hospitals" in refusal
     source = pd.read_csv(path).query("`Hospital Name` != 'NYS - All Hospitals'")
+    years = source["Year of Hospital Discharge"]
+    source = source[~years.str.contains("-") | years.str[:4].isin(["2008", "2011", "2014", "2017"])]
     expected = source.groupby("Procedure")[[k, n]].sum()
     assert counts_in(result) == {key: (count, total) for key, count, total in expected.itertuples()}

@@ -73,7 +73,8 @@ def test_a_bad_row_is_named_by_its_line(run, events):
     ],
 )
 def test_slips(run, more, message):
-    refused = run(f"{LINE} {more}")
+    line = LINE.replace("--frequency rate", "") if "--frequency" in more else LINE
+    refused = run(f"{line} {more}")
     assert refused.exit_code != 0
     assert message in refused.stderr
 

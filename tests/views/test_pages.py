@@ -86,7 +86,7 @@ def test_the_files_of_a_folder_or_pattern_are_named_without_it(run, tmp_path, mo
     monkeypatch.setenv("HOME", str(tmp_path))
     (folder := tmp_path / "secret" / "secret2").mkdir(parents=True)
     for name in ("a.csv", "b.csv", "memo.doc"):
-        (folder / name).write_text("g,k,n\nx,1,\ny,2,9\n")
+        (folder / name).write_text(f"g,k,n\nx,1,\n{name[0]},2,9\n")
     run("rates", path.format(tmp_path), "--by", "g", "--count", "k", "--total", "n", "-o", "r.html")
     words = words_of((tmp_path / "r.html").read_text("utf-8"))
     assert 'a.csv, b.csv: 2 rows with no "n"' in words

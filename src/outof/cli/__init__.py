@@ -33,7 +33,20 @@ class _Commands(click.Group):
         if args[0] not in self.list_commands(ctx):
             # Click looks here for the name that was meant.
             self.commands = {name: click.Command(name) for name in self.list_commands(ctx)}
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            _refuse_repeats(command, click.Context(command, ctx, name), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(command: click.Command, context: click.Context, args: list[str]) -> None:
+    """Click would keep the last value, and drop the others in silence."""
+    _, _, given = command.make_parser(context).parse_args(list(args))
+    for each in given:
+        takes_one = isinstance(each, click.Option) and not each.multiple
+        is_switch = isinstance(each, click.Option) and each.is_flag and not each.secondary_opts
+        if takes_one and not is_switch and given.count(each) > 1:
+            raise click.UsageError(f"{each.opts[-1]} is given more than once, but takes one value.", context)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,4 +57,5 @@ def commands() -> None:
 
 def main() -> None:
     prepare_process()
-    commands(prog_name="outof")
+    # On Windows, Click would expand patterns and variables in every argument, labels and queries included.
+    commands(prog_name="outof", windows_expand_args=False)

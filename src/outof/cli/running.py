@@ -1,5 +1,6 @@
 """What surrounds every command's work: notes, progress, and a clear end whatever happens."""
 
+import errno
 import os
 import shutil
 import sys
@@ -116,6 +117,9 @@ def running() -> Iterator[Status]:
     except BrokenPipeError:
         _end(status, None, _PIPE_CLOSED)
     except OSError as error:
+        # This is how Windows reports a pipe whose reader has gone.
+        if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+            _end(status, None, _PIPE_CLOSED)
         _end(status, f"Error: {error.strerror or error}.", 1)
     except MemoryError:
         _end(

@@ -1,9 +1,11 @@
 """The command of any table function, built from its options: read, call, and send the result on."""
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -65,13 +67,32 @@ def table_command(name: str) -> click.Command:
         with running() as status:
             # Slips in the options are refused before a long file is read.
             options, files = kind.checked(given), FileOptions.checked(given)
-            check_output(files.output)
-            source, earlier = _read(paths or ["-"], options, files, status)
-            status.begin("Working")
-            job = getattr(import_module(f"outof.analyses.{name}.table"), f"{name.title()}Job")
-            send(analyse(job, options, source, earlier).as_made, files.output, status)
+            with _turn(getattr(options, "previous", None), files.output, status):
+                check_output(files.output)
+                source, earlier = _read(paths or ["-"], options, files, status)
+                status.begin("Working")
+                job = getattr(import_module(f"outof.analyses.{name}.table"), f"{name.title()}Job")
+                send(analyse(job, options, source, earlier).as_made, files.output, status)
 
     return command
+
+
+def _turn(previous: str | None, output: str | None, status: "Status") -> AbstractContextManager[None]:
+    """Runs that update one result take turns, since each would otherwise replace what the others added."""
+    from outof.data.write.locking import locked
+
+    if previous is None or output is None or not _is_file_at(target := Path(output).expanduser(), previous):
+        return nullcontext()
+    return locked(target, lambda: status.say_once(f"Waiting for another run that updates {output}."))
+
+
+def _is_file_at(target: Path, path: str) -> bool:
+    """Whether the path, or for - whatever standard input comes from, is that file."""
+    try:
+        found = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).expanduser().stat()
+        return os.path.samestat(found, target.stat())
+    except (OSError, ValueError):
+        return False
 
 
 def _read(
@@ -99,7 +120,7 @@ def _read(
 
 
 def _refuse_output_among(paths: Sequence[str], output: str | None) -> None:
-    from outof.data.read.addresses import is_database
+    from outof.data.read.addresses import is_database, refuse_connection_string
     from outof.data.read.paths import find_files
     from outof.notes import quietly
 
@@ -109,9 +130,11 @@ def _refuse_output_among(paths: Sequence[str], output: str | None) -> None:
         or not (target := Path(output).expanduser()).exists()
     ):
         return
+    for path in paths:
+        refuse_connection_string(path)
     with quietly():
-        inputs = [Path(found.path) for found in find_files(paths)]
-    if any(path.exists() and path.samefile(target) for path in inputs):
+        inputs = [found.path for found in find_files(paths)]
+    if any(_is_file_at(target, path) for path in inputs):
         raise InputError(
             f"--output {printable(output)} is one of the input files, whose rows would be lost. "
             "Choose another name, outside any folder or pattern that is read."
