@@ -318,7 +318,7 @@ class _Search:
         apart = np.flatnonzero(~(first & second).any(axis=1) & (used > 2))
         for at in apart[np.argsort(used[apart], kind="stable")][:_MOST_CANDIDATES]:
             few, many = sorted((labels[first[at]].tolist(), labels[second[at]].tolist()), key=len)
-            # The ways to choose so many labels and to split them in two. Short of all, each number pays a share.
+            # The ways to choose so many labels and split them in two. Fewer than all also pay for how many.
             size = int(used[at])
             tried = comb(len(labels), size) * (2 ** (size - 1) - 1)
             tried *= 1 if size == len(labels) else (size - 1) * (size - 2)
