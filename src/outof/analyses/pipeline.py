@@ -7,7 +7,7 @@ from outof.analyses.analysis import ANALYSES, Analysis, Model
 from outof.analyses.job import Job, Sums
 from outof.data.engines.lazy import LazyTable
 from outof.data.frames import Frame, with_numbers
-from outof.data.opening import AnyOptions, open_previous, open_table
+from outof.data.opening import AnyOptions, open_previous, open_table, refuse_same_table
 from outof.data.registry import snapshot
 from outof.data.rows import load_rows
 from outof.data.sources import Source, as_source
@@ -33,6 +33,7 @@ def analyse(
 ) -> Results:
     figures: object
     with recording() as notes:
+        refuse_same_table(table, previous, options)
         source, options = open_table(table, options)
         earlier = None if previous is None else as_source(previous, "The previous result")
         if earlier is not None:
@@ -43,7 +44,7 @@ def analyse(
                 raise InputError(
                     f"{option('previous')} needs {option('by')}, to say which rows belong together."
                 )
-            earlier = open_previous(earlier, options, job.keys)
+            earlier = open_previous(earlier, options, job.keys, source)
         if isinstance(rows, LazyTable) and rows.is_distributed:
             from outof.analyses.on_spark import on_spark
 

@@ -25,6 +25,7 @@ from outof.checks import (
     as_shape,
     common_shape,
     require,
+    require_aligned,
     tail_of,
 )
 from outof.distributions import beta_shapes
@@ -57,6 +58,8 @@ class Beta(Batch):
     beta: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        if type(alpha) is not float and type(alpha) is not int:
+            require_aligned(alpha=alpha, beta=beta)
         self._set(as_shape("alpha", alpha), as_shape("beta", beta))
 
     @classmethod
@@ -235,6 +238,7 @@ class BetaBinomial(CountDistribution):
     beta: Numbers
 
     def __init__(self, total: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
+        require_aligned(total=total, alpha=alpha, beta=beta)
         self._set(as_count("total", total) + 0.0, as_shape("alpha", alpha), as_shape("beta", beta))
 
     @property
@@ -319,6 +323,7 @@ class RangedBeta(Batch):
     upper: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> None:
+        require_aligned(alpha=alpha, beta=beta, lower=lower, upper=upper)
         self._set(as_shape("alpha", alpha), as_shape("beta", beta), *_as_range(lower, upper))
 
     @classmethod

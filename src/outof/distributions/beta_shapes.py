@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import FloatArray, Numbers, as_floats, as_level, common_shape, require
+from outof.checks import FloatArray, Numbers, as_floats, as_level, common_shape, require, require_aligned
 from outof.kernels.beta.limits import find_limits
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.special.normal import normal_quantile
@@ -19,6 +19,7 @@ def _inside(name: str, values: ArrayLike) -> Numbers:
 
 
 def from_mean_strength(mean: ArrayLike, strength: ArrayLike) -> tuple[Numbers, Numbers]:
+    require_aligned(mean=mean, strength=strength)
     m, s = _inside("mean", mean), as_floats("strength", strength)
     common_shape(mean=m, strength=s)
     require((s > 0) & (s < np.inf), "strength is {value}. It must be a positive number.", value=s)
@@ -26,6 +27,7 @@ def from_mean_strength(mean: ArrayLike, strength: ArrayLike) -> tuple[Numbers, N
 
 
 def from_mode_strength(mode: ArrayLike, strength: ArrayLike) -> tuple[Numbers, Numbers]:
+    require_aligned(mode=mode, strength=strength)
     m, s = as_floats("mode", mode), as_floats("strength", strength)
     common_shape(mode=m, strength=s)
     require((m >= 0) & (m <= 1), "mode is {value}. It must be from 0 to 1: for 5%, give 0.05.", value=m)
@@ -35,6 +37,7 @@ def from_mode_strength(mode: ArrayLike, strength: ArrayLike) -> tuple[Numbers, N
 
 def from_spread(mean: ArrayLike, name: str, spread: ArrayLike) -> tuple[Numbers, Numbers]:
     """`name` says whether the spread is a "var" or a "std"."""
+    require_aligned(**{"mean": mean, name: spread})
     m, given = _inside("mean", mean), as_floats(name, spread)
     common_shape(**{"mean": m, name: given})
     require(given > 0, name + " is {value}. It must be positive.", value=given)
@@ -53,6 +56,7 @@ def from_spread(mean: ArrayLike, name: str, spread: ArrayLike) -> tuple[Numbers,
 
 
 def from_interval(lower: ArrayLike, upper: ArrayLike, level: float) -> tuple[Numbers, ...]:
+    require_aligned(lower=lower, upper=upper)
     low, high, tail = _inside("lower", lower), _inside("upper", upper), (1 - as_level(level)) / 2
     common_shape(lower=low, upper=high)
     require(low < high, "lower is {low} and upper is {high}. lower must be the smaller.", low=low, high=high)

@@ -21,6 +21,7 @@ from outof.checks import (
     as_order,
     as_shape,
     common_shape,
+    require_aligned,
     tail_of,
 )
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
@@ -46,6 +47,7 @@ class Gamma(Batch):
     beta: Numbers
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        require_aligned(alpha=alpha, beta=beta)
         self._set(standard.as_gamma_shape(alpha), as_shape("beta", beta))
 
     def _at(self, x: ArrayLike) -> tuple[Numbers, Numbers, Numbers]:
@@ -154,6 +156,7 @@ class GammaPoisson(CountDistribution):
     beta: Numbers
 
     def __init__(self, exposure: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
+        require_aligned(exposure=exposure, alpha=alpha, beta=beta)
         self._set(as_exposure(exposure) + 0.0, standard.as_gamma_shape(alpha), as_shape("beta", beta))
 
     @property

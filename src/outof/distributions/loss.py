@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Mask, Numbers, Side, common_shape
+from outof.checks import Floats, Mask, Numbers, Side, common_shape, require_aligned
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
@@ -53,6 +53,7 @@ class Loss(Batch):
         p_total: ArrayLike = 0,
         cap: bool = False,
     ) -> None:
+        require_aligned(mean=mean, std=std, value=value, p_zero=p_zero, p_total=p_total)
         m, s, v = as_amount("mean", mean), as_amount("std", std), as_amount("value", value)
         self._set(v + 0.0, *from_moments(m, s, v, *as_chances(p_zero, p_total), cap))
 

@@ -105,7 +105,9 @@ def test_the_control(arms, control, expected):
 
 
 def test_a_categoricals_first_category_is_the_control():
-    table = pd.DataFrame({"arm": pd.Categorical(["a", "z"], ["z", "a"]), "k": [5, 6], "n": [50, 50]})
+    table = pd.DataFrame(
+        {"arm": pd.Categorical(["a", "z"], ["z", "a"], ordered=True), "k": [5, 6], "n": [50, 50]}
+    )
     assert outof.compare(table, **COUNTS).set_index("arm")["verdict"]["z"] == "control"
 
 

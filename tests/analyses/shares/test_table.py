@@ -65,7 +65,7 @@ def test_a_stated_prior_gives_means_and_limits(prior):
 @pytest.mark.parametrize(
     ("table", "order"),
     [
-        (pd.DataFrame({"c": pd.Categorical(["high", "low"], LEVELS)}), LEVELS),
+        (pd.DataFrame({"c": pd.Categorical(["high", "low"], LEVELS, ordered=True)}), LEVELS),
         (pl.DataFrame({"c": pl.Series(["high", "low"], dtype=pl.Enum(LEVELS))}).lazy(), LEVELS),
         (pd.DataFrame({"c": ["poor", "fair", "poor", "good"]}), ["poor", "fair", "good"]),
         (pd.DataFrame({"c": [10, 9, 1]}), [1, 9, 10]),

@@ -161,3 +161,8 @@ def test_the_manuals_script(spark, tmp_path, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     written = outof.read(tmp_path / "rates").sort_by("ad").select(["week", "count", "total"]).to_pydict()
     assert written == {"week": [date(2025, 1, 6), date(2025, 1, 13)], "count": [1, 0], "total": [2, 1]}
+
+
+def test_labels_are_merged(spark):
+    table = spark.createDataFrame([("01", 1, 5), ("1", 2, 7), ("1", 0, 1)], "ward string, k int, n int")
+    assert rates(table, **COUNTS, merge_labels="ward").first()[:3] == ("1", 3, 13)

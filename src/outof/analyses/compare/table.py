@@ -13,7 +13,10 @@ from outof.analyses.pipeline import run
 from outof.analyses.rates.columns import rate_columns
 from outof.analyses.rates.counting import CountingJob
 from outof.data.aggregate.aggregates import Aggregates
+from outof.data.clean.labels import refuse_look_alikes
+from outof.data.frames import column_of
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
+from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.inference.experiments.best_arm import Better
 from outof.inference.rates.priors import PriorLike
@@ -47,6 +50,7 @@ def compare(
     missing: Missing = "error",
     skip_invalid: bool = False,
     allow_no_event: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """A row for each arm of each experiment, as the same kind of dataframe, sorted by `by` and `arm`.
@@ -71,6 +75,11 @@ class CompareJob(CountingJob[CompareOptions]):
         outputs = ["count", options.size.name, "missing", "observed", "mean", "lower", "upper"]
         outputs += [*compared.AGAINST_CONTROL, *compared.AMONG_ARMS, "verdict"]
         super().__init__(options, source, options.of_arms(), outputs, compared=True)
+
+    def aggregate(self, rows: Rows) -> Aggregates:
+        sums = super().aggregate(rows)
+        refuse_look_alikes(self.options.arm, column_of(sums.keys, self.options.arm))
+        return sums
 
     def overall(self, sums: Aggregates) -> Aggregates:
         """The verdicts, which share their risk over the whole table, and each arm's own estimates."""

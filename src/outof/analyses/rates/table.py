@@ -53,6 +53,7 @@ def rates(
     missing: Missing = "error",
     skip_invalid: bool = False,
     allow_no_event: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """A rate with an interval for each group, as the same kind of dataframe, sorted by its keys.

@@ -15,7 +15,7 @@ from outof.analyses.shares.previous import COUNT_PREFIX, earlier_tallies
 from outof.checks import FloatArray, as_floats
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import kept_names, refuse_clashes
-from outof.data.clean.totals import HINTS_AT_TOTAL
+from outof.data.clean.total_labels import Claim, claims
 from outof.data.engines.lazy import Request
 from outof.data.frames import subset, take
 from outof.data.names import as_names, folded
@@ -28,7 +28,7 @@ from outof.errors import InputError
 from outof.inference.rates.priors import is_learned
 from outof.inference.shares.priors import SharePrior, as_shapes
 from outof.options import documented
-from outof.wording import counted, option, quoted, selection
+from outof.wording import counted, option, quoted
 
 
 @documented(SharesOptions)
@@ -52,6 +52,7 @@ def shares(
     allow_totals: bool = False,
     missing: Missing = "error",
     skip_invalid: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """Each category's share of each group, with limits, as the same kind of dataframe, sorted by its keys.
@@ -134,18 +135,16 @@ class SharesJob(Job[SharesOptions, Tallies]):
         return Output(tallies.keys.head(0), {"row": repeated, **columns} if self.by_row else columns, model)
 
     def _refuse_total_category(self, tallies: Tallies) -> None:
-        for label, counts in zip(tallies.categories.labels, tallies.counts, strict=True):
-            if len(tallies.counts) > 2 and HINTS_AT_TOTAL.search(label.replace("_", " ")):
-                sums = (2 * counts == tallies.counts.sum(axis=0))[counts > 0]
-                if 2 * sums.sum() > len(sums):
-                    remedy = f"Take it out of {option('columns')}"
-                    if self.options.category is not None:
-                        remedy = f"Pass {selection('drop', self.options.category, label)} to leave it out"
-                    raise InputError(
-                        f"{self.name}: {quoted(label)} equals the sum of the other categories, so every case "
-                        f"would count twice. {remedy}, or pass {option('allow_totals', True)} if it is no "
-                        "total."
-                    )
+        """`TotalCheck` judges categories that are labels. These are columns."""
+        labels, whole = tallies.categories.labels, tallies.counts.sum(axis=0)
+        for at, claim in claims(labels).items() if self.options.columns and len(labels) > 2 else ():
+            sums = (2 * tallies.counts[at] == whole)[tallies.counts[at] > 0]
+            if claim == Claim.TOTAL or 2 * sums.sum() > len(sums):
+                raise InputError(
+                    f"{self.name}: {quoted(labels[at])} is the total of the other categories, so every case "
+                    f"would count twice. Take it out of {option('columns')}, or pass "
+                    f"{option('allow_totals', True)} if it is no total."
+                )
 
     def _require_usable(self, tallies: Tallies) -> None:
         size, groups = tallies.counts.shape

@@ -52,6 +52,7 @@ def slices(
     categorical: str | Sequence[str] | None = None,
     drop: Selection = None,
     keep: Selection = None,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """A classifier's metric on every slice of its rows, with those flagged that are really worse.

@@ -25,7 +25,7 @@ from outof.data.clean.counts import Counts, count_rows
 from outof.data.clean.labels import label_texts, tidy_any
 from outof.data.clean.numbers import read_numbers
 from outof.data.clean.overlaps import PROOF, SUSPICION, Finding, Labels, Meeting, find_overlaps
-from outof.data.clean.total_labels import HINTS_AT_TOTAL, Claim, claims, year_spans
+from outof.data.clean.total_labels import Claim, claims, year_spans
 from outof.data.engines.lazy import Lazy, LazyTable
 from outof.data.frames import Frame, column_of, select, subset
 from outof.data.names import matches
@@ -35,8 +35,6 @@ from outof.data.sources import Source
 from outof.errors import InputError
 from outof.notes import quietly
 from outof.wording import option, quoted, selections
-
-__all__ = ["HINTS_AT_TOTAL", "TotalCheck"]
 
 # A search of so many rows takes about a millisecond for each column.
 FIRST_ROWS = 4096

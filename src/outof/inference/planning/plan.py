@@ -19,6 +19,7 @@ from outof.checks import (
     as_level,
     common_shape,
     require,
+    require_aligned,
 )
 from outof.errors import InputError, as_choice
 from outof.inference.planning import sample_sizes
@@ -118,6 +119,7 @@ def plan(
     """
     numbers = {"width": width, "below": below, "above": above, "lift": lift, "difference": difference}
     numbers |= {"rate": rate, "allow": allow, "power": power, "arms": arms, "segments": segments}
+    require_aligned(**numbers)
     given = {name: as_floats(name, value) for name, value in numbers.items() if value is not None}
     choices = {"method": method, "prior": prior, "side": side}
     question = _question([*given, *(name for name, value in choices.items() if value is not None)])

@@ -18,6 +18,7 @@ from outof.checks import (
     as_numbers,
     common_shape,
     require,
+    require_aligned,
     require_total_or_exposure,
     tail_of,
 )
@@ -77,6 +78,7 @@ def interval(
     if total is None:
         lower, upper = _per_exposure(*as_events(count, exposure), level, method, belief, side, tail)
     else:
+        require_aligned(count=count, total=total)
         count, total = as_numbers("count", count), as_numbers("total", total)
         lower, upper = _out_of(count, total, level, method, belief, side, tail)
     return _sided(lower, upper, side, exposure=total is None)
