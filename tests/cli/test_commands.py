@@ -117,5 +117,21 @@ def test_the_demo_is_seeded_and_the_command_it_suggests_works(run, folder):
     assert len(rows_of(run(suggested.strip().removeprefix("outof")))) == 1
 
 
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ("siteID,Ward name,all stays,n deaths\n7,a b,10,3\n9,c,50,0\n", ["a b", "3", "10"]),
+        ("age,ward,died\n70,a,yes\n81,a,no\n64,b,no\n", ["a", "1", "2"]),
+    ],
+)
+def test_without_options_the_columns_are_listed_with_a_command_that_works(run, folder, rows, first):
+    (folder / "my file.csv").write_text(rows)
+    result = run("rates 'my file.csv'")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert all(f"  {name} " in result.stderr for name in rows.split("\n")[0].split(","))
+    proposed = run(result.stderr.splitlines()[-1].strip().removeprefix("outof"))
+    assert list(rows_of(proposed)[0].values())[:3] == first
+
+
 def test_version(run):
     assert run("--version").stdout == f"outof {version('outof')}\n"

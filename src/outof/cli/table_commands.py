@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from outof.cli.running import Status
     from outof.data.sources import Source
 
+_COUNTS = ("count", "total", "failures", "outcome", "exposure", "expected")
 _INPUT = "FILE is one or more files, folders or patterns, a database or its URL, or - for standard input."
 
 
@@ -65,6 +66,8 @@ def table_command(name: str) -> click.Command:
         from outof.cli.running import running
 
         with running() as status:
+            if name == "rates" and not any(map(given.get, _COUNTS)):
+                _propose(paths or ["-"], FileOptions.checked(given))
             # Slips in the options are refused before a long file is read.
             options, files = kind.checked(given), FileOptions.checked(given)
             with _turn(getattr(options, "previous", None), files.output, status):
@@ -75,6 +78,18 @@ def table_command(name: str) -> click.Command:
                 send(analyse(job, options, source, earlier).as_made, files.output, status)
 
     return command
+
+
+def _propose(paths: Sequence[str], files: FileOptions) -> NoReturn:
+    from outof.cli.proposal import proposal
+    from outof.data.read.reading import read_source
+
+    reading = {name: getattr(files, name) for name in ("encoding", "sheet", "table", "query")}
+    source = read_source(paths, [], **reading, stream=None)
+    # A URL may hold a password.
+    words = ["URL" if "://" in path else path for path in paths]
+    words += [word for name, value in reading.items() if value for word in (f"--{name}", value)]
+    raise InputError(proposal(source, ["outof", "rates", *words]))
 
 
 def _turn(previous: str | None, output: str | None, status: "Status") -> AbstractContextManager[None]:

@@ -88,9 +88,9 @@ def components(
     if groups.outliers:
         outlier_weight = sums_by(owner, weight * outlying)
         if gap is not None and members is not None:
-            # The nodes' different shares of outliers must not tilt a group without an event above the centre.
-            empty = np.flatnonzero(prior.counts == 0)
-            parts[0, empty] = weight[empty] * np.maximum(1 - outlier_weight[owner[empty]], 0)
+            # The nodes' different shares of outliers must not tilt a group at 0% or 100% past the centre.
+            ends = np.flatnonzero((prior.counts == 0) | (prior.counts == prior.total))
+            parts[0, ends] = weight[ends] * np.maximum(1 - outlier_weight[owner[ends]], 0)
         lengths, ordinary_parts, parts = lengths + 1, parts, np.empty((3, len(owner) + len(stratum)))
         parts[:, np.arange(len(owner)) + owner] = ordinary_parts
         shapes = (0.5, outlier_shape) if gap is None else _outlier_shapes(k, n, prior_mean, outlier_shape)
