@@ -1,111 +1,69 @@
-"""The columns of `compare` that set the arms against each other."""
+"""The columns of `compare`, with the integrals that set the arms against each other."""
 
 import numpy as np
 import pyarrow as pa
 
 from outof.analyses.analysis import Model
-from outof.analyses.compare.experiments import Experiments, find_experiments
+from outof.analyses.compare.estimates import AMONG, OWN, RIVAL
+from outof.analyses.compare.evidence import STATE
+from outof.analyses.compare.experiments import find_experiments
+from outof.analyses.compare.options import CompareOptions
+from outof.analyses.compare.verdicts import VERDICTS
 from outof.analyses.rates.group_counts import GroupCounts, spread
 from outof.checks import FloatArray, Integers, Mask
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.experiments.best_arm import Better, best_and_loss, p_greater
+from outof.inference.experiments.best_arm import best_and_loss, p_greater
 from outof.inference.experiments.contrasts import difference, lift
-from outof.inference.experiments.sequential_test import direction
 
-AGAINST_CONTROL = (
-    *("difference", "difference_lower", "difference_upper"),
-    *("lift", "lift_lower", "lift_upper", "p_better"),
-)
-AMONG_ARMS = ("p_best", "expected_loss")
-WORSE, UNDECIDED, BETTER, CONTROL, NOT_COMPARED = VERDICTS = (
-    "worse than control",
-    "undecided",
-    "better than control",
-    "control",
-    "not compared",
+# Those that every result has after its counts.
+OUTPUTS = (
+    *("missing", "observed", "mean", "lower", "upper"),
+    *("difference", "difference_lower", "difference_upper", "lift", "lift_lower", "lift_upper", "p_better"),
+    *("p_best", "expected_loss", "p_value", "q_value", "verdict"),
 )
 
 
-def with_enough_data(experiments: Experiments) -> Mask:
-    """The arms whose probabilities would not be the work of a prior that nobody chose."""
-    (count, size, _), whole = experiments.groups.counts, experiments.groups.size.whole
-    all_size = experiments.sums(size)
-    sparse: Mask = size == 0
-    for events in (count, size - count) if whole else (count,):
-        sparse |= (events == 0) & (size * experiments.sums(events) < all_size)
-    experiments.note(
-        (np.bincount(experiments.owner, sparse) > 0) & (experiments.sizes > 1),
-        "too_few_cases",
-        f"an arm has no event{' (or only events)' * whole} and is too small to expect otherwise, so the "
-        "comparisons that need it are empty. Wait for more, or state {@prior}.",
-    )
-    return ~sparse
+def contrasts(groups: GroupCounts, options: CompareOptions) -> tuple[dict[str, FloatArray | pa.Array], Model]:
+    """Every column, given the estimates and verdicts among the sums."""
+    experiments, sums, size = find_experiments(groups), dict(groups.sums.sums), groups.size
 
+    def beliefs(names: tuple[str, str], chosen: Mask | Integers) -> Beta | Gamma:
+        return (Beta if size.whole else Gamma)(*(sums[name][chosen] for name in names))
 
-def contrasts(
-    groups: GroupCounts, level: float, better: Better
-) -> tuple[dict[str, FloatArray | pa.Array], Model]:
-    """Every column, given each arm's estimates, `verdict`, `is_control` and `usable` among the sums."""
-    experiments, sums, (count, size, missing) = find_experiments(groups), groups.sums, groups.counts
-    usable, chosen = sums["usable"].astype(bool), np.flatnonzero(sums["is_control"])
-    controls = np.full(len(experiments.sizes), -1)
-    controls[experiments.owner[chosen]] = chosen
-    # An arm without a posterior holds a place here, and is never used.
-    known, family = ~np.isnan(sums["mean"]), Beta if groups.size.whole else Gamma
-    beliefs = family(*(np.where(known, sums[name], 1.0) for name in ("alpha", "beta")))
-    columns = {
-        **sums.sums,
-        **{"count": count.astype(np.int64), "missing": missing.astype(np.int64)},
-        groups.size.name: size.astype(np.int64 if groups.size.whole else float),
-        **against_control(beliefs, controls[experiments.owner], usable, level, better),
-        **among_arms(beliefs, experiments, usable, better),
-        "verdict": pa.array(VERDICTS, pa.large_string()).take(sums["verdict"].astype(np.int64)),
+    chances, losses = np.full((2, len(groups.sums)), np.nan)
+    is_whole = np.bincount(experiments.owner, np.isnan(sums[AMONG[0]])) == 0
+    for arms in experiments.alike(is_whole & (experiments.sizes > 1)):
+        chances[arms], losses[arms] = best_and_loss(beliefs(AMONG, arms), options.better)
+    # Of two arms, the better is the best, so one integral serves for both columns.
+    is_of_two = (is_whole & (experiments.sizes == 2))[experiments.owner]
+    if "p_better" in sums:
+        arms = np.flatnonzero(is_of_two & ~np.isnan(sums["p_better"]))
+        controls = 2 * experiments.starts[experiments.owner[arms]] + 1 - arms
+        chances[arms], chances[controls] = sums["p_better"][arms], 1 - sums["p_better"][arms]
+    else:
+        paired = ~np.isnan(sums[OWN[0]])
+        for name, contrast in (("difference", difference), ("lift", lift)):
+            limits = (
+                contrast(beliefs(OWN, paired), beliefs(RIVAL, paired)).interval(options.level)
+                if paired.any()
+                else np.zeros((2, 0))
+            )
+            sums[f"{name}_lower"], sums[f"{name}_upper"] = (
+                spread(np.asarray(each), paired) for each in limits
+            )
+        sums["p_better"] = np.where(paired, chances, np.nan)
+        if (others := paired & ~is_of_two).any():
+            sides = (OWN, RIVAL) if options.better == "higher" else (RIVAL, OWN)
+            sums["p_better"][others] = p_greater(*(beliefs(side, others) for side in sides))
+    sums |= {"p_best": chances, "expected_loss": losses, size.name: sums["total"]}
+    columns: dict[str, FloatArray | pa.Array] = {
+        name: sums[name] for name in ("count", size.name, *OUTPUTS, *STATE) if name in sums
     }
-    return columns, Model(beliefs if known.all() else beliefs[known])
-
-
-def against_control(
-    beliefs: Beta | Gamma, controls: Integers, usable: Mask, level: float, better: Better
-) -> dict[str, FloatArray]:
-    chosen = _challengers(controls) & usable & usable[controls]
-    if not chosen.any():
-        return {name: np.full(len(chosen), np.nan) for name in AGAINST_CONTROL}
-    arm, control = beliefs[chosen], beliefs[controls[chosen]]
-    values = (
-        *(arm.mean() - control.mean(), *difference(arm, control).interval(level)),
-        *(arm.mean() / control.mean() - 1, *lift(arm, control).interval(level)),
-        p_greater(arm, control) if better == "higher" else p_greater(control, arm),
-    )
-    return {name: spread(column, chosen) for name, column in zip(AGAINST_CONTROL, values, strict=True)}
-
-
-def among_arms(
-    beliefs: Beta | Gamma, experiments: Experiments, usable: Mask, better: Better
-) -> dict[str, FloatArray]:
-    chances, losses = np.full((2, len(usable)), np.nan)
-    complete = (np.bincount(experiments.owner, usable) == experiments.sizes) & (experiments.sizes > 1)
-    for groups in experiments.alike(complete):
-        chances[groups], losses[groups] = best_and_loss(beliefs[groups], better)
-    return dict(zip(AMONG_ARMS, (chances, losses), strict=True))
-
-
-def verdicts(experiments: Experiments, controls: Integers, level: float, better: Better) -> Integers:
-    """Positions in `VERDICTS`. The risk of a false one is shared equally among the table's comparisons."""
-    count, size, _ = experiments.groups.counts
-    challengers = _challengers(controls)
-    is_control = (controls == np.arange(len(controls))) & (experiments.sizes[experiments.owner] > 1)
-    codes: Integers = np.where(is_control, VERDICTS.index(CONTROL), VERDICTS.index(NOT_COMPARED))
-    arm = np.flatnonzero(challengers & (size > 0) & (size[controls] > 0))
-    if len(arm):
-        risk, exposure = (1 - level) / np.count_nonzero(challengers), not experiments.groups.size.whole
-        control = controls[arm]
-        signs = direction(count[arm], size[arm], count[control], size[control], risk, exposure=exposure)
-        codes[arm] = VERDICTS.index(UNDECIDED) + (signs if better == "higher" else -signs)
-    return codes
-
-
-def _challengers(controls: Integers) -> Mask:
-    """The arms that have a control other than themselves."""
-    challengers: Mask = (controls >= 0) & (controls != np.arange(len(controls)))
-    return challengers
+    columns |= {
+        name: sums[name].astype(np.int64)
+        for name in ("count", "total", "missing", "units")
+        if name in columns
+    }
+    columns["verdict"] = pa.array(VERDICTS, pa.large_string()).take(sums["verdict"].astype(np.int64))
+    return columns, Model(beliefs(("alpha", "beta"), ~np.isnan(sums["mean"])))

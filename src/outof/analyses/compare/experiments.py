@@ -1,29 +1,21 @@
 """Each experiment's arms, its control, and whether its traffic was split as planned."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from outof.analyses.compare.options import ANY, Split
 from outof.analyses.rates.group_counts import GroupCounts
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import distinct, sums_by
 from outof.data.clean.labels import label_texts, spelled
 from outof.data.names import folded, matching_labels
 from outof.errors import InputError
-from outof.inference.testing.exact_tests import binomial_test
 from outof.notes import note
-from outof.wording import listed, option, quoted, quoted_list
+from outof.wording import option, quoted, quoted_list
 
 # The likeliest name for a control comes first.
 CONTROL_NAMES = ("control", "ctrl", "baseline", "placebo", "holdout", "original", "old")
-# The chance of a note on a table whose traffic was split as planned.
-FALSE_ALARMS = 0.01
-_UNEVEN = (
-    "the split is uneven (p {p}): {arms}. A fault in assigning or logging cases can bias the result. If "
-    "other shares were planned, give them in {@split}; if none, pass {@split=any}."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,69 +102,3 @@ def find_experiments(groups: GroupCounts) -> Experiments:
     return Experiments(
         groups, arm, label_texts(labels), label_of, starts, np.diff(starts, append=len(owner)), owner
     )
-
-
-def _weights(experiments: Experiments, split: Split | None) -> FloatArray:
-    """Each group's planned weight."""
-    labels, name = experiments.labels, experiments.groups.name
-    if split is None or isinstance(split, str):
-        return np.ones(len(experiments.owner))
-    if isinstance(split, Mapping):
-        weights = np.zeros(len(labels))
-        for label, weight in split.items():
-            weights[experiments.find(label, "split")] = weight
-        if not weights.all():
-            lacking = quoted(labels[int(weights.argmin())])
-            raise InputError(f"{name}: {option('split')} gives no share to the arm {lacking}. Add one.")
-        return weights[experiments.label_of]
-    if (odd := experiments.sizes != len(split)).any():
-        first = int(odd.argmax())
-        raise InputError(
-            f"{experiments.place(first)}: {option('split')} has {len(split)} shares, but the number of arms "
-            f"is {experiments.sizes[first]}. Give each arm's, as in {option('split', 'old=90,new=10')}."
-        )
-    return np.tile(np.array(split, float), len(experiments.sizes))
-
-
-def check_split(experiments: Experiments, split: Split | None, cases: FloatArray) -> None:
-    """Note a split too far from the plan for chance, in one experiment or else in all of them together."""
-    if split == ANY or not len(experiments.owner):
-        return
-    label_of, sizes, weights = experiments.label_of, experiments.sizes, _weights(experiments, split)
-    shares = weights / experiments.sums(weights)
-    have_same_arms = len(sizes) > 1 and (sizes == len(experiments.labels)).all()
-    tests = int(_tests(sizes).sum() + have_same_arms * _tests(sizes[0]))
-    p_values = tests * binomial_test(cases, experiments.sums(cases), shares).p_value
-    lowest = np.minimum.reduceat(p_values, experiments.starts)
-    if tests and (uneven := lowest < FALSE_ALARMS).any():
-        first = int(uneven.argmax())
-        own = experiments.owner == first
-        labels = [experiments.labels[label] for label in label_of[own]]
-        experiments.note(
-            uneven, "uneven_split", _UNEVEN, **_facts(labels, cases[own], shares[own], lowest[first])
-        )
-    elif tests and have_same_arms:
-        cases, shares = sums_by(label_of, cases), shares[: sizes[0]]
-        p_value = tests * binomial_test(cases, cases.sum(), shares).p_value.min()
-        if p_value < FALSE_ALARMS:
-            facts = _facts(experiments.labels, cases, shares, p_value)
-            note(
-                "uneven_split",
-                "{place}, over all experiments: " + _UNEVEN,
-                place=experiments.groups.name,
-                **facts,
-            )
-
-
-def _tests(arms: Integers) -> Integers:
-    """Each arm is tested against its share, but with two arms both tests are the same."""
-    return np.where(arms > 2, arms, arms - 1)
-
-
-def _facts(labels: Sequence[str], cases: FloatArray, shares: FloatArray, p_value: float) -> dict[str, object]:
-    arms = (
-        f"{quoted(label)} has {number:,.0f} ({100 * number / cases.sum():.3g}%, planned {100 * share:.3g}%)"
-        for label, number, share in zip(labels, cases, shares, strict=True)
-    )
-    p = "< 1e-10" if p_value < 1e-10 else f"= {p_value:.2g}"
-    return {"p_value": float(p_value), "p": p, "arms": listed(arms, len(labels), most=5)}

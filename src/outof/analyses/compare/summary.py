@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from outof.analyses.analysis import Analysis
-from outof.analyses.compare.columns import BETTER, CONTROL, UNDECIDED, WORSE
+from outof.analyses.compare.verdicts import BETTER, CONTROL, UNDECIDED, WORSE
 from outof.checks import Integers
 from outof.data.sizes import TOTAL
 from outof.notes import Note

@@ -1,23 +1,38 @@
 """`compare`: the arms of one or many experiments, against a control and each other."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from outof.analyses.compare import columns as compared
-from outof.analyses.compare.experiments import check_split, find_experiments
-from outof.analyses.compare.options import CompareOptions, Split
-from outof.analyses.job import Output
+from outof.analyses.compare.columns import OUTPUTS, contrasts
+from outof.analyses.compare.counting import Tally, tally_rows
+from outof.analyses.compare.estimates import estimates
+from outof.analyses.compare.evidence import STATE, weigh
+from outof.analyses.compare.experiments import find_experiments
+from outof.analyses.compare.options import METRIC, CompareOptions, Split
+from outof.analyses.compare.periods import period_column
+from outof.analyses.compare.previous import with_earlier
+from outof.analyses.compare.split import check_split
+from outof.analyses.compare.verdicts import verdict_columns
+from outof.analyses.job import Job, Output
 from outof.analyses.pipeline import run
-from outof.analyses.rates.columns import rate_columns
-from outof.analyses.rates.counting import CountingJob
+from outof.analyses.rates.group_counts import GroupCounts
+from outof.checks import FloatArray
 from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.results import refuse_clashes
+from outof.data.clean.counts import counts_request
+from outof.data.clean.totals import TotalCheck
+from outof.data.frames import column_of, select, take
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
+from outof.data.rows import Rows
+from outof.data.sizes import TOTAL
 from outof.data.sources import Source
+from outof.errors import InputError
 from outof.inference.experiments.best_arm import Better
-from outof.inference.rates.priors import PriorLike
 from outof.options import documented
+from outof.wording import option, quoted
 
 
 @documented(CompareOptions)
@@ -27,20 +42,25 @@ def compare(
     arm: str,
     control: object = None,
     by: str | Sequence[str] | None = None,
+    within: str | Sequence[str] | None = None,
+    cluster: str | None = None,
     date: str | None = None,
     period: Period | None = None,
     date_order: DateOrder | None = None,
     count: str | None = None,
     total: str | None = None,
     failures: str | None = None,
-    outcome: str | None = None,
+    outcome: str | Sequence[str] | None = None,
     event: object = None,
     exposure: str | None = None,
     better: Better = "higher",
+    final: bool = False,
+    fdr: float | None = None,
     split: Split | None = None,
     level: float = 0.95,
-    prior: "PriorLike | None" = None,
+    prior: object = None,
     previous: object = None,
+    new_units: bool = False,
     drop: Selection = None,
     keep: Selection = None,
     allow_totals: bool = False,
@@ -55,10 +75,11 @@ def compare(
         table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
 
     Returns:
-        The keys; each arm's `count`, `total` (or `exposure`), `missing`, `observed`, `mean`, `lower` and
-        `upper`; against the control, `difference` and `lift`, each with `_lower` and `_upper`, and
-        `p_better`; among all arms, `p_best` and `expected_loss`; and `verdict`. Only the verdict allows for
-        repeated looks and for the number of arms and segments.
+        The keys, with `metric` for several outcomes; each arm's `count`, `total` (or `exposure`), `missing`,
+        `observed`, `mean`, `lower` and `upper`; against the control, `difference` and `lift`, each with
+        `_lower` and `_upper`, and `p_better`; among all arms, `p_best` and `expected_loss`; `p_value`,
+        `q_value` and `verdict`. Only the verdict allows for repeated looks. With units or strata,
+        `design_effect`, `units` and the sums that `previous` needs follow.
 
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
@@ -66,33 +87,69 @@ def compare(
     return run(CompareJob, CompareOptions, locals())
 
 
-class CompareJob(CountingJob[CompareOptions]):
+class CompareJob(Job[CompareOptions, Tally]):
     def __init__(self, options: CompareOptions, source: Source) -> None:
-        outputs = ["count", options.size.name, "missing", "observed", "mean", "lower", "upper"]
-        outputs += [*compared.AGAINST_CONTROL, *compared.AMONG_ARMS, "verdict"]
-        super().__init__(options, source, options.of_arms(), outputs, compared=True)
+        super().__init__(options, source)
+        counting, segments, metric = options.of_arms(), options.segments, [METRIC] * options.has_metrics
+        if len(set(names := list(counting.counts.values()))) < len(names):
+            raise InputError(
+                f"{' and '.join(map(option, counting.counts))} both name the column {quoted(names[0])}. "
+                "Give each its own."
+            )
+        refuse_clashes(self.name, counting.by, [*metric, "count", options.size.name, *OUTPUTS, *STATE])
+        self.strata = self.together = [*segments, *metric]
+        self.keys, self.kept = [*self.strata, options.arm], {key: key for key in counting.by}
+        self.within = period_column(source, options) if options.within is None else options.within
+        # An engine sends equal rows once, with their number. Their sum would hide how much they vary.
+        self.request = replace(
+            counts_request(counting, counting.by),
+            pooling="tallies",
+            labels=options.outcome or (),
+            others=[*self.within, *([] if options.cluster is None else [options.cluster])],
+        )
+        if options.outcome is None and not options.allow_totals:
+            self.totals = TotalCheck(counting, segments)
 
-    def overall(self, sums: Aggregates) -> Aggregates:
-        """The verdicts, which share their risk over the whole table, and each arm's own estimates."""
-        options, groups = self.options, self.checked_groups(sums)
+    def aggregate(self, rows: Rows) -> Tally:
+        return tally_rows(rows, self.options, self.within, None if self.is_part else self.totals)
+
+    def add(self, sums: Tally, earlier: Source) -> Tally:
+        return with_earlier(sums, earlier, self.keys, self.options)
+
+    def overall(self, sums: Tally) -> Tally:
+        """What rests on the whole table: the design, the verdicts, which share their risk, and any prior."""
+        options, groups = self.options, self._checked(sums.arms)
         experiments = find_experiments(groups)
         template = "{column:q} has only one arm, so there is nothing to compare."
         experiments.note(experiments.sizes == 1, "one_arm", template, column=experiments.arm)
-        controls = experiments.controls(options.control)
+        evidence = weigh(sums, experiments, experiments.controls(options.control), options)
         if options.size.whole:
-            # A case without an outcome was still sent to its arm. A row left out is of unknown size.
-            check_split(
-                experiments, options.split, sums["total"] + sums["missing"] * (options.outcome is not None)
-            )
-        columns, _ = rate_columns(groups, self.counting)
-        usable = ~np.isnan(columns["mean"])
-        usable &= options.prior is not None or compared.with_enough_data(experiments)
-        judged = {name: columns[name] for name in ("observed", "mean", "lower", "upper", "alpha", "beta")}
-        judged |= {"usable": usable, "is_control": controls == np.arange(len(controls))}
-        judged["verdict"] = compared.verdicts(experiments, controls, options.level, options.better)
-        return sums.with_sums({name: values.astype(float, copy=False) for name, values in judged.items()})
+            self._check_split(groups, evidence.assigned)
+        columns = groups.counts._asdict() | evidence.state
+        columns |= estimates(evidence, experiments, options) | verdict_columns(evidence, experiments, options)
+        return Tally(Aggregates(sums.arms.keys, {name: each.astype(float) for name, each in columns.items()}))
 
-    def analyse(self, sums: Aggregates) -> Output:
-        """The integrals, which each experiment has to itself."""
-        columns, model = compared.contrasts(self.groups(sums), self.options.level, self.options.better)
-        return Output(sums.keys, {name: columns[name] for name in self.outputs}, model)
+    def analyse(self, sums: Tally | Aggregates) -> Output:
+        """The integrals, which each experiment has to itself. Spark hands back the bare sums."""
+        arms = sums.arms if isinstance(sums, Tally) else sums
+        groups = GroupCounts(self.name, arms, self.options.size, self.strata)
+        return Output(arms.keys, *contrasts(groups, self.options))
+
+    def _checked(self, arms: Aggregates) -> GroupCounts:
+        groups = GroupCounts(self.name, arms, self.options.size, self.strata)
+        arms.note_look_alikes()
+        if self.totals:
+            self.totals.run_on_groups(self.name, arms.keys, groups.strata, groups.counts)
+        groups.refuse_above(arms["total"], groups.size, groups.size.name)
+        groups.refuse_above(arms["count"], TOTAL, "count")
+        return groups
+
+    def _check_split(self, groups: GroupCounts, assigned: FloatArray) -> None:
+        """Several outcomes have the same cases, which are checked once."""
+        options, keys = self.options, groups.sums.keys
+        if options.has_metrics and len(keys):
+            metrics = column_of(keys, METRIC).to_numpy(zero_copy_only=False)
+            rows = np.flatnonzero(metrics == metrics[0])
+            keys, assigned = take(select(keys, [*options.segments, options.arm]), rows), assigned[rows]
+            groups = GroupCounts(self.name, Aggregates(keys, {}), groups.size, options.segments)
+        check_split(find_experiments(groups), options.split, assigned)

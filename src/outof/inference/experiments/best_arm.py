@@ -20,6 +20,7 @@ from outof.kernels.comparisons.probability_best import (
     gamma_unit,
     require_wide_enough,
 )
+from outof.kernels.comparisons.sinc_difference import chance_below
 
 Arms: TypeAlias = Beta | Gamma | Sequence[Beta | Gamma]
 Better: TypeAlias = Literal["higher", "lower"]
@@ -58,7 +59,8 @@ def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, Fl
     a, b, unit = as_betas(arms)
     # The lowest rate is the highest of their complements.
     sign, first, second = (1, a, b) if better == "higher" else (-1, b, a)
-    (chances, loss, leader), means = chances_and_loss(first, second), sign * arms.mean().reshape(a.shape)
+    chances, loss, leader = (_of_two if a.shape[1] == 2 else chances_and_loss)(first, second)
+    means = sign * arms.mean().reshape(a.shape)
     ahead = means[np.arange(len(a)), leader][:, None] - means
     losses = np.maximum((loss * unit)[:, None] + ahead, 0)
     return chances.reshape(arms.shape), losses.reshape(arms.shape)
@@ -77,22 +79,55 @@ def expected_loss(arms: Arms, *, better: Better = "higher") -> Floats:
 def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
     """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
     arms = as_arms([x, y])
-    a, b, _ = as_betas(arms)
+    return plain(_chances_of_two(*as_betas(arms)[:2])[:, 0].reshape(arms.shape[:-1]))
 
-    def chance(rows: slice) -> FloatArray:
-        def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
-            below, above, density = logit_tails(
-                a[rows].T[:, owners, None], b[rows].T[:, owners, None], logits
-            )
-            return density[0] * np.array([below[1], above[1]])
 
-        low, high = logit_range(a[rows], b[rows])
-        greater, less = integrate(
-            integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290
-        )
-        return greater / (greater + less)
+def log_beta(a: FloatArray, b: FloatArray) -> FloatArray:
+    """The log of the Beta function, from the density at the mean, which loses nothing to large shapes."""
+    small, large = np.minimum(a, b), np.maximum(a, b)
+    mean = np.maximum(small / (a + b), 1e-300)
+    return (small - 1) * np.log(mean) + (large - 1) * np.log1p(-mean) - Beta._of(small, large).logpdf(mean)
 
-    return plain(by_chunks_of_tests(chance, len(a), 2, 1).reshape(arms.shape[:-1]))
+
+def log_overlap(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, the log of the integral of x (1 - x) times both densities."""
+    is_high = a.sum(axis=1, keepdims=True) > b.sum(axis=1, keepdims=True)
+    a, b = np.where(is_high, b, a), np.where(is_high, a, b)
+    both = Beta._of(a.sum(axis=1), b.sum(axis=1))
+    x = np.maximum(both.mean(), 1e-300)
+    return Beta._of(a, b).logpdf(x[:, None]).sum(axis=1) - both.logpdf(x) + np.log(x) + np.log1p(-x)
+
+
+def _chances_of_two(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, each one's chance of being the higher."""
+
+    def chances(rows: slice) -> FloatArray:
+        less = chance_below(a[rows], b[rows], log_beta(a[rows], b[rows]))
+        found = np.array([1 - less, less])
+        if len(left := np.flatnonzero(np.isnan(less))):
+            found[:, left] = _any_chances(a[rows][left], b[rows][left])
+        return found
+
+    return by_chunks_of_tests(chances, len(a), 1, 2).T
+
+
+def _any_chances(a: FloatArray, b: FloatArray) -> FloatArray:
+    def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
+        below, above, density = logit_tails(a.T[:, owners, None], b.T[:, owners, None], logits)
+        return density[0] * np.array([below[1], above[1]])
+
+    low, high = logit_range(a, b)
+    found = integrate(integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290)
+    return found / found.sum(axis=0)
+
+
+def _of_two(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
+    """As `chances_and_loss`. By Stein's identity, the loss follows from the chance."""
+    chances, sizes = _chances_of_two(a, b), a + b
+    lead = np.where(a[:, 0] < b[:, 0], -np.diff(a / sizes)[:, 0], np.diff(b / sizes)[:, 0])
+    upset = np.where(lead > 0, chances[:, 1], chances[:, 0])
+    loss = np.exp(log_overlap(a, b)) * (1 / sizes).sum(axis=1) - np.abs(lead) * upset
+    return chances, loss, (lead <= 0).astype(int)
 
 
 def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> int | Integers:

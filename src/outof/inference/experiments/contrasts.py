@@ -9,9 +9,10 @@ from outof.checks import FloatArray, Floats, Numbers, as_floats, common_shape
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.experiments.best_arm import as_arms, as_betas
+from outof.inference.experiments.best_arm import as_arms, as_betas, log_beta
 from outof.kernels.comparisons.beta_difference import difference_quantile, difference_tail
 from outof.kernels.comparisons.probability_best import by_chunks_of_tests
+from outof.kernels.comparisons.sinc_difference import quick_quantile
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,14 +106,26 @@ class Contrast(Quantiles):
         shape, a, b, unit, tail = self._flat("p", p)
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))
-        (gap,) = by_chunks_of_tests(
-            lambda rows: difference_quantile(a[rows], b[rows], tail[rows], self.relative), len(a), 2, 1
-        )
+        gap = _gap_at(a, b, tail, self.relative)
         if isinstance(self.x, Gamma):
             gap[tail == 0] = -np.inf
         gap = np.where(opposite, -gap, gap)
         with np.errstate(over="ignore"):
             return plain((np.expm1(gap) if self.relative else gap * unit).reshape(shape))
+
+
+def _gap_at(a: FloatArray, b: FloatArray, tail: FloatArray, relative: bool) -> FloatArray:
+    """The quick way, and then the general one for whatever that left."""
+    gap = by_chunks_of_tests(
+        lambda rows: quick_quantile(a[rows], b[rows], log_beta(a[rows], b[rows]), tail[rows], relative),
+        *(len(a), 1, 1),
+    )[0]
+    if len(left := np.flatnonzero(np.isnan(gap))):
+        a, b, tail = a[left], b[left], tail[left]
+        gap[left] = by_chunks_of_tests(
+            lambda rows: difference_quantile(a[rows], b[rows], tail[rows], relative), len(a), 2, 1
+        )[0]
+    return np.asarray(gap)
 
 
 def difference(x: Beta | Gamma, y: Beta | Gamma) -> Contrast:
