@@ -26,6 +26,9 @@ def _share(name: str, help: str) -> Callable[[Command], Command]:
 @_share("--power", "The chance of success at --rate.  [default: 0.8]")
 @click.option("--arms", type=int, metavar="NUMBER", help="The arms, control included.  [default: 2]")
 @click.option("--segments", type=int, metavar="NUMBER", help="The segments judged together.  [default: 1]")
+@_share("--cluster-size", "The mean number of cases of one user or other cluster.")
+@_share("--correlation", "How alike two cases of one cluster are, from 0 to 1.")
+@_share("--size-variation", "The deviation of the clusters' sizes over their mean.  [default: 0]")
 @declared(Level)
 @fixed_prior
 @click.option(
@@ -42,6 +45,7 @@ def plan(**asked: Any) -> None:
       outof plan --below 1%
       outof plan --below 1% --rate 0.5%
       outof plan --rate 5% --lift 10%
+      outof plan --rate 5% --lift 10% --cluster-size 12 --correlation 0.1
     """
     import pyarrow as pa
 

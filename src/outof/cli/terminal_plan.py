@@ -44,7 +44,9 @@ def _width(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     return [
         f"You need {counted(plan.total, 'case')} for an interval no wider than "
         f"{_percent(asked['width'])}, {rate}.",
-        _interval(plan, question, asked),
+        _interval(plan, question, asked)
+        if plan.clusters is None
+        else f"That is {counted(plan.clusters, 'cluster')}.",
     ]
 
 
@@ -71,14 +73,23 @@ def _change(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     other, power = changed_rate(question, asked["rate"], asked[question]), asked.get("power", USUAL_POWER)
     segments = f" in each of {asked['segments']:,} segments" if asked.get("segments", 1) > 1 else ""
     answers = [
-        (plan.total, f"for one look at the end, with {_percent(power)} power"),
+        (plan.total, f"for one look at the end (compare --final), with {_percent(power)} power"),
         (plan.verdict_typical, "for an even chance of a verdict from outof compare"),
         (plan.verdict_total, f"for a verdict with {_percent(power)} power"),
     ]
+    clusters = (
+        []
+        if plan.clusters is None
+        else [
+            f"That is {counted(plan.clusters, 'cluster')} an arm for one look, and {plan.verdict_clusters:,} for a "
+            "verdict with that power."
+        ]
+    )
     width = max(len(f"{total:,}") for total, _ in answers)
     return [
         f"To tell {_percent(other)} from {_percent(asked['rate'])} with {asked.get('arms', 2):,} arms"
         f"{segments}, each arm needs this many cases:",
         *(f"  {total:>{width},}  {purpose}" for total, purpose in answers),
+        *clusters,
         "You may look for a verdict as often as you like, and stop at the first.",
     ]

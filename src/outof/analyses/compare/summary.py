@@ -1,25 +1,22 @@
-"""The summary of `compare`: which arms are better or worse than their controls."""
+"""The summary of `compare`: the advice, and the arms behind it."""
 
-import math
 from functools import partial
 
 import numpy as np
 
 from outof.analyses.analysis import Analysis
-from outof.analyses.compare.verdicts import BETTER, CONTROL, UNDECIDED, WORSE
+from outof.analyses.compare.advice import Arms, answer
+from outof.analyses.compare.options import LIFTS
+from outof.analyses.compare.verdicts import BETTER, CONTROL, WORSE
 from outof.checks import Integers
-from outof.data.sizes import TOTAL
-from outof.notes import Note
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
 from outof.views.charts.marks import INK, Chart, number, tick_text
 from outof.views.columns import DETAIL, EXTRA, Columns
-from outof.views.formatting import PERCENT, Scale, Show, chance, part_shown
-from outof.views.result import Result, Schema, highest, how_many
+from outof.views.formatting import PERCENT, Scale, chance, exact, part_shown, significance
+from outof.views.result import Result, Schema
 from outof.views.summary import (
-    MOST_FINDINGS,
     MOST_LISTED,
     NO_ANSWER,
-    Answer,
     Caution,
     Charts,
     Densities,
@@ -31,93 +28,83 @@ from outof.views.summary import (
 
 _COLUMNS = "missing observed mean lower upper lift lift_lower lift_upper p_better verdict"
 SCHEMAS = [Schema(f"count {size} {_COLUMNS}", "mean") for size in ("total", "exposure")]
-# In an experiment with more arms than a picture has lines, the decided arms follow the control.
+# In an experiment with more arms than a picture has lines, the decided arms and the control lead.
 _MOST_ARMS = 20
-_UNEVEN = Caution(
-    "Treat this with care.",
-    "The arms did not get their planned shares of the cases, which can bias the result. See the notes.",
-)
-_METHOD = (
-    "Each arm's rate has its own posterior, and the lifts and chances are integrals over those. They "
-    "hold for one look. The verdict comes from an anytime-valid test, whose risk of error is shared "
-    "among all the comparisons."
-)
+_ORDER = "decided experiments first, and the best arm of each"
+_CAUTIONS = {
+    "uneven_split": Caution(
+        "Treat this with care.",
+        "The arms did not get their planned shares of the cases, which can bias the result. See the notes.",
+    ),
+    "unit_in_two_arms": Caution(
+        "Check the assignment.", "Some units came in more than one arm, which can hide a difference."
+    ),
+}
 _STATES = {BETTER: "Better", WORSE: "Worse", CONTROL: "Control"}
 _LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED, "Control": (INK, "square")}
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
-    experiments, decimals = result.codes(result.keys[:-1]), result.typical_scale(TOTAL, "lift").decimals
-    order, controls = _reading_order(result, experiments), _controls(result, experiments)
-
-    def signed(lift: float) -> str:
-        return "" if math.isnan(lift) else f"{lift:+,.{decimals}%}"
-
-    answer = _answer(result, controls, signed) if result.known.any() else NO_ANSWER
-    is_uneven = any(isinstance(note, Note) and note.code == "uneven_split" for note in result.notes)
+    arms = Arms(result)
+    order, advice = _reading_order(arms), answer(arms) if result.known.any() else NO_ANSWER
     return Summary(
         name="compare",
         result=result,
-        answer=answer,
-        columns=_columns(result, signed),
-        order=Order("decided experiments first", lambda most: order[:most]),
-        listing=lambda: Listing(ends(order, MOST_LISTED), None, answer.findings, _captions(result)),
-        charts=_charts(result, order, signed),
-        densities=partial(_densities, result, analysis, controls),
-        cautions=[_UNEVEN] * is_uneven,
-        method=[_METHOD],
+        answer=advice,
+        columns=_columns(arms),
+        order=Order(_ORDER, lambda most: order[:most]),
+        listing=lambda: Listing(ends(order, MOST_LISTED), None, advice.findings, _captions(arms)),
+        charts=_charts(arms, order),
+        densities=partial(_densities, result, analysis, arms.controls),
+        cautions=[
+            caution
+            for code, caution in _CAUTIONS.items()
+            if arms.field(code, "table") or arms.field(code, "place")
+        ],
+        method=_method(arms),
     )
 
 
-def _reading_order(result: Result, experiments: Integers) -> Integers:
-    """Decided experiments lead, and in each the control is first."""
-    is_decided, is_control = result.holds("verdict", BETTER, WORSE), result.holds("verdict", CONTROL)
-    is_long, is_quiet = np.bincount(experiments) > _MOST_ARMS, np.bincount(experiments, is_decided) == 0
-    return np.lexsort((~is_decided & is_long[experiments], ~is_control, experiments, is_quiet[experiments]))
+def _reading_order(arms: Arms) -> Integers:
+    """Decided experiments lead, and in each the best arm is first."""
+    result, experiments = arms.result, arms.experiments
+    is_long, is_quiet = np.bincount(experiments) > _MOST_ARMS, np.bincount(experiments, arms.decided) == 0
+    # The chance of being best is often 0 for several arms, and their rates then decide.
+    rates = result["mean"] * (1 if result.options.get("better") == "lower" else -1)
+    best = -np.nan_to_num(result["p_best"]).round(3) if "p_best" in result else np.zeros(len(result))
+    can_wait = ~arms.decided & ~arms.is_control & is_long[experiments] & (best > -0.1)
+    return np.lexsort((rates, best, can_wait, experiments, is_quiet[experiments]))
 
 
-def _controls(result: Result, experiments: Integers) -> Integers:
-    """For each arm the row of its control, or -1."""
-    rows = np.flatnonzero(result.holds("verdict", CONTROL))
-    controls = np.full(experiments.max(initial=0) + 1, -1)
-    controls[experiments[rows]] = rows
-    return controls[experiments]
+def _method(arms: Arms) -> list[str]:
+    result = arms.result
+    look = "one look at a mid-p value" if arms.is_final else "an anytime-valid test"
+    sentences = ["The limits and chances are integrals over posteriors, and hold for one look."]
+    if result.is_original:
+        sentences += [f"The verdict comes from {look}, under one error rate for all the comparisons."]
+    if "design_effect" in result:
+        sentences += ["The variance is that between units, by the delta method."]
+    if "mh_weight" in result:
+        sentences += ["The strata have Mantel and Haenszel's weights, and each estimate is for the same mix."]
+    if _is_shrunk(result):
+        sentences += ["The lifts and estimates are shrunk by a prior on how large real lifts are."]
+    return [" ".join(sentences)]
 
 
-def _answer(result: Result, controls: Integers, signed: Show) -> Answer:
-    better, worse, undecided = (result.holds("verdict", word) for word in (BETTER, WORSE, UNDECIDED))
-    compared, decided = better | worse | undecided, better | worse
-    if not compared.any():
-        return Answer("There is nothing to compare yet", "A comparison needs cases in two arms.")
-    lifts = result.estimates(highest(decided.astype(float), MOST_FINDINGS, compared), "lift", signed)
-    lines = []
-    for row, arm, lift, limits in zip(lifts.rows, lifts.labels, lifts.shown, lifts.limits, strict=True):
-        control = result.labels(controls[[row]], result.keys[-1:])[0] if controls[row] >= 0 else "its control"
-        claim = f"{arm} is {'better' if better[row] else 'worse'} than {control}"
-        size = f"A lift of {lift} ({result.interval_title} {limits})." if lift else ""
-        lines.append((claim if decided[row] else f"No verdict yet on {arm} against {control}", size))
-    meaning = "A verdict holds however often the experiment was looked at."
-    meaning += " Undecided does not mean equal." if undecided.any() else ""
-    if direction := result.options.get("better"):
-        meaning = f"A {direction} rate is better. {meaning}"
-    if how_many(compared) == 1:
-        return Answer(lines[0][0], f"{lines[0][1]} {meaning}")
-    verdicts = how_many(decided)
-    return Answer(
-        f"{f'{verdicts:,}' if verdicts else 'None'} of {how_many(compared):,} comparisons "
-        f"{'have' if verdicts > 1 else 'has'} a verdict",
-        f"{how_many(better):,} better, {how_many(worse):,} worse and {how_many(undecided):,} undecided. "
-        + meaning,
-        [f"{claim}. {size}" for claim, size in lines],
-    )
+def _is_shrunk(result: Result) -> bool:
+    return str(result.options.get("prior")).startswith(("learn", LIFTS))
 
 
-def _columns(result: Result, signed: Show) -> Columns:
+def _columns(arms: Arms) -> Columns:
+    result, signed = arms.result, arms.signed
     show, interval, add = result.scale.show, result.interval_title.capitalize(), Columns(result)
     points = Scale(result.scale.decimals, result.scale.per, is_percent=False)
+    is_adjusted = list(map(show, result["mean"][:MOST_LISTED])) != list(
+        map(show, result["observed"][:MOST_LISTED])
+    )
     add.words("verdict", "Verdict")
     add.counts(spare=2)
-    add.number("observed", f"Observed{result.per}", show, DETAIL)
+    add.number("observed", f"Observed{result.per}", show, 5 if is_adjusted else DETAIL)
     add.number("mean", f"Estimate{result.per}", show)
     add.limits("", f"{interval} of the rate", show, EXTRA + 2)
     add.number("lift", "Lift", signed)
@@ -127,14 +114,42 @@ def _columns(result: Result, signed: Show) -> Columns:
     add.number("p_better", "Chance better", chance, 3)
     add.number("p_best", "Chance best", chance, 4)
     add.number("expected_loss", "Expected loss if chosen", show, EXTRA + 1)
+    add.number("p_value", "p-value", significance, 3 if arms.is_final else DETAIL)
+    add.number("q_value", "q-value", significance, 3 if arms.is_final and result.stated("fdr") else DETAIL)
+    if "design_effect" in result:
+        add.number("units", "Units", exact, 2)
+        add.number("design_effect", "Design effect", "{:,.2f}".format, EXTRA + 3)
     return add
 
 
-def _captions(result: Result) -> list[str]:
-    level = result.stated("level")
-    risk = "" if level is None else f"The risk of any false verdict is at most {100 * (1 - level):.6g}%. "
-    unit = [] if result.size.whole else [f"Rates are {result.rate_title.replace('Events', 'events', 1)}."]
-    return [f"{risk}Intervals and chances hold for one look only.", *unit]
+def _captions(arms: Arms) -> list[str]:
+    result, level = arms.result, arms.result.stated("level")
+    more = [] if result.size.whole else [f"Rates are {result.rate_title.replace('Events', 'events', 1)}."]
+    more += _for_planning(result)
+    if result.stated("fdr"):
+        risk = f"On average, {result.false_share} of the verdicts are false"
+    elif level is not None:
+        risk = f"The risk of any false verdict is at most {100 * (1 - level):.6g}%"
+    else:
+        return more
+    if arms.is_final:
+        return [f"{risk}, if this is the only look.", *more]
+    return [f"{risk}, however often you look. Intervals and chances hold for one look only.", *more]
+
+
+def _for_planning(result: Result) -> list[str]:
+    """What `plan` needs to know of these units, with the correlation that gives their design effect."""
+    if "design_effect" not in result or "sum_nn" not in result or not result.size.whole:
+        return []
+    units, cases, squares = (result[name].sum() for name in ("units", "total", "sum_nn"))
+    if squares <= cases:
+        return []
+    size, typical = cases / units, squares / cases
+    correlation = min((np.average(result["design_effect"], weights=result["total"]) - 1) / (typical - 1), 1)
+    return [
+        f"To plan a test on such units: --cluster-size {size:.4g} --correlation {correlation:.3g} "
+        f"--size-variation {max(typical / size - 1, 0) ** 0.5:.3g}"
+    ]
 
 
 def _densities(result: Result, analysis: Analysis | None, controls: Integers) -> Densities | None:
@@ -151,8 +166,9 @@ def _densities(result: Result, analysis: Analysis | None, controls: Integers) ->
     )
 
 
-def _charts(result: Result, order: Integers, signed: Show) -> Charts:
-    """`order` is that in which to read the arms, and `signed` writes a lift."""
+def _charts(arms: Arms, order: Integers) -> Charts:
+    """`order` is that in which to read the arms."""
+    result, signed = arms.result, arms.signed
     compared = order[~np.isnan(result["lift"][order])]
 
     def states(rows: Integers) -> list[str]:
@@ -171,7 +187,7 @@ def _charts(result: Result, order: Integers, signed: Show) -> Charts:
         about = (
             "How far each arm's rate is from its control's, as a share of that, with its "
             f"{result.interval_title}. The upright tick is no change. A line can clear it and still be "
-            "undecided, since only the verdict allows for repeated looks."
+            "undecided, since only the verdict allows for every look and every comparison."
         ) + part_shown(len(rows), len(compared), "comparisons", "the decided first")
         ticks = f"(datum.value > 0 ? '+' : '') + {tick_text(PERCENT)}"
         x = number("x", "Lift over the control", axis={"labelExpr": ticks})

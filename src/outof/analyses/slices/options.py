@@ -47,6 +47,9 @@ class SlicesOptions(FalseDiscoveryRate, Level, TableOptions):
         GROUPS, "How many ranges a feature of many numbers or times is cut into.", 5, check=_bins
     )
     categorical: list[str] = columns("Features whose numbers are labels, and must not be cut into ranges.")
+    cluster: str | None = column(
+        "The column that names rows which are not independent, such as one user's or one patient's.", GROUPS
+    )
     truth: str = column("The column of true labels.", required=True)
     predicted: str = column("The column of predicted labels.", required=True)
     versus: str | None = column("The column of another model's predictions, to compare with row by row.")

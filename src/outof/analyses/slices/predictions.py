@@ -59,6 +59,7 @@ def read_predictions(rows: Rows, names: Sequence[str], event: object) -> Predict
         true_classes = sorted({class_of[text] for text in seen[0]})
         for name, column in zip(names[1:], columns[1:], strict=True):
             _check_foreign(rows, (names[0], name), classes, true_classes, column)
+            _check_coding(rows, (names[0], name), classes, columns[0], column)
         _note_strays(classes)
     if merged := [group for group in groups if len(group) > 1]:
         sets = listed((" / ".join(map(quoted, group[:4])) for group in merged), len(merged), most=3)
@@ -179,6 +180,30 @@ def _check_foreign(
         rows=rows.how_many(faulty),
         labels=foreign,
     )
+
+
+def _check_coding(
+    rows: Rows, names: tuple[str, str], classes: Sequence[str], truth: Integers, predicted: Integers
+) -> None:
+    """Refuse the same classes under other codes that overlap, such as 1 and 2 against 0 and 1."""
+    true, guessed = (set(np.unique(column).tolist()) - {-1} for column in (truth, predicted))
+    if true <= guessed or guessed <= true:
+        return
+    numbers = np.array(
+        [*(each if isinstance(each, float) else np.nan for each in map(_meaning, classes)), np.nan]
+    )
+    gaps = numbers[predicted] - numbers[truth]
+    is_shifted = max(np.count_nonzero(gaps == shift) for shift in (-1, 1)) > np.count_nonzero(gaps == 0)
+    # Between two labels each, a word such as "unsure" may be a model's own, but a number is another code.
+    if is_shifted or (len(true) == len(guessed) == 2 and not np.isnan(numbers[list(true ^ guessed)]).any()):
+        (first, second), held = (
+            map(quoted, names),
+            [[classes[at] for at in sorted(each)] for each in (true, guessed)],
+        )
+        raise InputError(
+            f"{rows.source.name}: {first} holds {quoted_list(held[0])}, but {second} holds "
+            f"{quoted_list(held[1])}. These look like the same classes under other codes.\nGive both the same labels."
+        )
 
 
 def _is_fraction(label: str) -> bool:

@@ -39,6 +39,9 @@ _METHOD = (
     " false discovery rate is controlled over the whole search. The intervals are not shrunk, so those "
     "of the slices that were picked out tend to overstate."
 )
+_CLUSTERED = (
+    "The counts of each test and interval are divided by a design effect, from how the clusters vary."
+)
 _LOOKS = {"Worse": WORSE_LOOK, "Better": BETTER_LOOK, "Echo": (ORANGE, "square"), "Not flagged": UNMARKED}
 
 
@@ -59,6 +62,7 @@ class _Search:
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
     search = _Search(result)
+    is_clustered = result.options.get("cluster") is not None
     chart = partial(_worst_slices, search)
     return Summary(
         name="slices",
@@ -68,8 +72,9 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         order=table_order(result, "findings first"),
         listing=partial(_listing, search),
         charts=Charts({"slices": chart}, lambda: [chart()]),
-        densities=partial(_densities, search),
-        method=[_METHOD],
+        # The counts alone do not give the posterior of clustered rows.
+        densities=None if is_clustered else partial(_densities, search),
+        method=[_METHOD, *[_CLUSTERED] * is_clustered],
         # Every slice repeats some of the same rows.
         set_aside=SetAside(highest(result["missing"], 1), []) if "missing" in result else None,
     )

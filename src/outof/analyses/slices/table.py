@@ -1,7 +1,7 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ from outof.analyses.slices.features import Feature
 from outof.analyses.slices.options import SlicesOptions
 from outof.analyses.slices.predictions import Predictions
 from outof.checks import Integers
+from outof.data.aggregate.aggregates import number_groups
+from outof.data.arrays import as_mask
+from outof.data.clean.labels import tidy_any
 from outof.data.engines.lazy import Request
 from outof.data.frames import Frame, select
 from outof.data.options import DateOrder, DecimalMark, Period, Selection
@@ -26,7 +29,7 @@ from outof.inference.slices.metrics import BAD, GOOD, METRICS, MetricName
 from outof.inference.slices.search import Found, search
 from outof.notes import note
 from outof.options import documented
-from outof.wording import quoted
+from outof.wording import option, quoted, selection
 
 OVERALL = "overall"
 _TEXT = pa.large_string()
@@ -39,6 +42,7 @@ def slices(
     truth: str,
     predicted: str,
     by: str | Sequence[str] | None = None,
+    cluster: str | None = None,
     date: str | None = None,
     period: Period | None = None,
     date_order: DateOrder | None = None,
@@ -72,7 +76,11 @@ def slices(
     return run(SlicesJob, SlicesOptions, locals())
 
 
-class SlicesJob(Job[SlicesOptions, tuple[Frame, Predictions, list[Feature]]]):
+# No keys, the classes, the features, and each row's cluster if they have any.
+_Cases: TypeAlias = tuple[Frame, Predictions, list[Feature], Integers | None]
+
+
+class SlicesJob(Job[SlicesOptions, _Cases]):
     """Any two slices may overlap, so the search needs each case: its classes and its features."""
 
     def __init__(self, options: SlicesOptions, source: Source) -> None:
@@ -82,21 +90,36 @@ class SlicesJob(Job[SlicesOptions, tuple[Frame, Predictions, list[Feature]]]):
                 f"{quoted(max(answers, key=answers.count))} is named twice. The truth and each model's "
                 "predictions need a column of their own."
             )
+        if options.cluster in answers:
+            raise InputError(
+                f"{quoted(options.cluster)} holds labels. Give {option('cluster')} a column of users or the like."
+            )
+        used = [*answers, *([] if options.cluster is None else [options.cluster])]
         others = [
-            name for name in source.names if name not in (*answers, options.date) or name == options.period
+            name for name in source.names if name not in (*used, options.date) or name == options.period
         ]
         candidates = options.with_period(*options.by) if options.by else others
         self.choice = FeatureChoice(options, candidates if options.depth else [])
-        self.request = Request("cases", [], others=[*answers, *self.choice.candidates])
+        self.request = Request("cases", [], others=[*used, *self.choice.candidates])
         self.choice.refuse_early(source)
 
-    def aggregate(self, rows: Rows) -> tuple[Frame, Predictions, list[Feature]]:
+    def aggregate(self, rows: Rows) -> _Cases:
         if not len(rows.frame):
             raise InputError(f"{self.name} has no rows. It needs one for each prediction.")
-        return select(rows.frame, []).head(0), *self.choice.read(rows)
+        return select(rows.frame, []).head(0), *self.choice.read(rows), self._clusters(rows)
 
-    def analyse(self, sums: tuple[Frame, Predictions, list[Feature]]) -> Output:
-        (no_keys, predictions, features), options = sums, self.options
+    def _clusters(self, rows: Rows) -> Integers | None:
+        if (name := self.options.cluster) is None:
+            return None
+        if (blank := as_mask(tidy_any(rows.column(name)).is_null())).any():
+            raise InputError(
+                f"{rows.report(blank, lambda row: f'{quoted(name)} is blank')}\nFill it in, or pass "
+                f"{selection('drop', name, '')} to leave such rows out."
+            )
+        return number_groups(rows.frame, [name])
+
+    def analyse(self, sums: _Cases) -> Output:
+        (no_keys, predictions, features, clusters), options = sums, self.options
         events = predictions.events(options.metric)
         crossings = Crossings([feature.span for feature in features], options.depth)
         found = search(
@@ -108,6 +131,7 @@ class SlicesJob(Job[SlicesOptions, tuple[Frame, Predictions, list[Feature]]]):
             metric=METRICS[options.metric],
             level=options.level,
             fdr=options.fdr,
+            clusters=clusters,
         )
         _note_gaps(found, options.metric)
         per_class = options.metric != "error" and predictions.event is None

@@ -1,7 +1,7 @@
 """Which arm is best, and what choosing another would cost: by quadrature, with no simulation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ from outof.distributions.gamma import Gamma
 from outof.errors import InputError, as_choice
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.gauss_legendre import integrate, logit_range
+from outof.kernels.comparisons.hypergeometric_series import over_first_term
 from outof.kernels.comparisons.probability_best import (
     by_chunks_of_tests,
     chances_and_loss,
@@ -98,27 +99,50 @@ def log_overlap(a: FloatArray, b: FloatArray) -> FloatArray:
     return Beta._of(a, b).logpdf(x[:, None]).sum(axis=1) - both.logpdf(x) + np.log(x) + np.log1p(-x)
 
 
+def first_term(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, what the hypergeometric series for the first one's chance begins with."""
+    return np.exp(log_overlap(a, b)) * ((a + b).sum(axis=1) - 1) / b[:, 0] / a[:, 1]
+
+
 def _chances_of_two(a: FloatArray, b: FloatArray) -> FloatArray:
-    """For rows of two Betas, each one's chance of being the higher."""
+    """For rows of two Betas, each one's chance of being the higher: by the quickest way that serves."""
+    is_ahead = (a[:, 0] * b[:, 1] > a[:, 1] * b[:, 0])[:, None]
+    a, b = np.where(is_ahead, a[:, ::-1], a), np.where(is_ahead, b[:, ::-1], b)
+    upset = np.full(len(a), np.nan)
+    for way in (_by_series, _by_densities, _by_tails):
+        left = np.flatnonzero(np.isnan(upset))
+        upset[left] = _in_chunks(way, a[left], b[left])
+    both = np.column_stack([upset, 1 - upset])
+    return np.where(is_ahead, both[:, ::-1], both)
 
-    def chances(rows: slice) -> FloatArray:
-        less = chance_below(a[rows], b[rows], log_beta(a[rows], b[rows]))
-        found = np.array([1 - less, less])
-        if len(left := np.flatnonzero(np.isnan(less))):
-            found[:, left] = _any_chances(a[rows][left], b[rows][left])
-        return found
 
-    return by_chunks_of_tests(chances, len(a), 1, 2).T
+def _in_chunks(
+    way: Callable[[FloatArray, FloatArray], FloatArray], a: FloatArray, b: FloatArray
+) -> FloatArray:
+    return (
+        np.asarray(by_chunks_of_tests(lambda rows: way(a[rows], b[rows]), len(a), 1, 1)[0])
+        if len(a)
+        else a[:, 0]
+    )
 
 
-def _any_chances(a: FloatArray, b: FloatArray) -> FloatArray:
+def _by_series(a: FloatArray, b: FloatArray) -> FloatArray:
+    series = over_first_term(a[:, 0], b[:, 0], a[:, 1], b[:, 1])
+    return np.where((a + b).min(axis=1) >= 1, first_term(a, b) * series, np.nan)
+
+
+def _by_densities(a: FloatArray, b: FloatArray) -> FloatArray:
+    return 1 - chance_below(a, b, log_beta(a, b))
+
+
+def _by_tails(a: FloatArray, b: FloatArray) -> FloatArray:
     def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
         below, above, density = logit_tails(a.T[:, owners, None], b.T[:, owners, None], logits)
         return density[0] * np.array([below[1], above[1]])
 
     low, high = logit_range(a, b)
     found = integrate(integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290)
-    return found / found.sum(axis=0)
+    return np.asarray(found[0] / found.sum(axis=0))
 
 
 def _of_two(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:

@@ -15,7 +15,7 @@ from outof.kernels.special.normal import normal_cdf, normal_quantile
 
 # Standard deviations of the log ratio, from lifts too small to see to those of several times.
 SCALES = 0.0025 * 2.0 ** np.arange(10)
-# The likelihood has stopped rising by a tenth within so many rounds, on a sample that settles the weights.
+# More rounds only trade weight among scales that the counts cannot tell apart. A sample settles the others.
 _ROUNDS, _MOST_FITTED = 500, 20_000
 # Halvings that settle a limit to 1e-10 of the widest posterior.
 _HALVINGS = 34
@@ -36,8 +36,10 @@ def _log_ratios(pairs: Pairs) -> tuple[FloatArray, FloatArray]:
     """Each estimate and its variance. One event is shared by size, which leaves equal rates equal."""
     added = pairs.size / pairs.size.sum(axis=0)
     count, size = pairs.count + added, pairs.size + 2 * added * pairs.whole
-    variance = (1 / count - pairs.whole / size).sum(axis=0)
-    return -np.diff(np.log(count / size), axis=0)[0], variance
+    wald = (1 / count - pairs.whole / size).sum(axis=0)
+    score = (size.sum(axis=0) / count.sum(axis=0) - pairs.whole) * (1 / size).sum(axis=0)
+    # Wald's variance grows with the gap, and takes real lifts for noise. This mix is the likelihood ratio's.
+    return -np.diff(np.log(count / size), axis=0)[0], (wald + 2 * score) / 3
 
 
 def _likelihoods(estimate: FloatArray, variance: FloatArray, scales: FloatArray) -> FloatArray:

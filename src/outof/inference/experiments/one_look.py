@@ -3,10 +3,11 @@
 import numpy as np
 
 from outof.checks import FloatArray, Mask
-from outof.distributions.beta import Beta, BetaBinomial
+from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.experiments.best_arm import log_overlap, p_greater
+from outof.inference.experiments.best_arm import first_term, p_greater
 from outof.inference.experiments.pairs import Pairs
+from outof.kernels.comparisons.hypergeometric_series import over_first_term
 
 
 def p_values(pairs: Pairs) -> FloatArray:
@@ -30,10 +31,12 @@ def p_values(pairs: Pairs) -> FloatArray:
 
 def _fisher(count: FloatArray, size: FloatArray) -> FloatArray:
     (k, j), (n, m) = count, size
-    # The hypergeometric tail and its last term, in terms of Beta functions.
-    shapes = np.array([k + 1, j]).T, np.array([n - k, m - j + 1]).T
-    last = np.exp(log_overlap(*shapes)) * (n + m + 1) / ((n - k) * j)
-    return BetaBinomial._of(n, j, m - j + 1).cdf(k) - last / 2
+    a, b = np.array([k + 1, j]).T, np.array([n - k, m - j + 1]).T
+    observed = first_term(a, b)
+    tail = observed * over_first_term(k + 1, n - k, j, m - j + 1)
+    if (left := np.isnan(tail)).any():
+        tail[left] = p_greater(*(Beta(a[left, side], b[left, side]) for side in (0, 1)))
+    return tail - observed / 2
 
 
 def _binomial(count: FloatArray, exposure: FloatArray) -> FloatArray:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Mask
-from outof.inference.experiments.units import ratio, spread_of
-from outof.kernels.special.normal import normal_quantile
+from outof.inference.experiments.units import ratio, spread_of, student_inflation
 
 
 class Pairs(NamedTuple):
@@ -37,11 +36,10 @@ class Pairs(NamedTuple):
         return self._scaled(ratio((self.freedom - 0.5) * np.log1p(t_squared / self.freedom), t_squared, 1))
 
     def for_limits(self, level: float) -> "Pairs":
-        """Shrunk so that normal limits are Student's, by the inverse of that approximation."""
+        """Shrunk so that normal limits are Student's."""
         if self.freedom is None:
             return self
-        z_squared = normal_quantile((1 - level) / 2) ** 2
-        return self._scaled(z_squared / self.freedom / np.expm1(z_squared / (self.freedom - 0.5)))
+        return self._scaled(1 / student_inflation(self.freedom, level))
 
     def _scaled(self, share: FloatArray) -> "Pairs":
         return Pairs(self.count * share, self.size * share, self.whole)

@@ -12,6 +12,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.gamma import Gamma
+from outof.kernels.special.normal import normal_quantile
 
 # The correlation's prediction counts for this many equal units. Of 5, 10, 20 and 40, it kept simulated
 # coverage nearest to the level.
@@ -107,3 +108,9 @@ def design_effects(
     effect = (weight * measured + _WEIGHT_OF_PREDICTION * predicted) / (weight + _WEIGHT_OF_PREDICTION)
     freedom = np.minimum(sums.units - 1, weight + _WEIGHT_OF_PREDICTION)
     return Design(np.maximum(effect, 1), np.maximum(freedom, 0), correlation)
+
+
+def student_inflation(freedom: FloatArray, level: float) -> FloatArray:
+    """The square of Student's two-sided quantile over the normal one, by Wallace's approximation."""
+    z_squared = normal_quantile((1 - level) / 2) ** 2
+    return freedom * np.expm1(z_squared / (freedom - 0.5)) / z_squared

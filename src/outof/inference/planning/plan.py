@@ -27,13 +27,14 @@ from outof.inference.rates.intervals import METHODS, Method, interval
 from outof.inference.rates.priors import NAMED, PriorLike, as_prior, is_learned
 
 USUAL_POWER = 0.8
-_WHOLE = ("total", "count", "verdict_typical", "verdict_total")
+_WHOLE = ("total", "count", "verdict_typical", "verdict_total", "clusters", "verdict_clusters")
+_OF_CLUSTERS = ("cluster_size", "correlation", "size_variation")
 _OF_LIMITS = ("rate", "allow", "power", "method", "prior", "side")
-_OF_LIFTS = ("rate", "power", "arms", "segments")
+_OF_LIFTS = ("rate", "power", "arms", "segments", *_OF_CLUSTERS)
 _SIDES: dict[str, Side] = {"width": "both", "below": "upper", "above": "lower"}
 # Each question, and the options that bear on it.
 _QUESTIONS = {
-    "width": ("rate", "method", "prior"),
+    "width": ("rate", "method", "prior", *_OF_CLUSTERS),
     "below": _OF_LIMITS,
     "above": _OF_LIMITS,
     "lift": _OF_LIFTS,
@@ -53,6 +54,8 @@ class Plan:
         power: The chance of clearing the limit at the expected rate.
         verdict_typical: The cases in each arm at which `compare` gives its verdict half the time.
         verdict_total: Those at which it does so with the chance `power`.
+        clusters: The users or other clusters that hold `total` cases.
+        verdict_clusters: Those that hold `verdict_total`.
     """
 
     total: Floats
@@ -62,6 +65,8 @@ class Plan:
     power: Floats = None
     verdict_typical: Floats = None
     verdict_total: Floats = None
+    clusters: Floats = None
+    verdict_clusters: Floats = None
 
     def to_dict(self) -> dict[str, Numbers | Integers]:
         """The fields that apply."""
@@ -90,6 +95,9 @@ def plan(
     power: ArrayLike | None = None,
     arms: ArrayLike | None = None,
     segments: ArrayLike | None = None,
+    cluster_size: ArrayLike | None = None,
+    correlation: ArrayLike | None = None,
+    size_variation: ArrayLike | None = None,
     level: float = 0.95,
     method: Method | None = None,
     prior: "PriorLike | None" = None,
@@ -108,6 +116,9 @@ def plan(
         power: The chance of success, if `rate` and the change are as given. Left out, 0.8.
         arms: The number of arms, control included, all of one size. Left out, 2.
         segments: The number of segments or experiments that `compare` will judge together.
+        cluster_size: Where cases come in clusters, such as one user's views, the mean number in each.
+        correlation: How alike two cases of one cluster are, from 0 to 1: the intraclass correlation.
+        size_variation: The standard deviation of the clusters' sizes over their mean. Left out, 0.
         level: The level of the interval, or one minus the risk of a false winner.
         method: As in `interval`. Left out, a limit is shown by `"clopper-pearson"` unless there is a `prior`.
         prior: As in `interval`: a name or two shapes.
@@ -118,6 +129,7 @@ def plan(
     """
     numbers = {"width": width, "below": below, "above": above, "lift": lift, "difference": difference}
     numbers |= {"rate": rate, "allow": allow, "power": power, "arms": arms, "segments": segments}
+    numbers |= {"cluster_size": cluster_size, "correlation": correlation, "size_variation": size_variation}
     given = {name: as_floats(name, value) for name, value in numbers.items() if value is not None}
     choices = {"method": method, "prior": prior, "side": side}
     question = _question([*given, *(name for name, value in choices.items() if value is not None)])
@@ -134,6 +146,8 @@ def plan(
         else:
             answer = _to_clear(question, given, limits)
         answer["lower"], answer["upper"] = limits(answer["count"], answer["total"])
+    if any(name in given for name in _OF_CLUSTERS):
+        answer = _in_clusters(answer, given)
     arrays = {name: np.array(value, np.int64 if name in _WHOLE else float) for name, value in answer.items()}
     return Plan(**{name: values if shape else values.item() for name, values in arrays.items()})
 
@@ -143,6 +157,8 @@ def _question(names: list[str]) -> str:
     if len(asked) != 1:
         found = f", not {' and '.join(asked)}" if asked else ""
         raise InputError(f"Give one of width, below, above, lift or difference{found}.")
+    if asked[0] in ("below", "above") and not set(names).isdisjoint(_OF_CLUSTERS):
+        raise InputError("An exact limit needs independent cases. Plan for it with each cluster as one case.")
     if idle := [name for name in names if name not in (*asked, *_QUESTIONS[asked[0]])]:
         raise InputError(f"{idle[0]} has no bearing on a plan for {asked[0]}. Leave it out.")
     return asked[0]
@@ -153,8 +169,15 @@ def _check_ranges(given: dict[str, FloatArray]) -> None:
         if name in ("width", "below", "above", "power"):
             message = name + " is {value}, but it must lie between 0 and 1. For 5%, give 0.05."
             require((value > 0) & (value < 1), message, value=value)
-        elif name == "rate":
-            message = "rate is {value}, but it must be from 0 to 1. For 5%, give 0.05."
+        elif name in ("cluster_size", "size_variation"):
+            least = int(name == "cluster_size")
+            require(
+                (value >= least) & (value <= 1e9),
+                name + " is {value}. " + f"Give {least} or more.",
+                value=value,
+            )
+        elif name in ("rate", "correlation"):
+            message = name + " is {value}, but it must be from 0 to 1. For 5%, give 0.05."
             require((value >= 0) & (value <= 1), message, value=value)
         elif fewest := {"arms": 2, "segments": 1}.get(name):
             message = name + " is {value}. " + f"Give {fewest} or more."
@@ -241,3 +264,21 @@ def _to_detect(question: str, given: dict[str, FloatArray], level: float) -> dic
         "verdict_typical": sample_sizes.for_verdict(rate, other, risk, 0.5),
         "total": sample_sizes.for_fixed_test(rate, other, risk, power),
     }
+
+
+def _in_clusters(answer: dict[str, FloatArray], given: dict[str, FloatArray]) -> dict[str, FloatArray]:
+    """The cases that say as much as these independent ones, by Kish's design effect for unequal clusters."""
+    if "cluster_size" not in given or "correlation" not in given:
+        raise InputError(
+            "A plan for clusters needs cluster_size and correlation. A pilot's compare gives both."
+        )
+    size = given["cluster_size"]
+    effect = 1 + ((1 + given.get("size_variation", 0) ** 2) * size - 1) * given["correlation"]
+    # The rounding keeps a product that should be whole from gaining a case.
+    answer = answer | {name: np.ceil(np.round(answer[name] * effect, 6)) for name in _WHOLE if name in answer}
+    require(
+        answer.get("verdict_total", answer["total"]) <= 1e15,
+        "That would take more than 1e15 cases. Ask for less.",
+    )
+    totals = {"clusters": "total", "verdict_clusters": "verdict_total"}
+    return answer | {name: np.ceil(answer[cases] / size) for name, cases in totals.items() if cases in answer}

@@ -22,13 +22,19 @@ _SLICES_AT_ONCE = 256
 
 
 def explain(
-    counter: CellCounter, counted: Mask, cells: Integers, sums: FloatArray, signs: Integers, cutoff: float
+    counter: CellCounter,
+    counted: Mask,
+    cells: Integers,
+    sums: FloatArray,
+    signs: Integers,
+    cutoff: float,
+    effect: FloatArray,
 ) -> Integers:
     """For each of `cells` after the first, which is the whole table, its cause or `UNEXPLAINED`.
 
     `counted` marks the rows with a score, and `sums` holds each cell's sums of the scores' powers 0, 1 and 2.
     A sign is 1 for worse and -1 for better; the whole table, if it has one, explains slices too. A remainder
-    is more than luck if its p-value is at most `cutoff`.
+    is more than luck if its p-value is at most `cutoff`, at each cell's design `effect`.
     """
     findings, overlaps = [0], [sums[0]]
     causes, start = np.full(len(cells), UNEXPLAINED), 1
@@ -37,7 +43,9 @@ def explain(
         batch = np.arange(start, min(start + _SLICES_AT_ONCE, len(cells)))
         shared, among = (np.array([row[places] for row in overlaps]) for places in (batch, findings))
         alike = signs[findings][:, None] == signs[batch]
-        cause = _causes(sums[:, findings], sums[:, batch], shared, among, alike, least_deviance)
+        cause = _causes(
+            sums[:, findings], sums[:, batch], shared, among, alike, least_deviance * effect[batch]
+        )
         causes[batch] = np.where(cause == UNEXPLAINED, UNEXPLAINED, cells[findings][cause])
         new, start = batch[cause == UNEXPLAINED], start + len(batch)
         if len(new) and len(findings) <= MOST_FINDINGS:
@@ -54,7 +62,7 @@ def _causes(
     shared: FloatArray,
     among: FloatArray,
     alike: Mask,
-    least_deviance: float,
+    least_deviance: FloatArray,
 ) -> Integers:
     """Each slice's cause among the findings. They lie along the first axis, and the whole table is the first.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.distributions.beta import Beta
-from outof.inference.rates.intervals import interval
+from outof.inference.rates.intervals import effective_interval
 
 MetricName: TypeAlias = Literal["error", "precision", "recall", "fpr", "fnr", "f1"]
 OUTSIDE, GOOD, BAD = range(3)
@@ -40,7 +40,7 @@ class Metric:
             lower, upper = (2 * j / (1 + j) for j in Beta(good + 1, bad + 2).interval(level))
             lower, upper = np.where(good == 0, 0.0, lower), np.where(bad == 0, 1.0, upper)
         else:
-            lower, upper = interval(*self.fraction(good, bad), level=level)
+            lower, upper = effective_interval(*self.fraction(good, bad), level=level)
         return np.where(good + bad > 0, lower, np.nan), np.where(good + bad > 0, upper, np.nan)
 
 

@@ -1,12 +1,14 @@
 """The search for slices: count them, test them as one family, mark the echoes and put them in order."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outof.checks import FloatArray, Integers, Mask
+from outof.inference.slices.clusters import ClusteredCells
 from outof.inference.slices.crossings import CellCounter, Crossings
 from outof.inference.slices.echoes import UNEXPLAINED, explain
 from outof.inference.slices.metrics import STATES, Metric
@@ -38,6 +40,7 @@ def search(
     metric: Metric,
     level: float,
     fdr: float,
+    clusters: Integers | None = None,
 ) -> Found:
     """`states_of(class)` gives the rows' states under one model or two. `missing` rows are only counted."""
 
@@ -47,13 +50,15 @@ def search(
         return (np.where(missing, np.uint8(last), kinds) if missing.any() else kinds), last
 
     counter, tallies, tests = CellCounter(crossings, codes), [], []
+    by_cluster = None if clusters is None else ClusteredCells(crossings, codes, clusters)
     for at in range(classes):
         kinds, last = kinds_of(at)
         tallies.append(counter.by_kind(kinds, last + 1))
         # The same for every class.
         cells = np.flatnonzero(tallies[0].any(axis=0) | (np.arange(crossings.size) == 0))
-        paired = last > STATES
-        tests.append((against_model if paired else against_rest)(tallies[at][:last, cells], metric, level))
+        effects = None if by_cluster is None else partial(by_cluster.effects, kinds, cells, level)
+        against = against_model if last > STATES else against_rest
+        tests.append(against(tallies[at][:last, cells], metric, level, effects))
 
     p_value, strength = np.array([test.p_value for test in tests]), np.array([t.strength for t in tests])
     q_value = np.full(p_value.shape, np.nan)
@@ -74,7 +79,9 @@ def search(
             powers = test.scores[has_score[:-1]] ** np.arange(3)[:, None]
             sums = powers @ tallies[at][has_score][:, cells[places]]
             counted, cutoff = _among(kinds_of(at)[0], has_score), fdr / searched.sum()
-            cause[at, places[1:]] = explain(counter, counted, cells[places], sums, sign[at, places], cutoff)
+            cause[at, places[1:]] = explain(
+                counter, counted, cells[places], sums, sign[at, places], cutoff, test.effect[places]
+            )
 
     if (cause != UNEXPLAINED).any():
         q_value = _without_echoes(

@@ -3,7 +3,8 @@
 Counts have the kinds of row along the first axis and the slices along the second, the whole table first.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,27 +24,39 @@ class Findings(NamedTuple):
     strength: FloatArray
     # How far one row of each kind counts against the model, or NaN for a kind that does not count.
     scores: FloatArray
+    # How many rows say as much as one independent row would.
+    effect: FloatArray
 
 
-def against_rest(counts: FloatArray, metric: Metric, level: float) -> Findings:
+# `ClusteredCells.effects` for these slices, given the scores and whether they are set against the rest.
+Effects: TypeAlias = Callable[[FloatArray, bool], tuple[FloatArray, FloatArray]]
+
+
+def against_rest(
+    counts: FloatArray, metric: Metric, level: float, effects: Effects | None = None
+) -> Findings:
     """Fisher's test of each slice that is worse than the other rows. The others have a p-value of 1."""
     good, bad = counts[GOOD], counts[BAD]
     other_good, other_bad = good[0] - good, bad[0] - bad
     rows, others = good + bad, other_good + other_bad
     worse = bad * others > other_bad * rows
     p_value = np.where((rows > 0) & (others > 0), 1.0, np.nan)
-    p_value[worse] = fisher_test(bad[worse], rows[worse], other_bad[worse], others[worse]).p_value
-
-    rate = float(share(bad[0], rows[0], 0))
-    strength = _log_likelihood_ratio(good, bad, rate) + _log_likelihood_ratio(other_good, other_bad, rate)
-    columns = _estimates(good, bad, metric, level)
-    columns |= {"rest": metric.value(other_good, other_bad), "excess": bad - rows * share(other_bad, others)}
-    scores = np.full(STATES, np.nan)
+    rate, scores = float(share(bad[0], rows[0], 0)), np.full(STATES, np.nan)
     scores[[GOOD, BAD]] = -rate, 1 - rate
-    return Findings(columns, p_value, np.where(worse, strength, -strength), scores)
+    effect, own_effect = effects(scores, True) if effects else np.ones((2, len(rows)))
+    p_value[worse] = fisher_test(
+        *(each[worse] / effect[worse] for each in (bad, rows, other_bad, others))
+    ).p_value
+
+    strength = _log_likelihood_ratio(good, bad, rate) + _log_likelihood_ratio(other_good, other_bad, rate)
+    columns = _estimates(good, bad, metric, level, own_effect)
+    columns |= {"rest": metric.value(other_good, other_bad), "excess": bad - rows * share(other_bad, others)}
+    return Findings(columns, p_value, np.where(worse, strength, -strength) / effect, scores, effect)
 
 
-def against_model(counts: FloatArray, metric: Metric, level: float) -> Findings:
+def against_model(
+    counts: FloatArray, metric: Metric, level: float, effects: Effects | None = None
+) -> Findings:
     """The sign test of each slice's wins and losses. A row's kind is its state plus 3 times the other's.
 
     Precision and F1 rest on different rows for each model. There the rows' influences on the difference are
@@ -59,25 +72,27 @@ def against_model(counts: FloatArray, metric: Metric, level: float) -> Findings:
 
     rows, other_rows = ours[GOOD] + ours[BAD], theirs[GOOD] + theirs[BAD]
     tested = (rows > 0) & (other_rows > 0)
-    columns = _estimates(ours[GOOD], ours[BAD], metric, level) | {
+    scores = share(influence[:, 0], np.where(influence[:, 0] == 0, 0, 2 * unit[0]))
+    effect, own_effect = effects(scores, False) if effects else np.ones((2, len(rows)))
+    won, lost = wins / effect, losses / effect
+    columns = _estimates(ours[GOOD], ours[BAD], metric, level, own_effect) | {
         "versus": metric.value(theirs[GOOD], theirs[BAD]),
         "excess": ours[BAD] - share(theirs[BAD] * rows, other_rows),
         "wins": wins,
         "losses": losses,
-        "p_better": np.where(tested, Beta(wins + 1, losses + 1).sf(0.5), np.nan),
+        "p_better": np.where(tested, Beta(won + 1, lost + 1).sf(0.5), np.nan),
     }
-    p_value = np.where(tested, binomial_test(losses, wins + losses, 0.5).p_value, np.nan)
-    scores = share(influence[:, 0], np.where(influence[:, 0] == 0, 0, 2 * unit[0]))
+    p_value = np.where(tested, binomial_test(lost, won + lost, 0.5).p_value, np.nan)
     return Findings(
-        columns, p_value, np.sign(losses - wins) * _log_likelihood_ratio(wins, losses, 0.5), scores
+        columns, p_value, np.sign(losses - wins) * _log_likelihood_ratio(won, lost, 0.5), scores, effect
     )
 
 
 def _estimates(
-    good: FloatArray, bad: FloatArray, metric: Metric, level: float
+    good: FloatArray, bad: FloatArray, metric: Metric, level: float, effect: FloatArray
 ) -> dict[str, FloatArray | Integers]:
     count, total = metric.fraction(good, bad)
-    lower, upper = metric.limits(good, bad, level)
+    lower, upper = metric.limits(good / effect, bad / effect, level)
     whole = {"count": count.astype(np.int64), "total": total.astype(np.int64)}
     return whole | {"observed": share(count, total), "lower": lower, "upper": upper}
 

@@ -20,20 +20,20 @@ GRIDS = (40, 64, 112, 224)
 ROUGHNESS = 1e-5
 # A smaller tail would feel that error, and a larger shape the rounding of its log density.
 LEAST_TAIL, SHAPES = 1e-3, (0.25, 1e7)
-MOST_ROUNDS = 12
+MOST_ROUNDS, _SMALL_SHAPE = 12, 5
 # So many nodes stay in cache.
-_NODES_AT_ONCE = 16_384
+_NODES_AT_ONCE = 8192
 
 
 @functools.cache
 def _matrix(nodes: int) -> FloatArray:
-    """Columns that give the integral up to each node, and then the cosine and sine of a high frequency."""
+    """Rows that give the integral up to each node, and then the cosine and sine of a high frequency."""
     points, weights = np.polynomial.legendre.leggauss(16)
     lobes = np.sinc(np.arange(nodes - 1)[:, None] + (points + 1) / 2) @ weights / 2
     places = np.arange(nodes)
     apart = places - places[:, None]
     running = 0.5 + np.sign(apart) * np.append(0, np.cumsum(lobes))[np.abs(apart)]
-    return np.column_stack([running, np.cos(3 * places), np.sin(3 * places)])
+    return np.column_stack([running, np.cos(3 * places), np.sin(3 * places)]).T.copy()
 
 
 def _grid(a: FloatArray, b: FloatArray, shift: FloatArray, length: FloatArray) -> FloatArray:
@@ -53,34 +53,43 @@ def _grid(a: FloatArray, b: FloatArray, shift: FloatArray, length: FloatArray) -
 
 
 def _on_grid(terms: FloatArray, nodes: int, relative: bool) -> FloatArray:
-    a, c, b, d, own, other, gap, centre, width, first, last = terms[:, :, None]
+    """The chance that X is further along, the gap's density, and the slope of its log. Nodes lie in rows."""
+    a, c, b, d, own, other, gap, centre, width, first, last = terms
     step = (last - first) / (nodes - 1)
-    grown = np.exp(first + step * np.arange(nodes))
+    grown = np.exp(first + step * np.arange(nodes, dtype=float)[:, None])
     shrunk = 1 / grown
     logit, speed = centre + width / 2 * (grown - shrunk), width * step / 2 * (grown + shrunk)
     odds = np.exp(logit)
-    log_whole = np.log1p(odds)
+    log_whole, moved = np.log1p(odds), gap * odds
     x = a * logit if relative else (a - 1) * np.log(odds + gap) + logit
-    y = c * logit + (d - 1) * np.log1p(gap * odds)
+    y = c * logit + (d - 1) * np.log1p(moved)
     # The floor keeps clear of subnormal numbers, which are slow.
     x = np.exp(np.maximum(x - (a + b) * log_whole + own, -200))
     y = np.exp(np.maximum(y - (c + d) * log_whole + other, -200)) * speed
     whole = 1 + odds
-    density = np.einsum("ij,ij,ij->i", x, y, whole if relative else whole * whole / odds)
+    joint = x * y * (whole if relative else whole * whole / odds)
+    density = joint.sum(axis=0)
+    slope = (d - 1) * np.einsum("ij,ij->j", joint, odds / (1 + moved)) / density
+    if relative:
+        slope = slope * (1 - gap) - c
+    else:
+        slope += (a - 1) * (joint / (odds + gap)).sum(axis=0) / density - (b + c - 1) / (1 - gap)
     x *= speed
-    found, waves = y @ _matrix(nodes), x @ _matrix(nodes)[:, -2:]
-    roughness = np.abs(waves).sum(axis=1) + np.abs(found[:, -2:]).sum(axis=1)
-    is_resolved = (roughness < ROUGHNESS) & (y[:, 0] + x[:, -1] < ROUGHNESS**2)
-    return np.array([np.where(is_resolved, np.einsum("ij,ij->i", x, found[:, :-2]), np.nan), density])
+    found, waves = _matrix(nodes) @ y, _matrix(nodes)[-2:] @ x
+    roughness = np.abs(waves).sum(axis=0) + np.abs(found[-2:]).sum(axis=0)
+    # With a small shape the amplitudes fall more slowly, and the error is further above their square.
+    roughness *= np.where(terms[:4].min(axis=0) > _SMALL_SHAPE, 1, 20)
+    is_resolved = (roughness < ROUGHNESS) & (y[0] + x[-1] < ROUGHNESS**2)
+    return np.array([np.where(is_resolved, np.einsum("ij,ij->j", x, found[:-2]), np.nan), density, slope])
 
 
 def _tail(
     a: FloatArray, b: FloatArray, log_norm: FloatArray, gap: FloatArray, relative: bool, grid: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The chance of a gap below this one, and the density there. `grid` is raised to the nodes needed."""
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The chance of a lower gap, the density, and the slope of its log. `grid` is raised to the nodes needed."""
     is_negative, size = gap < 0, np.abs(gap)
     a, b, log_norm = (np.where(is_negative, each.T[::-1], each.T) for each in (a, b, log_norm))
-    found = np.full((2, len(gap)), np.nan)
+    found = np.full((3, len(gap)), np.nan)
     with np.errstate(all="ignore"):
         log_length = -size if relative else np.log1p(-size)
         own, other = (0 if relative else b[0] * log_length) - log_norm[0], a[1] * log_length - log_norm[1]
@@ -92,7 +101,8 @@ def _tail(
             for start in range(0, len(rows), most):
                 some = rows[start : start + most]
                 found[:, some] = _on_grid(terms[:, some], nodes, relative)
-        return np.where(is_negative, found[0], 1 - found[0]), found[1] / (1 if relative else 1 - size)
+        tail, slope = np.where(is_negative, [found[0], -found[2]], [1 - found[0], found[2]])
+        return tail, found[1] / (1 if relative else 1 - size), slope
 
 
 def _cumulants(a: FloatArray, b: FloatArray, relative: bool) -> FloatArray:
@@ -137,7 +147,7 @@ def chance_below(a: FloatArray, b: FloatArray, log_norm: FloatArray) -> FloatArr
     x, y = (_cumulants(a[live, side], b[live, side], False) for side in (0, 1))
     # Four deviations apart, the smaller chance is too small for this way.
     live = live[(x[0] - y[0]) ** 2 < 16 * (x[1] + y[1])]
-    tail, _ = _tail(a[live], b[live], log_norm[live], np.zeros(len(live)), True, np.zeros(len(live)))
+    tail, *_ = _tail(a[live], b[live], log_norm[live], np.zeros(len(live)), True, np.zeros(len(live)))
     result[live] = np.where(np.minimum(tail, 1 - tail) >= LEAST_TAIL, tail, np.nan)
     return result
 
@@ -145,18 +155,21 @@ def chance_below(a: FloatArray, b: FloatArray, log_norm: FloatArray) -> FloatArr
 def quick_quantile(
     a: FloatArray, b: FloatArray, log_norm: FloatArray, p: FloatArray, relative: bool
 ) -> FloatArray:
-    """For p up to 1/2: Newton's method on the log of the tail. NaN where it does not serve."""
+    """For p up to 1/2: Halley's method on the log of the tail. NaN where it does not serve."""
     result, live = np.full(len(p), np.nan), np.flatnonzero((p >= LEAST_TAIL) & _is_ordinary(a, b))
     (gap, deviation), grid = _first_guess(a[live], b[live], p[live], relative), np.zeros(len(live))
+    # A step cubes the miss, except near the corner that small shapes give the density.
+    tolerance = np.where(np.minimum(a, b).min(axis=1) > _SMALL_SHAPE, 1.5e-3, 1e-5)
     for _ in range(MOST_ROUNDS):
         if not len(live):
             break
-        tail, density = _tail(a[live], b[live], log_norm[live], gap, relative, grid)
+        tail, density, slope = _tail(a[live], b[live], log_norm[live], gap, relative, grid)
         with np.errstate(all="ignore"):
             miss = np.log(p[live] / tail)
-            gap = gap + np.clip(miss * tail / density, -deviation, deviation)
-        # A Newton step squares the miss, or nearly.
-        done, going = np.abs(miss) <= 1e-5, np.abs(miss) > 1e-5
+            step = miss * tail / density
+            bend = np.clip((step * slope - miss) / 2, -0.5, 0.5)
+            gap = gap + np.clip(step / (1 + bend), -deviation, deviation)
+        done, going = np.abs(miss) <= tolerance[live], np.abs(miss) > tolerance[live]
         result[live[done]] = gap[done]
         live, gap, deviation, grid = (values[going] for values in (live, gap, deviation, grid))
     return result

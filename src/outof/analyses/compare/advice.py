@@ -1,0 +1,273 @@
+"""What a result of `compare` says to do: ship, keep or wait."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from outof.analyses.compare.verdicts import BETTER, CONTROL, UNDECIDED, WORSE
+from outof.checks import Integers, Mask
+from outof.data.sizes import TOTAL
+from outof.errors import InputError
+from outof.inference.planning.sample_sizes import for_verdict
+from outof.kernels.special.normal import normal_quantile
+from outof.notes import Note
+from outof.views.formatting import chance, exact, significance, span
+from outof.views.result import Result, highest, how_many
+from outof.views.summary import MOST_FINDINGS, Answer
+from outof.wording import counted, listed, quoted, quoted_list
+
+# Nobody waits for so many times the cases, and the gap that gives such a figure is mostly noise.
+_LONGEST_WAIT = 100
+# Events in an exposure are as those of cases at so small a rate.
+_TINY_RATE = 1e-6
+
+
+class Arms:
+    """The rows of the result by their parts in the experiments."""
+
+    def __init__(self, result: Result) -> None:
+        self.result, self.experiments = result, result.codes(result.keys[:-1])
+        self.better, self.worse, self.undecided, self.is_control = (
+            result.holds("verdict", word) for word in (BETTER, WORSE, UNDECIDED, CONTROL)
+        )
+        self.decided = self.better | self.worse
+        self.compared = self.decided | self.undecided
+        controls = np.full(self.experiments.max(initial=0) + 1, -1)
+        controls[self.experiments[self.is_control]] = np.flatnonzero(self.is_control)
+        # For each arm the row of its control, or -1.
+        self.controls: Integers = controls[self.experiments]
+        self.is_final = result.options.get("final") is True
+        self.has_metrics = result.keys[-2:-1] == ["metric"]
+        self._decimals = result.typical_scale(TOTAL, "lift").decimals
+
+    def signed(self, lift: float) -> str:
+        return "" if math.isnan(lift) else f"{round(lift, self._decimals + 2) + 0:+,.{self._decimals}%}"
+
+    def name(self, row: int) -> str:
+        return self.result.labels(np.array([row]), self.result.keys[-1:])[0] if row >= 0 else "the control"
+
+    def field(self, code: str, name: str) -> object:
+        """From the first note of this kind, if there is one."""
+        notes = (note for note in self.result.notes if isinstance(note, Note) and note.code == code)
+        return next((note.fields[name] for note in notes), None)
+
+    def best_of(self, rows: Integers) -> int:
+        merit = self.result["p_best" if "p_best" in self.result else "p_better"][rows]
+        return int(rows[highest(self.result["p_better"][rows] if np.isnan(merit).all() else merit, 1)[0]])
+
+
+def answer(arms: Arms) -> Answer:
+    result = arms.result
+    if not arms.compared.any():
+        return Answer("There is nothing to compare yet", "A comparison needs cases in two arms.")
+    rows = np.flatnonzero(arms.compared)
+    ranked = rows[
+        np.lexsort((-np.nan_to_num(result["p_better"][rows]), ~arms.better[rows], ~arms.decided[rows]))
+    ]
+    findings = [_finding(arms, row) for row in ranked[:MOST_FINDINGS].tolist()]
+    if result.codes(result.keys[: -1 - arms.has_metrics]).max() > 0:
+        headline, advice = _of_many(arms)
+    elif arms.experiments.max() > 0:
+        headline, advice = _of_outcomes(arms)
+    else:
+        headline, advice = _of_one(arms, rows)
+        findings *= len(rows) > 1
+    sentences = (_measured(result), *advice, _looks(arms), _independence(arms))
+    return Answer(headline, " ".join(filter(None, sentences)), findings)
+
+
+def _measured(result: Result) -> str:
+    options = result.options
+    names = options.get("outcome") or options.get("count")
+    if not names or "better" not in options:
+        return ""
+    what = quoted_list(names if isinstance(names, list) else [names])
+    if (event := options.get("event")) is not None:
+        what = f"{quoted(event)} in {what}"
+    size = options.get("total") or options.get("exposure")
+    measure = (
+        f"{what} {'out of' if result.size.whole else 'per'} {quoted(size)}" if size else f"the rate of {what}"
+    )
+    return f"Measured: {measure}, where {options['better']} is better."
+
+
+def _gap(arms: Arms, row: int) -> str:
+    """`5.8% against 5.0%, a lift of +16.0% (95% interval +8.3% to +24.3%)`."""
+    result, control = arms.result, arms.controls[row]
+    rates = (
+        " against ".join(result.scale.show(result["mean"][at]) for at in (row, control) if at >= 0)
+        + result.per
+    )
+    if not (lift := arms.signed(result["lift"][row])):
+        return rates
+    limits = span(arms.signed, result["lift_lower"][row], result["lift_upper"][row])
+    return f"{rates}, a lift of {lift} ({result.interval_title} {limits})"
+
+
+def _finding(arms: Arms, row: int) -> str:
+    arm, control = arms.result.labels(np.array([row]))[0], arms.name(arms.controls[row])
+    claim = f"{arm} is {'better' if arms.better[row] else 'worse'} than {control}"
+    return f"{claim if arms.decided[row] else f'No verdict on {arm} against {control}'}: {_gap(arms, row)}."
+
+
+def _of_one(arms: Arms, rows: Integers) -> tuple[str, list[str]]:
+    """The advice on one experiment, whose compared arms are these."""
+    result, control = arms.result, arms.name(arms.controls[rows[0]])
+    hopes = next((rows[kind[rows]] for kind in (arms.better, arms.undecided) if kind[rows].any()), rows)
+    row = arms.best_of(hopes)
+    arm = arms.name(row)
+    tested = f"; p {_p(result['p_value'][row])}" if arms.is_final and "p_value" in result else ""
+    gap = f"{arm} has {_gap(arms, row)}{tested}."
+    if arms.better[row]:
+        best = result["p_best"][row] if "p_best" in result and len(rows) > 1 else math.nan
+        among = "" if math.isnan(best) else f"Its chance of being the best of all the arms is {chance(best)}."
+        return f"Ship {arm}: it is better than {control}", [gap, among]
+    if arms.worse[row]:
+        return f"Keep {control}: {arm if len(rows) == 1 else 'every other arm'} is worse", [gap]
+    if arms.is_final:
+        claim = f"{arm} is not" if len(rows) == 1 else "no arm is"
+        return f"Keep {control}: {claim} shown to be better", [
+            gap,
+            _choice(arms, "If a change costs nothing", row),
+        ]
+    waiting = f"Wait: no verdict yet on {arm} against {control}"
+    return waiting, [gap, _wait(arms, row), _choice(arms, "If it must be now", row)]
+
+
+def _p(p_value: float) -> str:
+    text = significance(p_value)
+    return text.replace("<", "< ") if text.startswith("<") else f"= {text}"
+
+
+def _choice(arms: Arms, lead: str, row: int) -> str:
+    """The arm of this row's experiment that is expected to cost least."""
+    result, own = arms.result, arms.experiments == arms.experiments[row]
+    if "expected_loss" not in result or np.isnan(result["expected_loss"][own]).all():
+        return ""
+    row = int(highest(-result["expected_loss"], 1, own)[0])
+    loss, rate = result["expected_loss"][row], result["mean"][row]
+    cost = _rough(result.scale.per * loss) + (result.per or " points")
+    share = f", or {_rough(100 * loss / rate)}% of its rate" if rate > 0 else ""
+    return f"{lead}, choose {arms.name(row)}, at an expected cost of {cost}{share}."
+
+
+def _rough(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.12g}" if value >= 1e-4 else "under 0.0001"
+
+
+def _wait(arms: Arms, row: int) -> str:
+    """How many more cases give an even chance of a verdict. The limits show what those so far are worth."""
+    result, level = arms.result, arms.result.stated("level")
+    if level is None or arms.controls[row] < 0 or math.isnan(result["difference"][row]):
+        return ""
+    rates = result["mean"][[arms.controls[row], row]]
+    error = (
+        (result["difference_upper"][row] - result["difference_lower"][row])
+        / 2
+        / normal_quantile((1 - level) / 2)
+    )
+    unit, times = 1 if result.size.whole else _TINY_RATE / max(rates.max(), 1e-300), math.inf
+    rates, risk = rates * unit, (result.stated("fdr") or 1 - level) / how_many(arms.compared)
+    worth = (rates * (1 - rates)).sum() / (error * unit) ** 2
+    if rates[0] != rates[1] and worth > 0:
+        with suppress(InputError):
+            times = for_verdict(rates[:1], rates[1:], risk, 0.5)[0] / worth - 1
+    if times > _LONGEST_WAIT:
+        return f"The arms are so close that a verdict could take over {_LONGEST_WAIT} times as many cases."
+    own = arms.experiments == arms.experiments[row]
+    name = "units" if "design_effect" in result else result.size.name
+    so_far, what = result[name][own].sum(), {"total": "cases", "exposure": "of exposure"}.get(name, name)
+    # At the very edge of a verdict, the approximation may say that there should be one already.
+    more = max(times, 0.05) * so_far
+    more = more if name == "exposure" else math.ceil(more)
+    return f"If that gap is real, a verdict takes about {_rough(more)} more {what}, after {exact(so_far)} so far."
+
+
+def _of_outcomes(arms: Arms) -> tuple[str, list[str]]:
+    """The advice on one experiment with several outcomes: an arm must win on one and lose on none."""
+    result, rows = arms.result, np.flatnonzero(arms.compared)
+    arm_of, control = result.codes(result.keys[-1:]), arms.name(arms.controls[rows[0]])
+    wins, losses = (np.bincount(arm_of, kind)[arm_of] for kind in (arms.better, arms.worse))
+
+    def outcomes(row: int, kind: Mask) -> str:
+        names = result.texts("metric", np.flatnonzero(kind & (arm_of == arm_of[row])))
+        return listed(names, len(names))
+
+    if (clear := arms.better & (losses == 0)).any():
+        row = arms.best_of(np.flatnonzero(clear & (wins == wins[clear].max())))
+        doubt = outcomes(row, arms.undecided)
+        headline = f"Ship {arms.name(row)}: it is better than {control} on {outcomes(row, arms.better)}"
+        return headline, [f"A loss on {doubt} is not shown, nor ruled out." if doubt else ""]
+    if arms.better.any():
+        row = arms.best_of(np.flatnonzero(arms.better))
+        gains, costs = outcomes(row, arms.better), outcomes(row, arms.worse)
+        return f"Weigh it up: {arms.name(row)} is better than {control} on {gains}, but worse on {costs}", []
+    if not (hopes := arms.undecided & (losses == 0)).any():
+        row = int(arms.worse.argmax())
+        lost = f"{arms.name(row)} is worse on {outcomes(row, arms.worse)}"
+        return f"Keep {control}: {lost}", []
+    if arms.is_final:
+        return f"Keep {control}: no arm is shown to be better on any outcome", []
+    row = int(highest(np.abs(result["p_better"] - 0.5), 1, hopes)[0])
+    nearest = f"The nearest to one is {result.labels(np.array([row]))[0]}."
+    return "Wait: no outcome has a verdict yet", [
+        nearest,
+        _wait(arms, row),
+        _choice(arms, "To decide now by that outcome", row),
+    ]
+
+
+def _of_many(arms: Arms) -> tuple[str, list[str]]:
+    test = arms.result.codes(arms.result.keys[: -1 - arms.has_metrics])
+    arm_of = arms.result.codes([*arms.result.keys[: -1 - arms.has_metrics], arms.result.keys[-1]])
+    has_lost = np.bincount(arm_of, arms.worse)[arm_of] > 0
+    tests, wins, hopes = (
+        np.bincount(test, kind) > 0
+        for kind in (arms.compared, arms.better & ~has_lost, arms.compared & ~has_lost)
+    )
+    waits = how_many(hopes & ~wins) * (not arms.is_final)
+    numbers = {
+        "ship an arm in": how_many(wins),
+        "keep the control in": how_many(tests & ~wins) - waits,
+        "wait in": waits,
+    }
+    steps = ", ".join(f"{step} {number:,}" for step, number in numbers.items() if number)
+    better, worse, undecided = map(how_many, (arms.better, arms.worse, arms.undecided))
+    return f"Of {counted(how_many(tests), 'experiment')}, {steps}", [
+        f"Of {counted(how_many(arms.compared), 'comparison')} with a control, {better:,} came out better, "
+        f"{worse:,} worse and {undecided:,} undecided."
+    ]
+
+
+def _looks(arms: Arms) -> str:
+    """Where one look and the anytime test differ."""
+    differ = arms.field("one_look_differs", "comparisons")
+    if not isinstance(differ, int):
+        return "Undecided does not mean equal." if arms.is_final and arms.undecided.any() else ""
+    if arms.is_final:
+        return f"Allowing for repeated looks would leave {counted(differ, 'verdict')} undecided."
+    return f"If the test has ended as planned, one final look gives {counted(differ, 'more verdict')}."
+
+
+def _independence(arms: Arms) -> str:
+    result, options = arms.result, arms.result.options
+    if (cluster := options.get("cluster")) is not None:
+        taken = f"Each {quoted(cluster)} is taken as one independent unit"
+    elif "design_effect" in result:
+        taken = (
+            "Each row is taken as one independent unit"
+            if result.is_original
+            else "The units are taken as independent"
+        )
+    elif not result.size.whole:
+        taken = "The events are taken as independent"
+    elif options.get("outcome"):
+        taken = "Each row is taken as an independent case"
+    else:
+        taken = "Each case is taken as independent, which fails if one user is counted many times"
+    if "mh_weight" not in result:
+        return f"{taken}."
+    within = options.get("within") or arms.field("periods_as_strata", "column")
+    strata = "each " + quoted_list(within if isinstance(within, list) else [within]) if within else "strata"
+    return f"{taken}. Arms are compared within {strata}."
