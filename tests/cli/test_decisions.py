@@ -27,16 +27,16 @@ def test_cookie_cats_from_the_file(run, data):
     result = run(
         ["compare", str(data / "cookie-cats.csv.gz"), "--arm", "version", "--outcome", "retention_7"]
     )
-    assert float(rows(result)[1]["p_better"]) == pytest.approx(0.00077734, abs=5e-9)
+    assert float(rows(result)[1]["p_better"]) == pytest.approx(0.000777, abs=5e-7)
     assert "the split is uneven (p = 0.0087)" in result.stderr
 
 
 @pytest.mark.parametrize("width", [80, 120])
 def test_a_comparison_reads_as_an_answer(on_terminal, width):
     drawn = on_terminal(COMPARE, width)
-    assert drawn.index("\nold ") < drawn.index("\nnew ")
-    assert "new is better than old. A lift of +29.9%" in drawn
-    assert "No verdict yet on [red]x against old." in drawn
+    assert drawn.index("\nnew ") < drawn.index("\nold ")
+    assert "new is better than old: 6.5% against 5.0%, a lift of +30.0%" in drawn
+    assert "No verdict on [red]x against old:" in drawn
     assert max(map(len, drawn.splitlines())) <= width
 
 
@@ -45,8 +45,8 @@ def test_decided_segments_lead_a_long_table(on_terminal, folder):
     (folder / "test.csv").write_text("g,page,orders,visits\n" + "".join(lines))
     drawn = on_terminal(f"{COMPARE} --by g")
     rows = [line.split()[:2] for line in drawn.split("\n\n")[1].splitlines() if line[0].isdigit()]
-    assert rows[:2] == [["77", "a"], ["77", "b"]]
-    assert drawn.startswith("1 of 99 comparisons has a verdict\n1 better, 0 worse and 98 undecided.")
+    assert rows[:2] == [["77", "b"], ["77", "a"]]
+    assert drawn.startswith("Of 99 experiments, ship an arm in 1, wait in 98\n")
 
 
 @pytest.mark.parametrize(

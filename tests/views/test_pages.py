@@ -159,7 +159,7 @@ def test_findings_on_the_public_data(data):
     )
     assert "Bristol: 41 out of 143 (28.7%), against 12.0% overall" in said(heart)
     game = outof.compare(read("cookie-cats.csv.gz"), arm="version", outcome="retention_7")
-    assert f"gate_40 against gate_30  A lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(game)
+    assert f"18.2% against 19.0%, a lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(game)
     risks = outof.slices(read("compas.csv"), truth="two_year_recid", predicted="predicted", metric="fpr")
     assert f"race = African-American: {805 / 1795:.1%}" in said(risks)
     pollen = outof.shares(read("pollen.csv"), columns=["Pinus", "Abies", "Quercus", "Alnus"])
@@ -168,11 +168,13 @@ def test_findings_on_the_public_data(data):
     assert "The average year loses 6,309,377" in said(storms)
 
 
-@pytest.mark.parametrize(("better", "word"), [("higher", "better"), ("lower", "worse")])
+@pytest.mark.parametrize(
+    ("better", "word"), [("higher", "Ship new: it is better than old"), ("lower", "Keep old: new is worse")]
+)
 def test_a_verdict_names_both_arms(better, word):
     arms = pa.table({"arm": ["new", "old"], "k": [300, 100], "n": [2000, 2000]})
     result = outof.compare(arms, arm="arm", control="old", better=better, **COUNTS)
-    assert f"new is {word} than old" in said(result)
+    assert word in said(result)
 
 
 def test_a_learned_density_is_drawn_only_from_the_fitted_model():

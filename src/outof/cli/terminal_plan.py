@@ -81,8 +81,8 @@ def _change(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
         []
         if plan.clusters is None
         else [
-            f"That is {counted(plan.clusters, 'cluster')} an arm for one look, and {plan.verdict_clusters:,} for a "
-            "verdict with that power."
+            f"That is {counted(plan.clusters, 'cluster')} an arm for one look, and "
+            f"{plan.verdict_clusters:,} for a verdict with that power."
         ]
     )
     width = max(len(f"{total:,}") for total, _ in answers)

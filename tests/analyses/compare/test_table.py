@@ -13,6 +13,9 @@ from outof import InputError, Note
 
 COUNTS = {"arm": "arm", "count": "k", "total": "n"}
 BETTER, WORSE = "better than control", "worse than control"
+NEUTRAL = 1 / 3
+
+pytestmark = pytest.mark.filterwarnings("ignore:If the test has ended")
 
 
 def compared(arm, k, n, g=None, **options):
@@ -29,7 +32,8 @@ def chance_of_highest(arms):
 
 def test_cookie_cats(data):
     with pytest.warns(Note, match=r"the split is uneven \(p = 0\.0087\)"):
-        result = outof.compare(pd.read_csv(data / "cookie-cats.csv.gz"), arm="version", outcome="retention_7")
+        table = pd.read_csv(data / "cookie-cats.csv.gz")
+        result = outof.compare(table, arm="version", outcome="retention_7", prior="uniform")
     control, arm = result.to_dict("records")
     assert (control["version"], control["verdict"], arm["count"]) == ("gate_30", "control", 8279)
     assert arm["p_better"] == pytest.approx(0.00077734, abs=5e-9)
@@ -47,10 +51,10 @@ def test_experiments_of_different_sizes_on_every_engine(frame, cells):
     assert type(result) is type(table)
     assert (found["g"], found["arm"]) == ([1, 1, 2, 2, 2], list("ababc"))
     assert found["verdict"] == ["control", BETTER, "control", "undecided", WORSE]
-    arms = [stats.beta(k + 1, 1001 - k) for k in (100, 110, 20)]
+    arms = [stats.beta(k + NEUTRAL, 1000 - k + NEUTRAL) for k in (100, 110, 20)]
     assert found["p_best"][2:] == pytest.approx(chance_of_highest(arms), abs=1e-9)
     assert found["p_better"][2:4] == [None, pytest.approx(chance_of_highest(arms[:2])[1])]
-    assert (found["difference"][3], found["lift"][3]) == pytest.approx((10 / 1002, 10 / 101))
+    assert (found["difference"][3], found["lift"][3]) == pytest.approx((0.01, 0.1))
 
 
 def test_every_way_of_counting_and_yesterdays_result_agree(frame, cells):
@@ -67,7 +71,7 @@ def test_exposures_compare_as_gammas():
     table = pa.table({"arm": ["a", "b"], "k": [200, 30], "t": [50.5, 20.25]})
     found = outof.compare(table, arm="arm", count="k", exposure="t", better="lower").to_pydict()
     assert found["verdict"] == ["control", BETTER]
-    ratio = stats.betaprime(31, 201, scale=50.5 / 20.25)
+    ratio = stats.betaprime(30 + NEUTRAL, 200 + NEUTRAL, scale=50.5 / 20.25)
     assert (found["lift_upper"][1] + 1, found["p_better"][1]) == pytest.approx(
         (ratio.isf(0.025), ratio.cdf(1))
     )
@@ -137,9 +141,9 @@ def test_a_prior_that_nobody_chose_favours_no_arm(counts):
 
 
 def test_no_event_where_some_were_expected_is_evidence():
-    assert compared("ab", [2, 0], [100, 100])["p_better"][1] == pytest.approx(
-        stats.hypergeom.pmf(0, 202, 3, 101)
-    )
+    old, new = (stats.beta(k + NEUTRAL, 100 - k + NEUTRAL) for k in (2, 0))
+    expected = integrate.quad(lambda x: old.pdf(x) * new.sf(x), 0, 0.5, epsabs=1e-12)[0]
+    assert compared("ab", [2, 0], [100, 100])["p_better"][1] == pytest.approx(expected)
 
 
 def test_an_arm_without_cases_keeps_its_row():
@@ -203,7 +207,12 @@ def test_a_total_row_is_no_arm():
         ({"split": 0.5}, "planned share"),
         ({"split": "half"}, "planned share"),
         ({"split": {"a": 1, "c": 1}}, 'names "c"'),
-        ({"prior": "learn"}, "fixed prior"),
+        ({"prior": "learn"}, "takes 20 to learn"),
+        ({"prior": "lifts:0.1"}, "with their weights"),
+        ({"within": "arm"}, "both name"),
+        ({"cluster": "arm"}, "both name"),
+        ({"fdr": 5}, "give 0.05"),
+        ({"new_units": True}, "which was not given"),
         ({"level": 95}, "give 0.95"),
         ({"total": None, "exposure": "n", "split": [1, 1]}, "an exposure has none"),
     ],

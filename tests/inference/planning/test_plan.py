@@ -90,6 +90,7 @@ def test_verdicts_come_as_often_as_planned(rate, lift):
         assert np.abs(direction(arm, total, control, total, 0.05)).mean() == pytest.approx(chance, abs=0.04)
 
 
+@pytest.mark.filterwarnings("ignore:If the test has ended")
 def test_compare_turns_at_the_typical_total():
     typical = plan(rate=0.1, lift=0.1, segments=2).verdict_typical
     totals = np.repeat([typical * 0.98, typical * 1.02], 2).round()
@@ -134,3 +135,23 @@ def test_arrays_broadcast_to_the_single_answers(name, values):
 def test_unclear_or_hopeless_questions_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         plan(**options)
+
+
+def test_clusters_multiply_the_cases_by_the_design_effect():
+    # Eldridge, Ashby and Kerry's formula: 1 + ((1 + 0.5^2) * 20 - 1) * 0.05 = 2.2.
+    found = plan(rate=0.05, lift=0.1, cluster_size=20, correlation=0.05, size_variation=0.5)
+    assert (found.total, found.clusters) == (68_715, 3436)
+    assert plan(width=0.06, cluster_size=5, correlation=1).clusters == plan(width=0.06).total
+    with pytest.raises(outof.InputError, match="needs cluster_size and correlation"):
+        plan(width=0.06, cluster_size=5)
+
+
+def test_a_plan_for_clusters_has_its_power():
+    rng, users = np.random.default_rng(0), plan(rate=0.2, lift=0.3, cluster_size=10, correlation=0.1).clusters
+    rates = np.array([0.2, 0.26])[:, None]
+    clicks = rng.binomial(10, rng.beta(9 * rates, 9 * (1 - rates), (400, 2, users)))
+    test, arm, _ = np.indices(clicks.shape).reshape(3, -1)
+    table = pa.table({"test": test, "arm": arm, "k": clicks.ravel(), "n": np.full(len(arm), 10)})
+    with pytest.warns(outof.Note):
+        result = outof.compare(table, arm="arm", by="test", count="k", total="n")
+    assert np.mean(result["p_value"].drop_null().to_numpy() < 0.05) == pytest.approx(0.8, abs=0.06)

@@ -181,7 +181,8 @@ def _wait(arms: Arms, row: int) -> str:
     # At the very edge of a verdict, the approximation may say that there should be one already.
     more = max(times, 0.05) * so_far
     more = more if name == "exposure" else math.ceil(more)
-    return f"If that gap is real, a verdict takes about {_rough(more)} more {what}, after {exact(so_far)} so far."
+    wait = f"about {_rough(more)} more {what}, after {exact(so_far)} so far"
+    return f"If that gap is real, a verdict takes {wait}."
 
 
 def _of_outcomes(arms: Arms) -> tuple[str, list[str]]:

@@ -123,7 +123,7 @@ def _shrunk(
     size: FloatArray,
     options: CompareOptions,
 ) -> tuple[dict[str, FloatArray], FloatArray, FloatArray]:
-    """Under a prior on lifts: the comparisons' columns, each arm's rate, and the size that it is now worth."""
+    """Under a prior on lifts: the comparisons' columns, each arm's rate, and the size it is now worth."""
     lifts = shrink(pairs, options.kept_lifts or _learned(pairs), options.level)
     arms, rate, worth = np.flatnonzero(paired), ratio(events, size, np.nan), size.copy()
     controls = evidence.controls[arms]
@@ -131,7 +131,7 @@ def _shrunk(
     def with_control(values: FloatArray, of_arms: FloatArray) -> FloatArray:
         return values[controls] + sums_by(controls, of_arms, len(size))[controls]
 
-    # The control's rate is that which, with these lifts, leaves the experiment its number of events.
+    # With these lifts, this rate for the control leaves the experiment its number of events.
     base = with_control(events, events[arms]) / with_control(size, size[arms] * (1 + lifts.lift))
     rate[controls], rate[arms] = base, base * (1 + lifts.lift)
     worth[arms] /= lifts.kept
@@ -145,11 +145,15 @@ def _shrunk(
 def _learned(pairs: Pairs) -> dict[float, float]:
     if (number := pairs.count.shape[1]) < _FEWEST_TO_LEARN:
         raise InputError(
-            f"The table has {counted(number, 'comparison')}, and it takes {_FEWEST_TO_LEARN} to learn how large "
-            f"lifts are. Run {option('prior', 'learn')} on an archive of tests, and pass the prior that it gives."
+            f"The table has {counted(number, 'comparison')}, and it takes {_FEWEST_TO_LEARN} to learn how "
+            f"large lifts are. Run {option('prior', 'learn')} on an archive of tests, and pass the prior "
+            "that it gives."
         )
     prior = learn_lifts(pairs)
-    template = "The lifts are shrunk by a prior learned from {comparisons:,} comparisons. For the next test, pass {kept:option}."
+    template = (
+        "The lifts are shrunk by a prior learned from {comparisons:,} comparisons. For the next test, "
+        "pass {kept:option}"
+    )
     note(
         "learned_lifts",
         template,

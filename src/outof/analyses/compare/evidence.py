@@ -26,7 +26,7 @@ _MANY_ROWS, _FEW_CASES = 20, 100
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """`pairs` has the arms that can be `compared`, in order. Every other array has an element for each arm."""
+    """`pairs` has the arms that can be `compared`, in order. The other arrays have every arm."""
 
     controls: Integers
     compared: Mask
@@ -78,9 +78,9 @@ def weigh(tally: Tally, experiments: Experiments, controls: Integers, options: C
         state = {"design_effect": effect} | state
     if by_units and options.cluster is None:
         template = (
-            "{table}: the rows vary more than chance allows, so each was taken as one unit, such as a user. If "
-            "they are countries or the like, name that column in {@within}. If a user has several rows, pass "
-            "{@cluster}."
+            "{table}: the rows vary more than chance allows, so each was taken as one unit, such as a user. "
+            "If they are countries or the like, name that column in {@within}. If a user has several rows, "
+            "pass {@cluster}."
         )
         note("rows_as_units", template, table=experiments.groups.name)
     compared = challengers_of(controls) & (pairs.size > 0).all(axis=0)
@@ -154,12 +154,13 @@ def _check_earlier(tally: Tally, controls: Integers, options: CompareOptions, *,
         raise InputError(f"{name} was made from units, such as users. Name them in {option('cluster')}.")
     if by_units and "units" not in state:
         raise InputError(
-            f"The new rows are units, such as users, but {name} does not record how much its own varied. {again}."
+            f"The new rows are units, such as users, but {name} does not record how much its own "
+            f"varied. {again}."
         )
     if by_units and not options.new_units:
         raise InputError(
-            f"The rows are units, such as users, and one who is in {name} too would count as two, which gives "
-            f"false verdicts. {again}. If none of them is in both, pass {option('new_units', True)}."
+            f"The rows are units, such as users, and one who is in {name} too would count as two, which "
+            f"gives false verdicts. {again}. If none of them is in both, pass {option('new_units', True)}."
         )
 
 
@@ -191,15 +192,15 @@ def _within_strata(
         )
     if alone.any():
         template = (
-            "{table}: {amount:,.12g} of the {size} lies where {columns:q} has no other arm to compare with. It "
-            "is in the counts, but not in the lifts or verdicts."
+            "{table}: {amount:,.12g} {size} fell in a {columns:q} that lacks the other arm, and so add to "
+            "the counts but not to the lifts or verdicts."
         )
         note(
             "unshared_strata",
             template,
             table=table,
             amount=alone.sum(),
-            size=options.size.name,
+            size="cases" if options.size.whole else "of the exposure",
             columns=list(tally.within),
         )
     added = StratumSums._make(

@@ -14,7 +14,7 @@ from outof.data.sources import Source
 
 # Names that settle it whatever the column holds, the finest first.
 _PERIODS = ("date", "day", "dt", "ds", "week", "month", "quarter", "year", "period")
-# The date of something that an arm may cause would hide its effect or reverse it, and a birthday is no period.
+# The date of something that an arm may cause can hide its effect or reverse it. A birthday is no period.
 _LATER = re.compile(
     "last|latest|end|until|final|purchas|order|bought|paid|pay|conver|click|churn|cancel|clos|complet|exit|"
     "left|return|renew|refund|ship|deliver|updat|modif|expir|death|died|discharg|event|follow|birth|born|dob"

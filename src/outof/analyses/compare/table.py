@@ -1,13 +1,14 @@
 """`compare`: the arms of one or many experiments, against a control and each other."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from outof.analyses.compare.columns import OUTPUTS, contrasts
-from outof.analyses.compare.counting import Tally, tally_rows
+from outof.analyses.compare.counting import Tally, pooled_alike, tally_rows
 from outof.analyses.compare.estimates import estimates
 from outof.analyses.compare.evidence import STATE, weigh
 from outof.analyses.compare.experiments import find_experiments
@@ -31,6 +32,7 @@ from outof.data.sizes import TOTAL
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.experiments.best_arm import Better
+from outof.notes import recording
 from outof.options import documented
 from outof.wording import option, quoted
 
@@ -111,12 +113,19 @@ class CompareJob(Job[CompareOptions, Tally]):
             self.totals = TotalCheck(counting, segments)
 
     def aggregate(self, rows: Rows) -> Tally:
-        return tally_rows(rows, self.options, self.within, None if self.is_part else self.totals)
+        totals = None if self.is_part else self.totals
+        if alike := pooled_alike(rows, self.request.columns):
+            # A refusal or a note is made again from the rows as they came, which it can then name.
+            with suppress(InputError), recording(warn=False) as notes:
+                tally = tally_rows(alike, self.options, self.within, totals)
+                if not notes:
+                    return tally
+        return tally_rows(rows, self.options, self.within, totals)
 
     def add(self, sums: Tally, earlier: Source) -> Tally:
         return with_earlier(sums, earlier, self.keys, self.options)
 
-    def overall(self, sums: Tally) -> Tally:
+    def overall(self, sums: Tally) -> Aggregates:  # type: ignore[override]
         """What rests on the whole table: the design, the verdicts, which share their risk, and any prior."""
         options, groups = self.options, self._checked(sums.arms)
         experiments = find_experiments(groups)
@@ -127,13 +136,12 @@ class CompareJob(Job[CompareOptions, Tally]):
             self._check_split(groups, evidence.assigned)
         columns = groups.counts._asdict() | evidence.state
         columns |= estimates(evidence, experiments, options) | verdict_columns(evidence, experiments, options)
-        return Tally(Aggregates(sums.arms.keys, {name: each.astype(float) for name, each in columns.items()}))
+        return Aggregates(sums.arms.keys, {name: each.astype(float) for name, each in columns.items()})
 
-    def analyse(self, sums: Tally | Aggregates) -> Output:
-        """The integrals, which each experiment has to itself. Spark hands back the bare sums."""
-        arms = sums.arms if isinstance(sums, Tally) else sums
-        groups = GroupCounts(self.name, arms, self.options.size, self.strata)
-        return Output(arms.keys, *contrasts(groups, self.options))
+    def analyse(self, sums: Aggregates) -> Output:  # type: ignore[override]
+        """The integrals, which each experiment has to itself. They need only the sums that `overall` left."""
+        groups = GroupCounts(self.name, sums, self.options.size, self.strata)
+        return Output(sums.keys, *contrasts(groups, self.options))
 
     def _checked(self, arms: Aggregates) -> GroupCounts:
         groups = GroupCounts(self.name, arms, self.options.size, self.strata)

@@ -35,8 +35,8 @@ def verdict_columns(
     signs = one_look if options.final else anytime
     if differ := int(np.count_nonzero(passed & (anytime == 0))):
         template = (
-            "{comparisons:verdict holds|verdicts hold} only if the test's size was fixed beforehand. One that "
-            "allows for repeated looks would be undecided."
+            "{comparisons:verdict holds|verdicts hold} only if the test's size was fixed beforehand. "
+            "Repeated looks need more evidence."
             if options.final
             else "If the test has ended at a size fixed beforehand, {@final=True} gives "
             "{comparisons:more verdict|more verdicts}."

@@ -202,7 +202,8 @@ def _check_coding(
         )
         raise InputError(
             f"{rows.source.name}: {first} holds {quoted_list(held[0])}, but {second} holds "
-            f"{quoted_list(held[1])}. These look like the same classes under other codes.\nGive both the same labels."
+            f"{quoted_list(held[1])}. These look like the same classes under other codes.\n"
+            "Give both the same labels."
         )
 
 

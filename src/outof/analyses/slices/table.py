@@ -92,7 +92,7 @@ class SlicesJob(Job[SlicesOptions, _Cases]):
             )
         if options.cluster in answers:
             raise InputError(
-                f"{quoted(options.cluster)} holds labels. Give {option('cluster')} a column of users or the like."
+                f"{quoted(options.cluster)} holds labels. Give {option('cluster')} a column of users."
             )
         used = [*answers, *([] if options.cluster is None else [options.cluster])]
         others = [

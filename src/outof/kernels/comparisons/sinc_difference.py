@@ -86,7 +86,7 @@ def _on_grid(terms: FloatArray, nodes: int, relative: bool) -> FloatArray:
 def _tail(
     a: FloatArray, b: FloatArray, log_norm: FloatArray, gap: FloatArray, relative: bool, grid: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The chance of a lower gap, the density, and the slope of its log. `grid` is raised to the nodes needed."""
+    """The chance of a lower gap, the density, and its log's slope. `grid` is raised to the nodes needed."""
     is_negative, size = gap < 0, np.abs(gap)
     a, b, log_norm = (np.where(is_negative, each.T[::-1], each.T) for each in (a, b, log_norm))
     found = np.full((3, len(gap)), np.nan)
