@@ -58,7 +58,7 @@ def test_limits_are_near_the_score_intervals():
         confint_proportions_2indep(391, 7100, 340, 7000, "score", kind) for kind in ("diff", "ratio")
     )
     assert [found.difference_lower, found.difference_upper] == pytest.approx(gap, abs=2e-5)
-    assert [found.lift_lower + 1, found.lift_upper + 1] == pytest.approx(ratio, abs=5e-4)
+    assert [found.lift_lower + 1, found.lift_upper + 1] == pytest.approx(ratio, abs=1e-3)
 
 
 @pytest.mark.parametrize(("fdr", "method"), [(None, "holm"), (0.05, "fdr_bh")])

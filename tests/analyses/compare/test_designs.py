@@ -37,7 +37,7 @@ def users(size, tests=1, seed=0, sigma=1.5):
 def countries(seed=0):
     rng, base = np.random.default_rng(seed), np.repeat([0.01, 0.05, 0.3, 0.6, 0.85], 2)
     n = rng.integers(2000, 9000, 10)
-    k = rng.binomial(n, base * np.tile([1, 1.04], 5))
+    k = rng.binomial(n, base * np.tile([1, 1.06], 5))
     return pd.DataFrame({"country": np.repeat(list("vwxyz"), 2), "arm": list("ab") * 5, "k": k, "n": n})
 
 
@@ -186,7 +186,7 @@ def test_no_other_column_is_taken_as_strata(column):
 
 def test_strata_can_be_declined_or_made_of_periods():
     table = pa.table(RAMP | {"day": DAYS})
-    assert outof.compare(table, within=[], **COUNTS)["lift"][1].as_py() == pytest.approx(2 / 3)
+    assert outof.compare(table, within=[], **COUNTS)["mean"].to_pylist() == pytest.approx([0.06, 0.1])
     by_period = outof.compare(table, date="day", period="day", within="day", **COUNTS)
     assert by_period["lift"].to_pylist() == [None, 0]
 
@@ -231,7 +231,7 @@ def test_many_rows_in_memory_are_pooled_without_a_change(monkeypatch):
         arm=lambda rows: np.array(["a", "b", " b"])[rows.arm * (1 + rows.user % 2)]
     )
     expected = outof.compare(table, **COUNTS)
-    monkeypatch.setattr("outof.analyses.compare.counting._MANY_ROWS", 12_000)
+    monkeypatch.setattr("outof.analyses.compare.pooling._STRETCH", 12_000)
     pd.testing.assert_frame_equal(outof.compare(table, **COUNTS), expected)
     assert expected["units"].tolist() == [15_000] * 2
     table.loc[20_000, "k"] = 999

@@ -31,8 +31,8 @@ def chance_of_highest(arms):
 
 
 def test_cookie_cats(data):
+    table = pd.read_csv(data / "cookie-cats.csv.gz")
     with pytest.warns(Note, match=r"the split is uneven \(p = 0\.0087\)"):
-        table = pd.read_csv(data / "cookie-cats.csv.gz")
         result = outof.compare(table, arm="version", outcome="retention_7", prior="uniform")
     control, arm = result.to_dict("records")
     assert (control["version"], control["verdict"], arm["count"]) == ("gate_30", "control", 8279)

@@ -56,7 +56,7 @@ def test_clusters_of_one_row_change_no_limit():
 
 def test_a_blank_cluster_is_refused_with_a_remedy_that_works():
     table = pd.DataFrame({"truth": [0, 1, 1], "guess": [0, 1, 0], "user": ["a", None, "b"]})
-    with pytest.raises(outof.InputError, match='drop={"user": ""}'):
+    with pytest.raises(outof.InputError, match=r'drop=\{"user": ""\}'):
         outof.slices(table, cluster="user", **NAMES)
     assert outof.slices(table, cluster="user", drop={"user": ""}, **NAMES)["total"].tolist() == [2]
 

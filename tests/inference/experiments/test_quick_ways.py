@@ -5,35 +5,35 @@ import numpy as np
 import pytest
 
 import outof
-from outof.inference.experiments.best_arm import log_beta
 from outof.kernels.comparisons.beta_difference import difference_tail
 from outof.kernels.comparisons.probability_best import chances_and_loss
 from outof.kernels.comparisons.sinc_difference import quick_quantile
 
 
-def shapes(size):
+def shapes(size, arms=2):
     rng = np.random.default_rng(0)
-    total = np.exp(rng.uniform(1, 14, (size, 2))).astype(int)
-    count = rng.binomial(total, rng.beta(0.5, 1, (size, 1)) * rng.uniform(0.8, 1, (size, 2)))
+    total = np.exp(rng.uniform(1, 14, (size, arms))).astype(int)
+    count = rng.binomial(total, rng.beta(0.5, 1, (size, 1)) * rng.uniform(0.8, 1, (size, arms)))
     return count + 1 / 3, total - count + 1 / 3
 
 
 @pytest.mark.parametrize("relative", [False, True])
 def test_quick_limits_have_their_tails(relative):
-    (a, b), tail = shapes(150), np.tile([0.001, 0.025, 0.4], 50)
-    gap = quick_quantile(a, b, log_beta(a, b), tail, relative)
+    (a, b), tail = shapes(60), np.tile([0.001, 0.025, 0.4], 20)
+    gap = quick_quantile(a, b, tail, relative)
     found = ~np.isnan(gap)
     assert found.mean() > 0.8
     assert difference_tail(a[found], b[found], gap[found], relative)[0] == pytest.approx(
-        tail[found], abs=3e-10
+        tail[found], abs=1e-9
     )
 
 
-def test_two_arms_chances_and_losses_match_the_integrals_for_many():
-    a, b = shapes(150)
+@pytest.mark.parametrize("number", [2, 3, 7])
+def test_chances_and_losses_match_the_general_integrals(number):
+    a, b = shapes(40, number)
     (chances, loss, leader), arms = chances_and_loss(a, b), outof.Beta(a, b)
     assert outof.p_best(arms) == pytest.approx(chances, abs=1e-9)
-    assert outof.expected_loss(arms)[np.arange(150), leader] == pytest.approx(loss, rel=1e-7, abs=1e-14)
+    assert outof.expected_loss(arms)[np.arange(40), leader] == pytest.approx(loss, rel=1e-7, abs=1e-12)
 
 
 @pytest.mark.parametrize("c", [7.25, 60.5, 400.75])

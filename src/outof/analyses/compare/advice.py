@@ -37,6 +37,7 @@ class Arms:
         controls[self.experiments[self.is_control]] = np.flatnonzero(self.is_control)
         # For each arm the row of its control, or -1.
         self.controls: Integers = controls[self.experiments]
+        self.notes = {note.code: note for note in result.notes if isinstance(note, Note)}
         self.is_final = result.options.get("final") is True
         self.has_metrics = result.keys[-2:-1] == ["metric"]
         self._decimals = result.typical_scale(TOTAL, "lift").decimals
@@ -48,9 +49,7 @@ class Arms:
         return self.result.labels(np.array([row]), self.result.keys[-1:])[0] if row >= 0 else "the control"
 
     def field(self, code: str, name: str) -> object:
-        """From the first note of this kind, if there is one."""
-        notes = (note for note in self.result.notes if isinstance(note, Note) and note.code == code)
-        return next((note.fields[name] for note in notes), None)
+        return self.notes[code].fields[name] if code in self.notes else None
 
     def best_of(self, rows: Integers) -> int:
         merit = self.result["p_best" if "p_best" in self.result else "p_better"][rows]

@@ -14,9 +14,8 @@ from outof.data.arrays import as_mask, sums_by
 from outof.data.clean.counts import Counts, count_rows, without_unknown
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.totals import TotalCheck
-from outof.data.frames import Frame, column_of, from_arrow, select, take
+from outof.data.frames import Frame, from_arrow, select, take
 from outof.data.rows import Rows
-from outof.data.sources import Source
 from outof.inference.experiments.strata import Pieces
 from outof.inference.experiments.units import UnitSums
 from outof.notes import note
@@ -26,7 +25,6 @@ from outof.wording import Private
 PLACE = "place"
 # A date that this share of the rows lacks is probably that of something which did not happen to them.
 _MOST_UNDATED = 0.05
-_MANY_ROWS, _SAMPLE = 250_000, 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,27 +75,6 @@ def tally_rows(
         return Tally(arms)
     joined = (None if parts[0] is None else np.concatenate(parts) for parts in zip(*pieces, strict=True))
     return Tally(arms, Pieces._make(joined), within)
-
-
-def pooled_alike(rows: Rows, names: Sequence[str]) -> Rows | None:
-    """Many rows in memory as an engine would send them, if most are equal to others in these columns."""
-    frame = rows.frame
-    if rows.repeats is not None or len(frame) < _MANY_ROWS:
-        return None
-    sample = take(select(frame, names), np.arange(0, len(frame), len(frame) // _SAMPLE))
-    if 2 * len(group_rows([column_of(sample, name) for name in names]).row_of_group) > len(sample):
-        return None
-    # A stretch of rows stays in cache. The few that stand for each are then pooled in turn.
-    found = []
-    for start in range(0, len(frame), _MANY_ROWS):
-        some = select(frame[start : start + _MANY_ROWS], names)
-        kind, example = group_rows([column_of(some, name) for name in names])
-        found.append((start + example, np.bincount(kind)))
-    positions, repeats = map(np.concatenate, zip(*found, strict=True))
-    some = take(select(frame, names), positions)
-    kind, example = group_rows([column_of(some, name) for name in names])
-    frame, repeats = take(frame, positions[example]), sums_by(kind, repeats).astype(np.int64)
-    return Rows(Source(frame, rows.source.name), frame, rows.keys, repeats, repeats)
 
 
 def _arms(rows: Rows) -> tuple[Integers, Frame]:

@@ -10,7 +10,7 @@ from outof.analyses.compare.options import CompareOptions
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import sums_by
 from outof.errors import InputError
-from outof.inference.experiments.pairs import Pairs
+from outof.inference.experiments.pairs import Pairs, pairs_of_units
 from outof.inference.experiments.strata import Pieces, StratumSums, stratum_sums
 from outof.inference.experiments.units import UnitSums, are_overdispersed, design_effects, ratio
 from outof.notes import note
@@ -65,11 +65,9 @@ def weigh(tally: Tally, experiments: Experiments, controls: Integers, options: C
         same = np.isclose([pairs.count, pairs.size], [count[both], size[both]], 1e-12, 0).all(axis=(0, 1))
         pairs = Pairs(np.where(same, count[both], pairs.count), np.where(same, size[both], pairs.size), whole)
     elif units is not None and by_units:
-        effect, freedom, _ = design_effects(count, size, units, experiments.owner, whole=whole)
-        effective, shares = size / effect, ratio(effect, size)[both]
-        # Welch and Satterthwaite's degrees of freedom. One unit says nothing of its own spread.
-        welch = ratio(shares.sum(axis=0) ** 2, ratio(shares**2, freedom[both]).sum(axis=0))
-        pairs = Pairs((count / effect)[both], (effective * (freedom > 0))[both], whole, np.maximum(welch, 1))
+        design = design_effects(count, size, units, experiments.owner, whole=whole)
+        pairs, effect = pairs_of_units(count, size, design, both, whole=whole), design.effect
+        effective = size / effect
         template = "an arm has only one unit, which cannot show how much units vary, so it is not compared."
         experiments.note(sums_by(experiments.owner, units.units == 1) > 0, "one_unit", template)
     else:

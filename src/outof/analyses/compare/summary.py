@@ -56,11 +56,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         listing=lambda: Listing(ends(order, MOST_LISTED), None, advice.findings, _captions(arms)),
         charts=_charts(arms, order),
         densities=partial(_densities, result, analysis, arms.controls),
-        cautions=[
-            caution
-            for code, caution in _CAUTIONS.items()
-            if arms.field(code, "table") or arms.field(code, "place")
-        ],
+        cautions=[caution for code, caution in _CAUTIONS.items() if code in arms.notes],
         method=_method(arms),
     )
 

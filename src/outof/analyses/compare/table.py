@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from outof.analyses.compare.columns import OUTPUTS, contrasts
-from outof.analyses.compare.counting import Tally, pooled_alike, tally_rows
+from outof.analyses.compare.counting import Tally, tally_rows
 from outof.analyses.compare.estimates import estimates
 from outof.analyses.compare.evidence import STATE, weigh
 from outof.analyses.compare.experiments import find_experiments
 from outof.analyses.compare.options import METRIC, CompareOptions, Split
 from outof.analyses.compare.periods import period_column
+from outof.analyses.compare.pooling import pooled_alike
 from outof.analyses.compare.previous import with_earlier
 from outof.analyses.compare.split import check_split
 from outof.analyses.compare.verdicts import verdict_columns

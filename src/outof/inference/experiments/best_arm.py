@@ -21,7 +21,7 @@ from outof.kernels.comparisons.probability_best import (
     gamma_unit,
     require_wide_enough,
 )
-from outof.kernels.comparisons.sinc_difference import chance_below
+from outof.kernels.comparisons.sinc_difference import chance_below, quick_best
 
 Arms: TypeAlias = Beta | Gamma | Sequence[Beta | Gamma]
 Better: TypeAlias = Literal["higher", "lower"]
@@ -60,7 +60,7 @@ def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, Fl
     a, b, unit = as_betas(arms)
     # The lowest rate is the highest of their complements.
     sign, first, second = (1, a, b) if better == "higher" else (-1, b, a)
-    chances, loss, leader = (_of_two if a.shape[1] == 2 else chances_and_loss)(first, second)
+    chances, loss, leader = (_of_two if a.shape[1] == 2 else _of_many)(first, second)
     means = sign * arms.mean().reshape(a.shape)
     ahead = means[np.arange(len(a)), leader][:, None] - means
     losses = np.maximum((loss * unit)[:, None] + ahead, 0)
@@ -81,13 +81,6 @@ def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
     """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
     arms = as_arms([x, y])
     return plain(_chances_of_two(*as_betas(arms)[:2])[:, 0].reshape(arms.shape[:-1]))
-
-
-def log_beta(a: FloatArray, b: FloatArray) -> FloatArray:
-    """The log of the Beta function, from the density at the mean, which loses nothing to large shapes."""
-    small, large = np.minimum(a, b), np.maximum(a, b)
-    mean = np.maximum(small / (a + b), 1e-300)
-    return (small - 1) * np.log(mean) + (large - 1) * np.log1p(-mean) - Beta._of(small, large).logpdf(mean)
 
 
 def log_overlap(a: FloatArray, b: FloatArray) -> FloatArray:
@@ -132,7 +125,7 @@ def _by_series(a: FloatArray, b: FloatArray) -> FloatArray:
 
 
 def _by_densities(a: FloatArray, b: FloatArray) -> FloatArray:
-    return 1 - chance_below(a, b, log_beta(a, b))
+    return 1 - chance_below(a, b)
 
 
 def _by_tails(a: FloatArray, b: FloatArray) -> FloatArray:
@@ -152,6 +145,15 @@ def _of_two(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integ
     upset = np.where(lead > 0, chances[:, 1], chances[:, 0])
     loss = np.exp(log_overlap(a, b)) * (1 / sizes).sum(axis=1) - np.abs(lead) * upset
     return chances, loss, (lead <= 0).astype(int)
+
+
+def _of_many(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
+    """As `chances_and_loss`, which gets whatever the quick way leaves."""
+    arms = a.shape[1]
+    found = by_chunks_of_tests(lambda rows: quick_best(a[rows], b[rows]), len(a), arms, arms + 2).T
+    if (left := np.isnan(found[:, 0])).any():
+        found[left] = np.column_stack(chances_and_loss(a[left], b[left]))
+    return found[:, :arms], found[:, -2], found[:, -1].astype(int)
 
 
 def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> int | Integers:

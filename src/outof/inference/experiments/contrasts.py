@@ -9,7 +9,7 @@ from outof.checks import FloatArray, Floats, Numbers, as_floats, common_shape
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.experiments.best_arm import as_arms, as_betas, log_beta
+from outof.inference.experiments.best_arm import as_arms, as_betas
 from outof.kernels.comparisons.beta_difference import difference_quantile, difference_tail
 from outof.kernels.comparisons.probability_best import by_chunks_of_tests
 from outof.kernels.comparisons.sinc_difference import quick_quantile
@@ -117,8 +117,10 @@ class Contrast(Quantiles):
 def _gap_at(a: FloatArray, b: FloatArray, tail: FloatArray, relative: bool) -> FloatArray:
     """The quick way, and then the general one for whatever that left."""
     gap = by_chunks_of_tests(
-        lambda rows: quick_quantile(a[rows], b[rows], log_beta(a[rows], b[rows]), tail[rows], relative),
-        *(len(a), 1, 1),
+        lambda rows: quick_quantile(a[rows], b[rows], tail[rows], relative),
+        len(a),
+        1,
+        1,
     )[0]
     if len(left := np.flatnonzero(np.isnan(gap))):
         a, b, tail = a[left], b[left], tail[left]

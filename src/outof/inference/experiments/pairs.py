@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray, Mask
-from outof.inference.experiments.units import ratio, spread_of, student_inflation
+from outof.checks import FloatArray, Integers, Mask
+from outof.inference.experiments.units import Design, ratio, spread_of, student_inflation
 
 
 class Pairs(NamedTuple):
@@ -43,3 +43,13 @@ class Pairs(NamedTuple):
 
     def _scaled(self, share: FloatArray) -> "Pairs":
         return Pairs(self.count * share, self.size * share, self.whole)
+
+
+def pairs_of_units(
+    count: FloatArray, size: FloatArray, design: Design, both: Integers, *, whole: bool
+) -> Pairs:
+    """`both` has a row of arms and one of controls. One unit shows no spread, and gets no size."""
+    effect, freedom = design
+    shares = ratio(effect, size)[both]
+    welch = ratio(shares.sum(axis=0) ** 2, ratio(shares**2, freedom[both]).sum(axis=0))
+    return Pairs((count / effect)[both], (size / effect * (freedom > 0))[both], whole, np.maximum(welch, 1))

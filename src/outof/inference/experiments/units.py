@@ -38,11 +38,10 @@ class UnitSums(NamedTuple):
 
 
 class Design(NamedTuple):
-    """Each arm's design effect, its degrees of freedom, and the correlation within its experiment's units."""
+    """Each arm's design effect, and its degrees of freedom."""
 
     effect: FloatArray
     freedom: FloatArray
-    correlation: FloatArray
 
 
 def ratio(part: Numbers, whole: Numbers, otherwise: float = 0.0) -> FloatArray:
@@ -107,7 +106,7 @@ def design_effects(
     measured = ratio(squares, spread * (size - typical))
     effect = (weight * measured + _WEIGHT_OF_PREDICTION * predicted) / (weight + _WEIGHT_OF_PREDICTION)
     freedom = np.minimum(sums.units - 1, weight + _WEIGHT_OF_PREDICTION)
-    return Design(np.maximum(effect, 1), np.maximum(freedom, 0), correlation)
+    return Design(np.maximum(effect, 1), np.maximum(freedom, 0))
 
 
 def student_inflation(freedom: FloatArray, level: float) -> FloatArray:

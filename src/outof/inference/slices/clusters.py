@@ -58,9 +58,7 @@ class ClusteredCells:
                 together - 2 * part * crossed + part**2 * together[0],
                 part * (1 - part) * apart[0],
             )
-        own, freedom, _ = design_effects(
-            bad, rows, UnitSums(*units), np.zeros(len(cells), np.int64), whole=True
-        )
+        own, freedom = design_effects(bad, rows, UnitSums(*units), np.zeros(len(cells), np.int64), whole=True)
         # However few they are, clusters are worth no less than if the rows in each all ended alike.
         own = np.minimum(own * student_inflation(np.maximum(freedom, 1), level), share(units[3], rows, 1))
         return np.maximum(share(together, apart, 1), 1), np.maximum(own, 1)

@@ -61,6 +61,7 @@ def search(
         tests.append(against(tallies[at][:last, cells], metric, level, effects))
 
     p_value, strength = np.array([test.p_value for test in tests]), np.array([t.strength for t in tests])
+    effect = np.array([test.effect for test in tests])
     q_value = np.full(p_value.shape, np.nan)
     is_whole = np.broadcast_to(cells == 0, p_value.shape)
     # Which model is better overall is a question of its own, asked before any search.
@@ -68,7 +69,7 @@ def search(
     for family in (searched, ~np.isnan(p_value) & is_whole):
         q_value[family] = q_values(p_value[family])
     sign = np.where(q_value <= fdr, np.sign(strength), 0).astype(int)
-    weakness = _sort_key(strength, sign)
+    weakness = _sort_key(strength, effect, sign)
 
     cause = np.full(p_value.shape, UNEXPLAINED)
     for at, test in enumerate(tests):
@@ -89,7 +90,7 @@ def search(
         )
         sign = np.where(q_value <= fdr, sign, 0)
         cause[sign == 0] = UNEXPLAINED
-        weakness = _sort_key(strength, sign)
+        weakness = _sort_key(strength, effect, sign)
 
     tier = np.select([is_whole, ~searched, sign == 0, cause != UNEXPLAINED], [4, 3, 2, 1], 0)
     order = np.lexsort((np.where(is_whole, 0, weakness).ravel(), tier.ravel()))
@@ -105,9 +106,12 @@ def search(
     )
 
 
-def _sort_key(strength: FloatArray, sign: Integers) -> FloatArray:
-    """Rounded, so that slices of the same rows tie and the simplest of them leads."""
-    return -np.round(np.where(sign != 0, np.abs(strength), strength), 8)
+def _sort_key(strength: FloatArray, effect: FloatArray, sign: Integers) -> FloatArray:
+    """Rounded, so that slices of the same rows tie and the simplest of them leads.
+
+    Findings go by their rows alone. By clusters, any part that has all of its users would be as strong.
+    """
+    return -np.round(np.where(sign != 0, np.abs(strength), strength / effect), 8)
 
 
 def _without_echoes(

@@ -51,7 +51,7 @@ def against_rest(
     strength = _log_likelihood_ratio(good, bad, rate) + _log_likelihood_ratio(other_good, other_bad, rate)
     columns = _estimates(good, bad, metric, level, own_effect)
     columns |= {"rest": metric.value(other_good, other_bad), "excess": bad - rows * share(other_bad, others)}
-    return Findings(columns, p_value, np.where(worse, strength, -strength) / effect, scores, effect)
+    return Findings(columns, p_value, np.where(worse, strength, -strength), scores, effect)
 
 
 def against_model(
@@ -84,7 +84,7 @@ def against_model(
     }
     p_value = np.where(tested, binomial_test(lost, won + lost, 0.5).p_value, np.nan)
     return Findings(
-        columns, p_value, np.sign(losses - wins) * _log_likelihood_ratio(won, lost, 0.5), scores, effect
+        columns, p_value, np.sign(losses - wins) * _log_likelihood_ratio(wins, losses, 0.5), scores, effect
     )
 
 

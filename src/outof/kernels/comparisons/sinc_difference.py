@@ -5,17 +5,21 @@ than the gap just if it is further along. The chance of that is a double integra
 grid, sinc interpolation makes it one product with a fixed matrix, and needs no incomplete Beta function. What
 the grid does not resolve shows in the densities' highest frequency, and comes back as NaN.
 
-Shapes come as rows (X, Y), and `log_norm` holds their log Beta functions.
+The same running integrals give each of several Betas' chance of being the highest. Shapes come as rows.
 """
 
 import functools
+import math
 
 import numpy as np
 
 from outof.checks import FloatArray, Mask
+from outof.kernels.special.arithmetic import polynomial
+from outof.kernels.special.coefficients import STIRLING_SERIES
+from outof.kernels.special.gamma_functions import SHIFT
 from outof.kernels.special.normal import normal_quantile
 
-GRIDS = (40, 64, 112, 224)
+GRIDS = (40, 64, 112, 224, 448)
 # The error is near the square of the amplitude at the highest frequency, so about 1e-11.
 ROUGHNESS = 1e-5
 # A smaller tail would feel that error, and a larger shape the rounding of its log density.
@@ -36,29 +40,52 @@ def _matrix(nodes: int) -> FloatArray:
     return np.column_stack([running, np.cos(3 * places), np.sin(3 * places)]).T.copy()
 
 
+def _log_beta(a: FloatArray, b: FloatArray) -> FloatArray:
+    """Stirling's leading terms are cancelled by hand, so that a large shape costs no digits."""
+    shapes = np.array([a, b, a + b])
+    rests, small = polynomial(STIRLING_SERIES, shapes**-2.0) / shapes, shapes[shapes < SHIFT]
+    exact = np.array([*map(math.lgamma, small.tolist())])
+    rests[shapes < SHIFT] = exact - (small - 0.5) * np.log(small) + small - math.log(2 * math.pi) / 2
+    leading = (a - 0.5) * np.log1p(b / a) + (b - 0.5) * np.log1p(a / b) + np.log((a + b) / (2 * math.pi)) / 2
+    return np.asarray(rests[0] + rests[1] - rests[2] - leading)
+
+
 def _grid(a: FloatArray, b: FloatArray, shift: FloatArray, length: FloatArray) -> FloatArray:
     """The centre, width, first and last v of the logits centre + width sinh(v) that cover both densities."""
     mean, rest = a / (a + b), b / (a + b)
     variance = mean * rest / (a + b + 1)
     before = np.sqrt(np.maximum([mean[0] - shift, mean[1]], 0) ** 2 + variance)
     after = np.sqrt(np.maximum([rest[0], length - mean[1]], 0) ** 2 + variance)
+    return _around(a, b, variance, before, after)
+
+
+def _around(
+    a: FloatArray, b: FloatArray, variance: FloatArray, before: FloatArray, after: FloatArray
+) -> FloatArray:
+    """As `_grid`, for densities that lie so far from the two ends of the stretch."""
     place, ends = np.log(before / after), variance / np.array([before, after]) ** 2
     spread = np.sqrt(ends).sum(axis=0)
     centre = (place / spread**2).sum(axis=0) / (spread**-2).sum(axis=0)
     width = np.minimum(5 * spread.min(axis=0), 1.5 + spread.min(axis=0))
     # A bell ends within 7 deviations. Near an end of the stretch it falls as exp(-shape * logit) instead.
-    reach = 7 * spread + 26 * np.minimum(2 * ends, 1) / np.minimum([a, b], 1)
+    reach = 7 * spread + 28 * np.minimum(2 * ends, 1) / np.minimum([a, b], 1)
     first, last = (place - reach[0]).min(axis=0), (place + reach[1]).max(axis=0)
     return np.array([centre, width, *np.arcsinh((np.array([first, last]) - centre) / width)])
 
 
-def _on_grid(terms: FloatArray, nodes: int, relative: bool) -> FloatArray:
-    """The chance that X is further along, the gap's density, and the slope of its log. Nodes lie in rows."""
-    a, c, b, d, own, other, gap, centre, width, first, last = terms
+def _nodes(grid: FloatArray, nodes: int) -> tuple[FloatArray, FloatArray]:
+    """The logits, a row for each node, and the distance from one to the next."""
+    centre, width, first, last = grid
     step = (last - first) / (nodes - 1)
     grown = np.exp(first + step * np.arange(nodes, dtype=float)[:, None])
     shrunk = 1 / grown
-    logit, speed = centre + width / 2 * (grown - shrunk), width * step / 2 * (grown + shrunk)
+    return centre + width / 2 * (grown - shrunk), width * step / 2 * (grown + shrunk)
+
+
+def _on_grid(terms: FloatArray, nodes: int, relative: bool) -> FloatArray:
+    """The chance that X is further along, the gap's density, and the slope of its log. Nodes lie in rows."""
+    a, c, b, d, own, other, gap = terms[:7]
+    logit, speed = _nodes(terms[7:], nodes)
     odds = np.exp(logit)
     log_whole, moved = np.log1p(odds), gap * odds
     x = a * logit if relative else (a - 1) * np.log(odds + gap) + logit
@@ -141,23 +168,24 @@ def _is_ordinary(a: FloatArray, b: FloatArray) -> Mask:
     return ((np.minimum(a, b) >= SHAPES[0]) & (a <= SHAPES[1])).all(axis=1)
 
 
-def chance_below(a: FloatArray, b: FloatArray, log_norm: FloatArray) -> FloatArray:
+def chance_below(a: FloatArray, b: FloatArray) -> FloatArray:
     """The chance that X is below Y. NaN where it does not serve."""
     result, live = np.full(len(a), np.nan), np.flatnonzero(_is_ordinary(a, b))
     x, y = (_cumulants(a[live, side], b[live, side], False) for side in (0, 1))
     # Four deviations apart, the smaller chance is too small for this way.
     live = live[(x[0] - y[0]) ** 2 < 16 * (x[1] + y[1])]
-    tail, *_ = _tail(a[live], b[live], log_norm[live], np.zeros(len(live)), True, np.zeros(len(live)))
+    tail, *_ = _tail(
+        a[live], b[live], _log_beta(a[live], b[live]), np.zeros(len(live)), True, np.zeros(len(live))
+    )
     result[live] = np.where(np.minimum(tail, 1 - tail) >= LEAST_TAIL, tail, np.nan)
     return result
 
 
-def quick_quantile(
-    a: FloatArray, b: FloatArray, log_norm: FloatArray, p: FloatArray, relative: bool
-) -> FloatArray:
+def quick_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) -> FloatArray:
     """For p up to 1/2: Halley's method on the log of the tail. NaN where it does not serve."""
     result, live = np.full(len(p), np.nan), np.flatnonzero((p >= LEAST_TAIL) & _is_ordinary(a, b))
     (gap, deviation), grid = _first_guess(a[live], b[live], p[live], relative), np.zeros(len(live))
+    log_norm = _log_beta(a, b)
     # A step cubes the miss, except near the corner that small shapes give the density.
     tolerance = np.where(np.minimum(a, b).min(axis=1) > _SMALL_SHAPE, 1.5e-3, 1e-5)
     for _ in range(MOST_ROUNDS):
@@ -173,3 +201,30 @@ def quick_quantile(
         result[live[done]] = gap[done]
         live, gap, deviation, grid = (values[going] for values in (live, gap, deviation, grid))
     return result
+
+
+def quick_best(a: FloatArray, b: FloatArray) -> FloatArray:
+    """In rows: each arm's chance of being the highest, the expected loss of one of them, and which that is.
+
+    NaN where it does not serve.
+    """
+    found, a, b = np.full((a.shape[1] + 2, len(a)), np.nan), a.T, b.T
+    mean, rest, live = a / (a + b), b / (a + b), np.flatnonzero(_is_ordinary(a.T, b.T))
+    variance, log_norm, leader = mean * rest / (a + b + 1), _log_beta(a, b), mean.argmax(axis=0)
+    grid = _around(a, b, variance, np.sqrt(mean**2 + variance), np.sqrt(rest**2 + variance))
+    for nodes in GRIDS[1:]:
+        logit, speed = _nodes(grid[:, live], nodes)
+        log_whole, lead = np.logaddexp(0, logit), (leader[live], slice(None), np.arange(len(live)))
+        logs = a[:, None, live] * logit - (a + b)[:, None, live] * log_whole - log_norm[:, None, live]
+        mass = np.exp(np.maximum(logs, -200)) * speed
+        running = _matrix(nodes) @ mass
+        below = np.maximum(running[:, :-2], 1e-100)
+        others = below.prod(axis=0) / below
+        chances = (mass * others).sum(axis=1)
+        loss = ((below[lead] * (1 - others[lead])).T * np.exp(logit - 2 * log_whole) * speed).sum(axis=0)
+        # A product of running integrals is rougher than any one. The chances' sum shows by how much.
+        done = np.abs(running[:, -2:]).max(axis=(0, 1), initial=0) < ROUGHNESS**1.5
+        done &= np.abs(chances.sum(axis=0) - 1) < ROUGHNESS**2
+        found[:, live[done]] = np.array([*chances / chances.sum(axis=0), loss, leader[live]])[:, done]
+        live = live[~done]
+    return found

@@ -1,0 +1,54 @@
+"""Pooling the equal rows of a long table in memory, as an engine would. Most users' rows have a twin."""
+
+from collections.abc import Mapping, Sequence
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from outof.data.aggregate.sorting import Grouping, group_rows
+from outof.data.arrays import as_mask, sums_by
+from outof.data.frames import Frame, column_of, select, take, to_arrow
+from outof.data.rows import Rows
+from outof.data.sources import Source
+
+# So many rows stay in cache, and so many show whether pooling pays.
+_STRETCH, _SAMPLE = 250_000, 10_000
+# Comparing text with this many labels takes as long as hashing it.
+_FEW_LABELS = 4
+
+
+def pooled_alike(rows: Rows, names: Sequence[str]) -> Rows | None:
+    """One row for all that are equal in these columns, or None where that would not pay."""
+    if rows.repeats is not None or len(rows.frame) < _STRETCH:
+        return None
+    frame = select(rows.frame, names)
+    sample = take(frame, np.arange(0, len(frame), len(frame) // _SAMPLE))
+    if 2 * len(_kinds(sample, {}).row_of_group) > len(sample):
+        return None
+    texts = {
+        name: column_of(sample, name).unique().drop_null()
+        for name in names
+        if frame.schema[name] == nw.String
+    }
+    labels = {name: found.to_pylist() for name, found in texts.items() if len(found) <= _FEW_LABELS}
+    found = []
+    for start in range(0, len(frame), _STRETCH):
+        kind, example = _kinds(frame[start : start + _STRETCH], labels)
+        found.append((start + example, np.bincount(kind)))
+    positions, repeats = map(np.concatenate, zip(*found, strict=True))
+    kind, example = _kinds(take(frame, positions), {})
+    pooled, repeats = take(rows.frame, positions[example]), sums_by(kind, repeats).astype(np.int64)
+    return Rows(Source(pooled, rows.source.name), pooled, rows.keys, repeats, repeats)
+
+
+def _kinds(frame: Frame, labels: Mapping[str, Sequence[str]]) -> Grouping:
+    """`labels` are those that some columns probably hold, and no others."""
+
+    def codes(name: str) -> pa.Array:
+        place = np.zeros(len(frame), np.uint8)
+        for at, label in enumerate(labels.get(name, ()), 1):
+            place += as_mask(to_arrow(frame.get_column(name) == label)) * np.uint8(at)
+        return pa.array(place) if place.all() else column_of(frame, name)
+
+    return group_rows([codes(name) for name in frame.columns])
