@@ -51,7 +51,8 @@ UPDATES = {
     ),
     "compare": (
         "compare",
-        COUNTS | {"arm": "arm"},
+        # The stored result has no strata, so only a run without them can equal its update.
+        COUNTS | {"arm": "arm", "within": []},
         {
             "count": [3, 7, 3, 4, 39, 41, 8, 6, 0, 3, 5, 2],
             "total": [40, 85, 27, 29, 121, 110, 67, 48, 70, 129, 65, 20],

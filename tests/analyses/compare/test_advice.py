@@ -158,4 +158,5 @@ def test_the_wait_is_what_a_verdict_takes():
     for share, start in ((0.93, "Wait"), (1.07, "Ship")):
         n = round(share * (10_000 + more / 2))
         assert advice([round(0.05 * n), round(0.055 * n)], n).headline.startswith(start)
+    assert "choose a," in advice([100, 1], [50_000, 500]).answer.meaning
     assert "so close" in advice([500, 500], 10_000).answer.meaning

@@ -86,7 +86,9 @@ def _measured(result: Result) -> str:
         what = f"{quoted(event)} in {what}"
     size = options.get("total") or options.get("exposure")
     measure = (
-        f"{what} {'out of' if result.size.whole else 'per'} {quoted(size)}" if size else f"the rate of {what}"
+        f"{what} {'out of' if result.size.whole else 'per'} {quoted(size)}"
+        if size
+        else f"the rate of {'each of ' * ('metric' in result.keys)}{what}"
     )
     return f"Measured: {measure}, where {options['better']} is better."
 
@@ -145,6 +147,10 @@ def _choice(arms: Arms, lead: str, row: int) -> str:
     if "expected_loss" not in result or np.isnan(result["expected_loss"][own]).all():
         return ""
     row = int(highest(-result["expected_loss"], 1, own)[0])
+    # An arm of few cases may cost least by its long tail alone, and be no better than the control.
+    sign = {"higher": 1, "lower": -1}.get(str(result.options.get("better")), math.nan)
+    if sign * result["difference"][row] <= 0 and arms.controls[row] >= 0:
+        row = int(arms.controls[row])
     loss, rate = result["expected_loss"][row], result["mean"][row]
     cost = _rough(result.scale.per * loss) + (result.per or " points")
     share = f", or {_rough(100 * loss / rate)}% of its rate" if rate > 0 else ""

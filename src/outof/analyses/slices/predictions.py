@@ -58,8 +58,7 @@ def read_predictions(rows: Rows, names: Sequence[str], event: object) -> Predict
     if not is_binary:
         true_classes = sorted({class_of[text] for text in seen[0]})
         for name, column in zip(names[1:], columns[1:], strict=True):
-            _check_foreign(rows, (names[0], name), classes, true_classes, column)
-            _check_coding(rows, (names[0], name), classes, columns[0], column)
+            _check_foreign(rows, (names[0], name), classes, true_classes, columns[0], column)
         _note_strays(classes)
     if merged := [group for group in groups if len(group) > 1]:
         sets = listed((" / ".join(map(quoted, group[:4])) for group in merged), len(merged), most=3)
@@ -150,7 +149,12 @@ def _note_strays(classes: Sequence[str]) -> None:
 
 
 def _check_foreign(
-    rows: Rows, names: tuple[str, str], classes: Sequence[str], true_classes: list[int], predicted: Integers
+    rows: Rows,
+    names: tuple[str, str],
+    classes: Sequence[str],
+    true_classes: list[int],
+    truth_of_row: Integers,
+    predicted: Integers,
 ) -> None:
     """Predictions that are never the truth may be scores, or the same classes under other names."""
     is_foreign = np.ones(len(classes) + 1, bool)
@@ -168,6 +172,7 @@ def _check_foreign(
         raise InputError(f"{first}.\nThese look like scores. Turn them into labels with a threshold.")
     if rows.how_many(faulty) == rows.how_many(predicted >= 0):
         raise InputError(f"{first}, and the two have no label in common.\nGive both the same labels.")
+    _check_coding(rows, names, classes, truth_of_row, predicted)
     template = (
         "{model:q} has labels that {truth:q} never has, in {rows:row|rows}: {labels:q}. They count as "
         "classes of their own, so such a prediction is never right."

@@ -25,6 +25,8 @@ ROUGHNESS = 1e-5
 # A smaller tail would feel that error, and a larger shape the rounding of its log density.
 LEAST_TAIL, SHAPES = 1e-3, (0.25, 1e7)
 MOST_ROUNDS, _SMALL_SHAPE = 12, 5
+# So far from the centre, exp(-logit) is below that error.
+_FAR = 35
 # So many nodes stay in cache.
 _NODES_AT_ONCE = 8192
 
@@ -125,6 +127,10 @@ def _tail(
         for nodes in GRIDS:
             rows, most = np.flatnonzero((grid <= nodes) & np.isnan(found[0])), _NODES_AT_ONCE // nodes
             grid[rows] = nodes
+            if nodes == GRIDS[2]:
+                # A skewed density may reach an end of the stretch from afar, and fall slowly there.
+                far = np.arcsinh(_FAR / terms[-3])
+                terms[-2:] = np.minimum(terms[-2], -far), np.maximum(terms[-1], far)
             for start in range(0, len(rows), most):
                 some = rows[start : start + most]
                 found[:, some] = _on_grid(terms[:, some], nodes, relative)
