@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import outof
 from outof.cli import commands
+from outof.inference.experiments.units import UnitSums
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 
@@ -99,7 +100,10 @@ def assert_same(table, columns, suffix=None):
 def assert_updated(result, kind):
     function, options, sums = UPDATES[kind]
     assert figures(result.select(list(sums)).to_pydict()) == sums
-    assert_same(result, getattr(outof, function)(outof.read([FIRST, LATER]), **options).to_pydict())
+    at_once = getattr(outof, function)(outof.read([FIRST, LATER]), **options)
+    # A stored comparison does not record how its rows varied, so its update has no such sums.
+    lost = UnitSums._fields if kind == "compare" else ()
+    assert_same(result, at_once.drop_columns(list(lost)).to_pydict())
 
 
 @every_format

@@ -33,7 +33,7 @@ JOBS = {
     "flags": ("rates", {"by": "ward", "within": "kind", "threshold": "rest", "prior": "learn", **COUNTS}),
     "one side": ("rates", {"by": "ward", "side": "upper", "level": 0.9, "method": "wilson", **COUNTS}),
     "exposure": ("rates", {"by": "ward", "count": "k", "exposure": "n", "threshold": 0.05}),
-    "uneven split": ("compare", {"arm": "kind", "better": "lower", "level": 0.9, **COUNTS}),
+    "uneven split": ("compare", {"arm": "kind", "better": "lower", "level": 0.9, "split": "1,9", **COUNTS}),
     "slices": ("slices", {"truth": "truth", "predicted": "guess", "by": "kind", "metric": "f1"}),
     "shares": ("shares", {**PARTS, "prior": "learn"}),
     "ratings": ("shares", {**PARTS, "scores": [1, 2, 4], "prior": "learn"}),

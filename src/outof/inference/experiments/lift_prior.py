@@ -38,8 +38,9 @@ def _log_ratios(pairs: Pairs) -> tuple[FloatArray, FloatArray]:
     count, size = pairs.count + added, pairs.size + 2 * added * pairs.whole
     wald = (1 / count - pairs.whole / size).sum(axis=0)
     score = (size.sum(axis=0) / count.sum(axis=0) - pairs.whole) * (1 / size).sum(axis=0)
-    # Wald's variance grows with the gap, and takes real lifts for noise. This mix is the likelihood ratio's.
-    return -np.diff(np.log(count / size), axis=0)[0], (wald + 2 * score) / 3
+    # Wald's variance grows with the gap, and takes real lifts for noise. The likelihood ratio has a third
+    # of it. On halves of the Upworthy archive that still shrank a tenth too much, and a fifth did not.
+    return -np.diff(np.log(count / size), axis=0)[0], (wald + 4 * score) / 5
 
 
 def _likelihoods(estimate: FloatArray, variance: FloatArray, scales: FloatArray) -> FloatArray:

@@ -171,7 +171,7 @@ def _first_guess(
 
 
 def _is_ordinary(a: FloatArray, b: FloatArray) -> Mask:
-    return ((np.minimum(a, b) >= SHAPES[0]) & (a <= SHAPES[1])).all(axis=1)
+    return np.asarray(((np.minimum(a, b) >= SHAPES[0]) & (a <= SHAPES[1])).all(axis=1))
 
 
 def chance_below(a: FloatArray, b: FloatArray) -> FloatArray:
@@ -205,7 +205,7 @@ def quick_quantile(a: FloatArray, b: FloatArray, p: FloatArray, relative: bool) 
             gap = gap + np.clip(step / (1 + bend), -deviation, deviation)
         done, going = np.abs(miss) <= tolerance[live], np.abs(miss) > tolerance[live]
         result[live[done]] = gap[done]
-        live, gap, deviation, grid = (values[going] for values in (live, gap, deviation, grid))
+        live, gap, deviation, grid = live[going], gap[going], deviation[going], grid[going]
     return result
 
 
