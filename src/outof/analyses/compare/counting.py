@@ -47,7 +47,7 @@ def tally_rows(
         within = []
     stratum = number_groups(rows.frame, within) if within else None
     unit = None if options.cluster is None else _units(rows, arm, keys, options.cluster)
-    outcomes, found, pieces = options.outcome or [None], [], []
+    outcomes, found, pieces = options.outcome or [""], [], []
     for at in range(len(outcomes)):
         counting = options.of_arms(at)
         counts = count_rows(rows, counting, continuing=options.previous is not None)
@@ -92,7 +92,7 @@ def _arms(rows: Rows) -> tuple[Integers, Frame]:
     return np.argsort(arms[PLACE] / arms["all"])[number][spelling], arms.keys
 
 
-def _with_metric(keys: Frame, outcomes: Sequence[str | None]) -> Frame:
+def _with_metric(keys: Frame, outcomes: Sequence[str]) -> Frame:
     """The keys once for each outcome, which is named before the arm."""
     *segments, arm = keys.columns
     repeated = take(keys, np.tile(np.arange(len(keys)), len(outcomes)))

@@ -29,11 +29,7 @@ def estimates(evidence: Evidence, experiments: Experiments, options: CompareOpti
     (count, cases, _), pairs = experiments.groups.counts, evidence.pairs.for_limits(options.level)
     observed, is_stated = ratio(count, cases, np.nan), options.of_arms().prior is not None
     rate, size = _on_common_scale(evidence, pairs, observed)
-    events = (
-        np.where(size == cases, count, np.nan_to_num(rate) * size)
-        if not evidence.is_stratified
-        else np.nan_to_num(rate) * size
-    )
+    events = np.where((size == cases) & (rate == observed), count, np.nan_to_num(rate) * size)
     columns = {"observed": observed} | _own(experiments, events, size, options)
     usable = ~np.isnan(columns["mean"]) if is_stated else _has_enough(experiments)
     paired = evidence.compared & usable & usable[evidence.controls]

@@ -54,7 +54,9 @@ def weigh(tally: Tally, experiments: Experiments, controls: Integers, options: C
     _check_earlier(tally, controls, options, by_units=by_units)
     both = np.array([np.arange(len(controls)), controls])
     # A case without an outcome was still sent to its arm. A row left out is of unknown size.
-    assigned, state, effective = size + missing * (options.outcome is not None), {}, size
+    assigned: FloatArray = size + missing * (options.outcome is not None)
+    state: dict[str, FloatArray] = {}
+    effective = size
     if units is not None:
         assigned = units.units if by_units or are_users else assigned
         state = {"units": units.units} if pieces is not None else units._asdict()
@@ -177,7 +179,7 @@ def _within_strata(
         arms = np.arange(len(controls))
         earlier = arms, np.full(len(arms), pieces.stratum.max(initial=0) + 1)
         amounts = sums[EARLIER + "count"], sums[EARLIER + "total"], np.ones(len(arms))
-        pieces = Pieces(*map(np.append, pieces[:5], (*earlier, *amounts)))
+        pieces = Pieces._make([*map(np.append, pieces[:5], (*earlier, *amounts)), None])
     found, plain, alone = stratum_sums(pieces, controls, whole=options.size.whole, by_units=by_units)
     if options.within is None:
         template = "{table}: the arms are compared within each {column:q}, since it holds dates or periods."

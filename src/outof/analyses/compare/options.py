@@ -173,7 +173,12 @@ class CompareOptions(Previous, Level, CountColumns):
                 f"{quoted(self.arm)} names the arms, so each experiment would have one. Take it out of "
                 f"{option('by')}."
             )
-        roles = {"arm": [self.arm], "by": self.by, "within": self.within or [], "cluster": [self.cluster]}
+        roles: dict[str, Sequence[Hashable]] = {
+            "arm": [self.arm],
+            "by": self.by,
+            "within": self.within or [],
+            "cluster": [self.cluster],
+        }
         for first, second in combinations(roles, 2):
             for name in (name for name in roles[first] if matches(name, roles[second])):
                 raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers
 from outof.inference.experiments.pairs import Pairs
-from outof.inference.experiments.units import ratio, spread_of
+from outof.inference.experiments.units import added_up, ratio, spread_of
 
 
 class Pieces(NamedTuple):
@@ -60,17 +60,18 @@ def stratum_sums(
         own, pair_of = challengers[turns == turn], np.full(arms, -1)
         pair_of[own] = pair_of[controls[own]] = own
         rows = np.flatnonzero(pair_of[pieces.arm] >= 0)
-        arm, stratum, count, size, repeats = (values[rows] for values in pieces[:5])
+        arm, stratum = pieces.arm[rows], pieces.stratum[rows]
+        count, size, repeats = pieces.count[rows], pieces.size[rows], pieces.repeats[rows]
         pair = pair_of[arm]
         (cells, cell), is_arm = np.unique(pair * span + stratum, return_inverse=True), arm == pair
         (k, j), (n, m) = (
-            [np.bincount(cell, values * repeats * side) for side in (is_arm, ~is_arm)]
+            [added_up(cell, values * repeats * side) for side in (is_arm, ~is_arm)]
             for values in (count, size)
         )
         weight, rate = ratio(n * m, n + m), ratio(k + j, n + m)
         plain = weight * spread_of(rate, whole) * (ratio(n + m, n + m - 1) if whole else 1)
         terms = weight, ratio(weight * k, n), ratio(weight * j, m), ratio(weight**2, n), plain, plain
-        found = np.array([np.bincount(cells // span, values, arms) for values in terms], float)
+        found = np.array([added_up(cells // span, values, arms) for values in terms], float)
         if by_units:
             # A large unit pulls its stratum's rate towards its own, which the root undoes.
             residual = ratio(
@@ -78,12 +79,12 @@ def stratum_sums(
             )
             influence = (is_arm - ratio(n, n + m)[cell]) * residual
             if pieces.unit is not None:
-                influence *= np.bincount(pieces.unit[rows], influence)[pieces.unit[rows]]
+                influence *= added_up(pieces.unit[rows], influence)[pieces.unit[rows]]
             else:
                 influence *= influence * repeats
-            found[-2] = np.maximum(np.bincount(pair, influence, arms), found[-1])
+            found[-2] = np.maximum(added_up(pair, influence, arms), found[-1])
         sums += found
         is_used[rows] |= weight[cell] > 0
     is_paired = np.isin(np.arange(arms), [challengers, controls[challengers]])
-    alone = np.bincount(pieces.arm, pieces.size * pieces.repeats * ~is_used, arms) * is_paired
-    return StratumSums(*sums[:-1]), sums[-1], alone.astype(float)
+    alone = added_up(pieces.arm, pieces.size * pieces.repeats * ~is_used, arms) * is_paired
+    return StratumSums(*sums[:-1]), sums[-1], alone

@@ -50,6 +50,11 @@ def ratio(part: Numbers, whole: Numbers, otherwise: float = 0.0) -> FloatArray:
     return np.divide(part, whole, out=filled, where=np.greater(whole, 0))
 
 
+def added_up(codes: Integers, values: FloatArray, size: int = 0) -> FloatArray:
+    """The sum of the values with each code."""
+    return np.bincount(codes, values, size).astype(float, copy=False)
+
+
 def spread_of(rate: FloatArray, whole: bool) -> FloatArray:
     """The variance of the events in one case, or in one unit of exposure."""
     return rate * (1 - rate) if whole else rate
@@ -78,13 +83,13 @@ def are_overdispersed(count: FloatArray, size: FloatArray, sums: UnitSums, *, wh
         count[telling],
         size[telling],
         spread[telling],
-        sums._make(s[telling] for s in sums),
+        UnitSums._make(s[telling] for s in sums),
     )
     squares, products = _scatter(count, size, sums, whole)
     freedom = np.maximum(size**2 / sums.sum_nn - 1, 1)
     expected = spread * (size - sums.sum_nn / size) * (size / (size - 1) if whole else 1)
-    seen = np.array([(ratio(squares, expected, 1) * freedom).sum(), (products / spread + sums.units).sum()])
-    chi_squared = Gamma(np.array([freedom.sum(), (sums.units - 1).sum()]) / 2, 0.5)
+    seen = np.array([np.sum(ratio(squares, expected, 1) * freedom), np.sum(products / spread + sums.units)])
+    chi_squared = Gamma(np.array([np.sum(freedom), np.sum(sums.units - 1)]) / 2, 0.5)
     return bool((chi_squared.sf(seen) < _FALSE_ALARMS).any())
 
 
@@ -95,9 +100,7 @@ def design_effects(
     spread, typical = spread_of(ratio(count, size), whole), ratio(sums.sum_nn, size)
     squares, products = _scatter(count, size, sums, whole)
     pairs = size - typical - whole * (sums.units - 1)
-    seen, possible = (
-        np.bincount(experiment, each)[experiment] for each in (products + spread, spread * pairs)
-    )
+    seen, possible = (added_up(experiment, each)[experiment] for each in (products + spread, spread * pairs))
     # With nothing to go by, a unit is worth one case.
     correlation = np.clip(ratio(seen, possible, float(whole)), 0, 1 if whole else np.inf)
     predicted = 1 + correlation * (typical - whole)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from outof.checks import FloatArray, Integers
-from outof.inference.experiments.units import UnitSums, design_effects, student_inflation
+from outof.inference.experiments.units import UnitSums, added_up, design_effects, student_inflation
 from outof.inference.slices.crossings import Crossings
 from outof.inference.slices.metrics import BAD, OUTSIDE, STATES, share
 
@@ -44,19 +44,19 @@ class ClusteredCells:
         kinds = kinds[self._order]
         score = np.append(np.nan_to_num(scores), 0)[kinds]
         amounts = 1.0 * (kinds % STATES == BAD), 1.0 * (kinds % STATES != OUTSIDE), score, score * score
-        whole = np.bincount(self._clusters, score)
+        whole = added_up(self._clusters, score)
         sums = np.zeros((len(UnitSums._fields) + 5, self._crossings.size))
         for place, part, cluster, cell in self._parts():
-            bad, rows, added, squares = (np.bincount(part, values, len(cell)) for values in amounts)
+            bad, rows, added, squares = (added_up(part, values, len(cell)) for values in amounts)
             terms = bad, rows, squares, added * added, added * whole[cluster], *UnitSums.of_units(bad, rows)
-            sums[:, place] = [np.bincount(cell, values, place.stop - place.start) for values in terms]
+            sums[:, place] = [added_up(cell, values, place.stop - place.start) for values in terms]
         bad, rows, apart, together, crossed, *units = sums[:, cells]
         if against_rest:
             # The test's score is a slice's own less its share of the whole table's.
-            part = share(rows, rows[0], 0)
+            held = share(rows, rows[0], 0)
             together, apart = (
-                together - 2 * part * crossed + part**2 * together[0],
-                part * (1 - part) * apart[0],
+                together - 2 * held * crossed + held**2 * together[0],
+                held * (1 - held) * apart[0],
             )
         own, freedom = design_effects(bad, rows, UnitSums(*units), np.zeros(len(cells), np.int64), whole=True)
         # However few they are, clusters are worth no less than if the rows in each all ended alike.
