@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
@@ -234,6 +235,7 @@ def test_many_rows_in_memory_are_pooled_without_a_change(monkeypatch):
     monkeypatch.setattr("outof.analyses.compare.pooling._STRETCH", 12_000)
     pd.testing.assert_frame_equal(outof.compare(table, **COUNTS), expected)
     assert expected["units"].tolist() == [15_000] * 2
+    pd.testing.assert_frame_equal(outof.compare(pl.from_pandas(table), **COUNTS).to_pandas(), expected)
     table.loc[20_000, "k"] = 999
     with pytest.raises(InputError, match="row 20000"):
         outof.compare(table, **COUNTS)

@@ -14,7 +14,7 @@ from outof.data.sources import Source
 
 # So many rows stay in cache, and so many show whether pooling pays.
 _STRETCH, _SAMPLE = 250_000, 10_000
-# Comparing text with this many labels takes as long as hashing it.
+# Polars compares text with this many labels in the time that handing it to Arrow for hashing takes.
 _FEW_LABELS = 4
 
 
@@ -31,7 +31,8 @@ def pooled_alike(rows: Rows, names: Sequence[str]) -> Rows | None:
         for name in names
         if frame.schema[name] == nw.String
     }
-    labels = {name: found.to_pylist() for name, found in texts.items() if len(found) <= _FEW_LABELS}
+    most = _FEW_LABELS if frame.implementation.is_polars() else 0
+    labels = {name: found.to_pylist() for name, found in texts.items() if len(found) <= most}
     found = []
     for start in range(0, len(frame), _STRETCH):
         kind, example = _kinds(frame[start : start + _STRETCH], labels)
