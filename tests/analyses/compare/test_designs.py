@@ -64,6 +64,17 @@ def test_many_users_give_the_delta_method():
     assert found.p_value == pytest.approx(2 * min(gap.cdf(0), gap.sf(0)), rel=0.01)
 
 
+def test_many_users_give_what_tea_tasting_does():
+    peer, table = pytest.importorskip("tea_tasting"), users(20_000, sigma=1)
+    expected = peer.Experiment({"rate": peer.RatioOfMeans("k", "n")}, variant="arm").analyze(table)["rate"]
+    found = outof.compare(table, **COUNTS).iloc[1]
+    assert found.p_value == pytest.approx(expected.pvalue, rel=0.01)
+    assert [found.lift, found.lift_lower, found.lift_upper] == pytest.approx(
+        [expected.rel_effect_size, expected.rel_effect_size_ci_lower, expected.rel_effect_size_ci_upper],
+        abs=1e-4,
+    )
+
+
 def test_a_few_equal_clusters_give_students_test():
     k = np.array([410, 520, 470, 600, 380, 640, 560, 700, 590, 660])
     table = pd.DataFrame({"arm": np.repeat([0, 1], 5), "k": k, "n": 1000})
