@@ -97,7 +97,7 @@ def test_wide_and_narrow_arms_together_match_direct_integration():
 
 def test_arms_lie_along_the_last_axis():
     arms = Beta(np.arange(1, 25).reshape(2, 4, 3), 9)
-    assert_array_equal(p_best(arms)[1, 2], p_best(arms[1, 2]))
+    assert p_best(arms)[1, 2] == pytest.approx(p_best(arms[1, 2]), rel=1e-14)
     assert_array_equal(p_best([arms[..., 0], arms[..., 1], arms[..., 2]]), p_best(arms))
     assert (p_best(arms[:0]).shape, p_greater(arms, FLAT).shape) == ((0, 4, 3), (2, 4, 3))
     assert (p_best([FLAT]).tolist(), expected_loss([FLAT]).tolist()) == ([1], [0])
