@@ -16,6 +16,7 @@ SECTIONS = {
     "learning": "learning_cases",
     "tables": "table_cases",
     "comparisons": "comparison_cases",
+    "experiments": "experiment_cases",
     "slices": "slice_cases",
     "shares": "share_cases",
     "losses": "loss_cases",

@@ -48,7 +48,10 @@ def open_previous(
     previous: Source, options: TableOptions, keys: Sequence[str], today: Source | None = None
 ) -> Source:
     """The chosen rows of an earlier result, whose periods a spreadsheet may have spelled anew."""
-    source = _with_periods(previous.with_index(), options.period, options)
+    source = previous.with_index()
+    # Periods that were strata are no key of a result.
+    if options.period in keys:
+        source = _with_periods(source, options.period, options)
     if today is not None:
         _refuse_copies([*today.origin.files, *previous.origin.files], options)
         for name, spellings in today.spellings.items():

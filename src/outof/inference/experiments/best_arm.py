@@ -1,7 +1,7 @@
 """Which arm is best, and what choosing another would cost: by quadrature, with no simulation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ from outof.distributions.gamma import Gamma
 from outof.errors import InputError, as_choice
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.gauss_legendre import integrate, logit_range
+from outof.kernels.comparisons.hypergeometric_series import over_first_term
 from outof.kernels.comparisons.probability_best import (
     by_chunks_of_tests,
     chances_and_loss,
@@ -20,6 +21,7 @@ from outof.kernels.comparisons.probability_best import (
     gamma_unit,
     require_wide_enough,
 )
+from outof.kernels.comparisons.sinc_difference import chance_below, quick_best
 
 Arms: TypeAlias = Beta | Gamma | Sequence[Beta | Gamma]
 Better: TypeAlias = Literal["higher", "lower"]
@@ -58,7 +60,8 @@ def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, Fl
     a, b, unit = as_betas(arms)
     # The lowest rate is the highest of their complements.
     sign, first, second = (1, a, b) if better == "higher" else (-1, b, a)
-    (chances, loss, leader), means = chances_and_loss(first, second), sign * arms.mean().reshape(a.shape)
+    chances, loss, leader = (_of_two if a.shape[1] == 2 else _of_many)(first, second)
+    means = sign * arms.mean().reshape(a.shape)
     ahead = means[np.arange(len(a)), leader][:, None] - means
     losses = np.maximum((loss * unit)[:, None] + ahead, 0)
     return chances.reshape(arms.shape), losses.reshape(arms.shape)
@@ -77,22 +80,80 @@ def expected_loss(arms: Arms, *, better: Better = "higher") -> Floats:
 def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
     """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
     arms = as_arms([x, y])
-    a, b, _ = as_betas(arms)
+    return plain(_chances_of_two(*as_betas(arms)[:2])[:, 0].reshape(arms.shape[:-1]))
 
-    def chance(rows: slice) -> FloatArray:
-        def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
-            below, above, density = logit_tails(
-                a[rows].T[:, owners, None], b[rows].T[:, owners, None], logits
-            )
-            return density[0] * np.array([below[1], above[1]])
 
-        low, high = logit_range(a[rows], b[rows])
-        greater, less = integrate(
-            integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290
-        )
-        return greater / (greater + less)
+def log_overlap(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, the log of the integral of x (1 - x) times both densities."""
+    is_high = a.sum(axis=1, keepdims=True) > b.sum(axis=1, keepdims=True)
+    a, b = np.where(is_high, b, a), np.where(is_high, a, b)
+    both = Beta._of(a.sum(axis=1), b.sum(axis=1))
+    x = np.maximum(both.mean(), 1e-300)
+    return Beta._of(a, b).logpdf(x[:, None]).sum(axis=1) - both.logpdf(x) + np.log(x) + np.log1p(-x)
 
-    return plain(by_chunks_of_tests(chance, len(a), 2, 1).reshape(arms.shape[:-1]))
+
+def first_term(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, what the hypergeometric series for the first one's chance begins with."""
+    return np.exp(log_overlap(a, b)) * ((a + b).sum(axis=1) - 1) / b[:, 0] / a[:, 1]
+
+
+def _chances_of_two(a: FloatArray, b: FloatArray) -> FloatArray:
+    """For rows of two Betas, each one's chance of being the higher: by the quickest way that serves."""
+    is_ahead = (a[:, 0] * b[:, 1] > a[:, 1] * b[:, 0])[:, None]
+    a, b = np.where(is_ahead, a[:, ::-1], a), np.where(is_ahead, b[:, ::-1], b)
+    upset = np.full(len(a), np.nan)
+    for way in (_by_series, _by_densities, _by_tails):
+        left = np.flatnonzero(np.isnan(upset))
+        upset[left] = _in_chunks(way, a[left], b[left])
+    both = np.column_stack([upset, 1 - upset])
+    return np.where(is_ahead, both[:, ::-1], both)
+
+
+def _in_chunks(
+    way: Callable[[FloatArray, FloatArray], FloatArray], a: FloatArray, b: FloatArray
+) -> FloatArray:
+    return (
+        np.asarray(by_chunks_of_tests(lambda rows: way(a[rows], b[rows]), len(a), 1, 1)[0])
+        if len(a)
+        else a[:, 0]
+    )
+
+
+def _by_series(a: FloatArray, b: FloatArray) -> FloatArray:
+    series = over_first_term(a[:, 0], b[:, 0], a[:, 1], b[:, 1])
+    return np.where((a + b).min(axis=1) >= 1, first_term(a, b) * series, np.nan)
+
+
+def _by_densities(a: FloatArray, b: FloatArray) -> FloatArray:
+    return 1 - chance_below(a, b)
+
+
+def _by_tails(a: FloatArray, b: FloatArray) -> FloatArray:
+    def integrands(owners: Integers, logits: FloatArray) -> FloatArray:
+        below, above, density = logit_tails(a.T[:, owners, None], b.T[:, owners, None], logits)
+        return density[0] * np.array([below[1], above[1]])
+
+    low, high = logit_range(a, b)
+    found = integrate(integrands, edges_around(low, high, low.min(axis=1), high.max(axis=1)), 1e-290)
+    return np.asarray(found[0] / found.sum(axis=0))
+
+
+def _of_two(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
+    """As `chances_and_loss`. By Stein's identity, the loss follows from the chance."""
+    chances, sizes = _chances_of_two(a, b), a + b
+    lead = np.where(a[:, 0] < b[:, 0], -np.diff(a / sizes)[:, 0], np.diff(b / sizes)[:, 0])
+    upset = np.where(lead > 0, chances[:, 1], chances[:, 0])
+    loss = np.exp(log_overlap(a, b)) * (1 / sizes).sum(axis=1) - np.abs(lead) * upset
+    return chances, loss, (lead <= 0).astype(int)
+
+
+def _of_many(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Integers]:
+    """As `chances_and_loss`, which gets whatever the quick way leaves."""
+    arms = a.shape[1]
+    found = by_chunks_of_tests(lambda rows: quick_best(a[rows], b[rows]), len(a), arms, arms + 2).T
+    if (left := np.isnan(found[:, 0])).any():
+        found[left] = np.column_stack(chances_and_loss(a[left], b[left]))
+    return found[:, :arms], found[:, -2], found[:, -1].astype(int)
 
 
 def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> int | Integers:

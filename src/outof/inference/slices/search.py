@@ -1,12 +1,14 @@
 """The search for slices: count them, test them as one family, mark the echoes and put them in order."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outof.checks import FloatArray, Integers, Mask
+from outof.inference.slices.clusters import ClusteredCells
 from outof.inference.slices.crossings import CellCounter, Crossings
 from outof.inference.slices.echoes import UNEXPLAINED, explain
 from outof.inference.slices.metrics import STATES, Metric
@@ -38,6 +40,7 @@ def search(
     metric: Metric,
     level: float,
     fdr: float,
+    clusters: Integers | None = None,
 ) -> Found:
     """`states_of(class)` gives the rows' states under one model or two. `missing` rows are only counted."""
 
@@ -47,15 +50,18 @@ def search(
         return (np.where(missing, np.uint8(last), kinds) if missing.any() else kinds), last
 
     counter, tallies, tests = CellCounter(crossings, codes), [], []
+    by_cluster = None if clusters is None else ClusteredCells(crossings, codes, clusters)
     for at in range(classes):
         kinds, last = kinds_of(at)
         tallies.append(counter.by_kind(kinds, last + 1))
         # The same for every class.
         cells = np.flatnonzero(tallies[0].any(axis=0) | (np.arange(crossings.size) == 0))
-        paired = last > STATES
-        tests.append((against_model if paired else against_rest)(tallies[at][:last, cells], metric, level))
+        effects = None if by_cluster is None else partial(by_cluster.effects, kinds, cells, level)
+        against = against_model if last > STATES else against_rest
+        tests.append(against(tallies[at][:last, cells], metric, level, effects))
 
     p_value, strength = np.array([test.p_value for test in tests]), np.array([t.strength for t in tests])
+    effect = np.array([test.effect for test in tests])
     q_value = np.full(p_value.shape, np.nan)
     is_whole = np.broadcast_to(cells == 0, p_value.shape)
     # Which model is better overall is a question of its own, asked before any search.
@@ -63,7 +69,7 @@ def search(
     for family in (searched, ~np.isnan(p_value) & is_whole):
         q_value[family] = q_values(p_value[family])
     sign = np.where(q_value <= fdr, np.sign(strength), 0).astype(int)
-    weakness = _sort_key(strength, sign)
+    weakness = _sort_key(strength, effect, sign)
 
     cause = np.full(p_value.shape, UNEXPLAINED)
     for at, test in enumerate(tests):
@@ -74,7 +80,9 @@ def search(
             powers = test.scores[has_score[:-1]] ** np.arange(3)[:, None]
             sums = powers @ tallies[at][has_score][:, cells[places]]
             counted, cutoff = _among(kinds_of(at)[0], has_score), fdr / searched.sum()
-            cause[at, places[1:]] = explain(counter, counted, cells[places], sums, sign[at, places], cutoff)
+            cause[at, places[1:]] = explain(
+                counter, counted, cells[places], sums, sign[at, places], cutoff, test.effect[places]
+            )
 
     if (cause != UNEXPLAINED).any():
         q_value = _without_echoes(
@@ -82,7 +90,7 @@ def search(
         )
         sign = np.where(q_value <= fdr, sign, 0)
         cause[sign == 0] = UNEXPLAINED
-        weakness = _sort_key(strength, sign)
+        weakness = _sort_key(strength, effect, sign)
 
     tier = np.select([is_whole, ~searched, sign == 0, cause != UNEXPLAINED], [4, 3, 2, 1], 0)
     order = np.lexsort((np.where(is_whole, 0, weakness).ravel(), tier.ravel()))
@@ -98,9 +106,12 @@ def search(
     )
 
 
-def _sort_key(strength: FloatArray, sign: Integers) -> FloatArray:
-    """Rounded, so that slices of the same rows tie and the simplest of them leads."""
-    return -np.round(np.where(sign != 0, np.abs(strength), strength), 8)
+def _sort_key(strength: FloatArray, effect: FloatArray, sign: Integers) -> FloatArray:
+    """Rounded, so that slices of the same rows tie and the simplest of them leads.
+
+    Findings go by their rows alone. By clusters, any part that has all of its users would be as strong.
+    """
+    return -np.round(np.where(sign != 0, np.abs(strength), strength / effect), 8)
 
 
 def _without_echoes(
