@@ -131,7 +131,7 @@ class CompareJob(Job[CompareOptions, Tally]):
     def overall(self, sums: Tally) -> Aggregates:  # type: ignore[override]
         """What rests on the whole table: the design, the verdicts, which share their risk, and any prior."""
         options, groups = self.options, self._checked(sums.arms)
-        refuse_look_alikes(options.arm, column_of(groups.keys, options.arm))
+        refuse_look_alikes(options.arm, column_of(sums.arms.keys, options.arm))
         experiments = find_experiments(groups)
         template = "{column:q} has only one arm, so there is nothing to compare."
         experiments.note(experiments.sizes == 1, "one_arm", template, column=experiments.arm)
