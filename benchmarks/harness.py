@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from outof.kernels.compiler.jobs import LARGE_JOB, job_of
-
 
 class Case(NamedTuple):
     name: str
@@ -28,9 +26,7 @@ def best_seconds(*calls: Callable[[], object]) -> list[float]:
         for position, call in enumerate(calls):
             if turn < 3 or spent[position] < 2:
                 start = time.perf_counter()
-                # The first turn compiles the kernels, or loads them, however small the job.
-                with job_of(0 if turn else LARGE_JOB):
-                    call()
+                call()
                 seconds = time.perf_counter() - start
                 best[position], spent[position] = (
                     min(best[position], seconds),

@@ -1,8 +1,5 @@
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -32,26 +29,3 @@ def test_a_small_job_needs_neither_numba_nor_scipy():
 def test_each_public_name_is_a_documented_function_or_class(name):
     value = getattr(outof, name)
     assert (value.__name__, callable(value), bool(value.__doc__)) == (name, True, True)
-
-
-def test_small_and_large_jobs_run_where_no_cache_can_be_written(tmp_path):
-    """A file stands where each folder would be made, since permissions would not stop root."""
-    package = shutil.copytree(
-        Path(outof.__file__).parent, tmp_path / "outof", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for blocked in (package / "kernels" / "compiler" / "__pycache__", tmp_path / "home"):
-        blocked.touch()
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(tmp_path / "home"))
-    script = (
-        "import outof; from outof.kernels.compiler.jobs import LARGE_JOB, announcing_compiles\n"
-        "with announcing_compiles(lambda: print('compiling')):\n"
-        "    for n in 1, LARGE_JOB: print(round(outof.interval([50] * n, 100, method='wald')[0][-1], 3))\n"
-        "print(outof.__file__)"
-    )
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
-    )
-    # 0.5 - 1.96 * 0.05
-    assert printed.splitlines() == ["0.402", "compiling", "0.402", str(package / "__init__.py")]
-    assert not list(tmp_path.rglob("*.nbi"))

@@ -60,12 +60,13 @@ def test_flagged_rows_come_first_and_the_table_fits(table_on_terminal, folder, w
     assert "above" in first
 
 
-def test_the_demo_flags_without_the_compiler():
+def test_the_demo_flags_without_the_compiler(folder, monkeypatch):
     script = (
-        "import sys; from outof.cli import commands; from outof.kernels.compiler import runner\n"
-        "runner.PATIENCE_SECONDS = 0\n"
+        "import sys; from outof.cli import commands; from outof.kernels.compiler import policy\n"
+        "policy.price_of = lambda function: 0\n"
         "commands(['demo'], standalone_mode=False); assert 'numba' not in sys.modules"
     )
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder))
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "Learned a prior" in ran.stderr
     assert " above " in ran.stdout

@@ -8,7 +8,7 @@ import click
 from outof import analyses
 from outof.cli.process import prepare_process
 
-_OTHERS = ("demo", "explore", "plan", "posterior")
+_OTHERS = ("compile", "demo", "explore", "plan", "posterior")
 
 
 class _Commands(click.Group):

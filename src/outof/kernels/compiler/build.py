@@ -1,76 +1,39 @@
-"""Compiles routines and sweeps. The only module that imports Numba, and the one home of its options."""
+"""Compiles a kernel to an object file that needs neither Numba nor Python.
 
-import functools
-import hashlib
+Numba compiles the routines, in which each loop over lanes is only a call. It optimises a callee again within
+every caller, so those loops, which are most of the code, are written afterwards (see `loops`) and go through
+LLVM once.
+"""
+
 import inspect
-import os
-import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.typing import Signature
-from numpy.typing import NDArray
 
-from outof import checks
-from outof.checks import FloatArray
 from outof.kernels.compiler import lanes
-from outof.kernels.compiler.lanes import Positions, Row
-from outof.kernels.compiler.tracing import DOUBLE, WHOLE, TracedWork, repeated
+from outof.kernels.compiler.loading import ENTRY, target_machine
+from outof.kernels.compiler.loops import MOVES, write_sweep
+from outof.kernels.compiler.tracing import DOUBLE, WHOLE
 
-# Routines allocate nothing, so they need no reference counting, and Python calls only the outermost one.
+# Routines allocate nothing, so they need no reference counting, and Python never calls them directly.
 # Fast math stays off: it would undo the exact sums, and the agreement with the uncompiled path.
-ENTRY_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True}
-OPTIONS = {**ENTRY_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_cpython_wrapper": True}
 
-# Callers hold this, so that threads which meet one kernel together compile it once.
-LOCK = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    # A child forked in the middle of another thread's compile would find the lock held for ever.
-    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+# What writes each loop that a routine calls, and the types of its arguments, by the name of its symbol.
+_CALLED: dict[str, tuple[Callable[..., ir.Value], ir.FunctionType, Sequence[types.Type]]] = {}
 
 
-def _compiled_form(function: Callable[..., object]) -> Callable[[Callable[..., object]], object]:
-    """Have Numba compile the decorated loop wherever a routine calls `function`."""
-    overload = extending.overload(function, jit_options=OPTIONS, strict=False)
-    return lambda loop: overload(lambda *kinds: loop)
-
-
-@_compiled_form(lanes.select)
-def _select(row: Row, wanted: float, n: int, found: Positions) -> np.int64:
-    """Without a branch, which the processor could not predict."""
-    count = np.uint64(0)
-    for i in range(n):
-        found[count] = i
-        count += np.uint64(row[i] == wanted)
-    return np.int64(count)
-
-
-@_compiled_form(lanes.copy)
-def _copy(source: Row, target: Row, n: int) -> None:
-    for i in range(n):
-        target[i] = source[i]
-
-
-@_compiled_form(lanes.gather)
-def _gather(source: Row, positions: Positions, target: Row, n: int) -> None:
-    for i in range(n):
-        target[i] = source[positions[i]]
-
-
-@_compiled_form(lanes.scatter)
-def _scatter(source: Row, positions: Positions, target: Row, n: int) -> None:
-    for i in range(n):
-        target[positions[i]] = source[i]
-
-
-def _teach_sweep(sweep: Callable[..., int]) -> None:
-    """Have Numba write a loop of vector instructions wherever a routine calls this sweep."""
+def _teach(loop: Callable[..., object], parameters: list[inspect.Parameter]) -> None:
+    """Have Numba call a function that is yet to be written wherever a routine calls this loop."""
+    names: dict[tuple[types.Type, ...], str] = {}
 
     def result_type(*arguments: types.Type) -> types.Type:
         return types.int64
@@ -78,96 +41,127 @@ def _teach_sweep(sweep: Callable[..., int]) -> None:
     def lower(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
     ) -> ir.Value:
-        (work, n, *numbers), kinds = arguments, signature.args
-        start = builder.bitcast(work, DOUBLE.as_pointer())
-        numbers = [
-            repeated(builder, context.cast(builder, number, kind, types.float64))
-            for number, kind in zip(numbers, kinds[2:], strict=True)
-        ]
-        total = cgutils.alloca_once_value(builder, WHOLE(0))
-        with cgutils.for_range_slice(builder, WHOLE(0), n, WHOLE(lanes.WIDTH)) as (lane, _):
-            flags = inspect.unwrap(sweep)(TracedWork(builder, start, kinds[0].dtype, lane), *numbers)
-            if flags is not None:
-                builder.store(
-                    builder.add(builder.load(total), flags.count_below(builder.sub(n, lane))), total
+        values, kinds = [], []
+        for parameter, kind, value in zip(parameters, signature.args, arguments, strict=True):
+            if isinstance(kind, types.Array):
+                row = context.make_array(kind)(context, builder, value)
+                step = (
+                    WHOLE(1)
+                    if kind.is_contig
+                    else builder.ashr(builder.extract_value(row.strides, 0), WHOLE(3))
                 )
-        return builder.load(total)
+                values += [builder.bitcast(row.data, WHOLE.as_pointer()), step]
+                kinds.append(types.Array(types.int64, 1, kind.layout))
+            else:
+                number = types.int64 if parameter.name == "n" else types.float64
+                kinds.append(kind if isinstance(kind, types.Record) else number)
+                values.append(context.cast(builder, value, kind, kinds[-1]))
+        name = names.setdefault(tuple(kinds), f"outof_{loop.__name__}_{len(_CALLED)}")
+        declared = ir.FunctionType(WHOLE, [value.type for value in values])
+        _CALLED[name] = MOVES.get(loop) or partial(write_sweep, loop, kinds[0].dtype), declared, kinds
+        # Numba links what it compiles, and wants an address for each name. Its own copy is never run.
+        llvm.add_symbol(name, 1)
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), values)
 
-    work, *numbers = inspect.signature(sweep).parameters.values()
-    result_type.__signature__ = inspect.Signature([work, work.replace(name="n"), *numbers])  # type: ignore[attr-defined]
-    extending.type_callable(sweep)(lambda context: result_type)
-    extending.lower_builtin(sweep, types.VarArg(types.Any))(lower)
-
-
-@functools.cache
-def _fingerprint() -> str:
-    """Numba's cache watches one file only, while a kernel draws on the whole folder."""
-    sources = [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(checks.__file__)]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Calls back when the first real compile starts. Loading from the cache raises no such event."""
-
-    def __init__(self, callback: Callable[[], object]) -> None:
-        self.pending, self.thread = [callback], threading.get_ident()
-
-    def on_start(self, _: event.Event) -> None:
-        # Listeners also hear of what the program's other threads compile.
-        if self.pending and threading.get_ident() == self.thread:
-            self.pending.pop()()
-
-    def on_end(self, _: event.Event) -> None:
-        pass
+    result_type.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    extending.type_callable(loop)(lambda context: result_type)
+    extending.lower_builtin(loop, types.VarArg(types.Any))(lower)
 
 
-class _NotCachedError(Exception):
-    pass
+for _move in MOVES:
+    _teach(_move, list(inspect.signature(_move).parameters.values()))
 
 
-def from_cache(
-    function: Callable[..., int], takes: np.dtype[np.void], matrices: int
-) -> Callable[..., int] | None:
-    """As `compile_routine`, but None where that would have to compile."""
-
-    def refuse() -> None:
-        raise _NotCachedError
-
-    try:
-        return compile_routine(function, takes, matrices, refuse)
-    except _NotCachedError:
-        return None
+def _write_loop(module: ir.Module, name: str) -> None:
+    write, declared, kinds = _CALLED[name]
+    function = ir.Function(module, declared, name)
+    function.attributes.add("noinline")
+    builder, values = ir.IRBuilder(function.append_basic_block()), iter(function.args)
+    arguments = [
+        (next(values), next(values)) if isinstance(kind, types.Array) else next(values) for kind in kinds
+    ]
+    builder.ret(write(builder, *arguments))
 
 
-def compile_routine(
-    function: Callable[..., int], takes: np.dtype[np.void], matrices: int, announce: Callable[[], object]
-) -> Callable[..., int]:
-    """Machine code for a routine, which releases the GIL and does not check its arguments' types.
+def _write_entry(module: ir.Module, routine: str) -> None:
+    """The function that Python calls. Numba's own wrapper would need Numba, to report exceptions.
 
-    `takes` is the layout of its workspace. It is called with an array of one such record, then a number, and
-    then any `matrices` in a tuple.
+    Numba's functions take places for the result and for an exception, and return 0 unless one was raised.
     """
+    function = ir.Function(module, ir.FunctionType(WHOLE, [WHOLE] * 3), ENTRY)
+    builder = ir.IRBuilder(function.append_basic_block())
+    arguments = [builder.alloca(WHOLE), builder.alloca(WHOLE), *function.args]
+    callee = ir.Function(module, ir.FunctionType(ir.IntType(32), [each.type for each in arguments]), routine)
+    status = builder.call(callee, arguments)
+    raised = builder.icmp_signed("!=", status, status.type(0))
+    builder.ret(builder.select(raised, WHOLE(1), builder.load(arguments[0])))
 
-    def on_record(records: NDArray[np.void], n: int) -> int:
-        return function(records[0], n)
 
-    def on_matrices(records: NDArray[np.void], n: int, arrays: tuple[FloatArray, ...]) -> int:
-        return function(records[0], n, arrays)
+def _reader(kind: types.Type) -> Callable[[int], object]:
+    """For compiled code, a function from an address to the workspace or the list of matrices there."""
+    matrix = types.float64[:, :]
 
-    entry: Callable[..., int] = on_matrices if matrices else on_record
-    entry.__qualname__ = f"{function.__name__}_{_fingerprint()}"
-    signature: tuple[types.Type, ...] = (numba.from_dtype(takes)[::1], types.int64)
-    if matrices:
-        signature = (*signature, types.UniTuple(types.float64[:, :], matrices))
-    with event.install_listener("numba:compile", _Announcer(announce)):
-        while lanes.SWEEPS:
-            _teach_sweep(lanes.SWEEPS.pop())
-        while lanes.ROUTINES:
-            extending.register_jitable(**OPTIONS)(lanes.ROUTINES.pop())
-        try:
-            dispatcher = numba.njit(cache=True, **ENTRY_OPTIONS)(entry)
-        except RuntimeError:  # No folder for the cache can be written to.
-            dispatcher = numba.njit(**ENTRY_OPTIONS)(entry)
-        # The entry point itself, since the dispatcher spends microseconds recognising a record's type.
-        compiled: Callable[..., int] = dispatcher.compile(signature)
-    return compiled
+    def read(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
+        if isinstance(kind, types.Record):
+            return builder.inttoptr(arguments[0], context.get_value_type(kind))
+        table, matrices = builder.inttoptr(arguments[0], WHOLE.as_pointer()), []
+        for at in range(len(kind)):
+            address, *sizes = (builder.load(builder.gep(table, [WHOLE(5 * at + i)])) for i in range(5))
+            array = context.make_array(matrix)(context, builder)
+            data = builder.inttoptr(address, DOUBLE.as_pointer())
+            context.populate_array(
+                array, data=data, shape=sizes[:2], strides=sizes[2:], itemsize=8, meminfo=None
+            )
+            matrices.append(array._getvalue())
+        return context.make_tuple(builder, kind, matrices)
+
+    return extending.intrinsic(lambda typing, address: (kind(types.int64), read))
+
+
+def _compile_routines(
+    function: Callable[..., int], layout: np.dtype[np.void], matrices: int
+) -> tuple[str, str]:
+    """LLVM's text for a routine and those it calls, and the name of the outermost."""
+    while lanes.SWEEPS:
+        work, *numbers = inspect.signature(sweep := lanes.SWEEPS.pop()).parameters.values()
+        _teach(sweep, [work, work.replace(name="n"), *numbers])
+    while lanes.ROUTINES:
+        extending.register_jitable(**OPTIONS)(lanes.ROUTINES.pop())
+    work_at = _reader(numba.from_dtype(layout))
+    matrices_at = _reader(types.UniTuple(types.float64[:, :], matrices))
+
+    def on_rows(work: int, n: int, table: int) -> int:
+        return function(work_at(work), n)
+
+    def on_matrices(work: int, n: int, table: int) -> int:
+        return function(work_at(work), n, matrices_at(table))
+
+    compiled = numba.cfunc("int64(int64, int64, int64)", error_model="numpy", _nrt=False)(
+        on_matrices if matrices else on_rows
+    )
+    return compiled.inspect_llvm(), compiled.native_name.removeprefix("cfunc.")
+
+
+def build(function: Callable[..., int], layout: np.dtype[np.void], matrices: int, processor: str) -> bytes:
+    """An object file for `loading`, of a routine that takes a workspace, a number and so many matrices."""
+    routines, outermost = _compile_routines(function, layout, matrices)
+    context, machine, ours = llvm.create_context(), target_machine(processor), ir.Module()
+    module = llvm.parse_assembly(routines, context)
+    ours.triple, ours.data_layout = module.triple, module.data_layout
+    _write_entry(ours, outermost)
+    for symbol in module.functions:
+        if symbol.name in _CALLED:
+            _write_loop(ours, symbol.name)
+    # Otherwise LLVM makes a loop that stores zeros into a call of the C library's `memset`.
+    module.link_in(llvm.parse_assembly(str(ours).replace(" noinline", ' noinline "no-builtins"'), context))
+    # Whatever the entry does not reach can then be dropped.
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != ENTRY:
+            symbol.linkage = "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    code: bytes = machine.emit_object(module)
+    return code

@@ -13,17 +13,46 @@ from outof.checks import FloatArray, Integers, Numbers
 from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
 
-# Importing Numba and loading a kernel from its cache is repaid by a job of this size, or once the kernel has
-# spent this long uncompiled.
-MEDIUM_JOB, PATIENCE_SECONDS = 200_000, 0.6
-# A kernel that is not in the cache takes several seconds to compile, and so waits for more.
-LARGE_JOB, COLD_PATIENCE_SECONDS = 1_000_000, 3.0
+# From the first size on, a job is worth a look for repeats. The second is the size that benchmarks take.
+MEDIUM_JOB, LARGE_JOB = 200_000, 1_000_000
+# A job's pace is judged once this share of it is done. So many of its first chunks are spread over the whole,
+# since in a sorted table all the slow groups may come first.
+SAMPLE_SHARE, SAMPLE_CHUNKS = 0.05, 8
 
 Value = TypeVar("Value")
 
-JOB_SIZE: ContextVar[int] = ContextVar("job_size", default=0)
+
+class Job:
+    """Work of a known size, from which an uncompiled kernel can tell how much time it has yet to lose."""
+
+    def __init__(self, size: int, chunked: bool) -> None:
+        self.size, self.chunked, self.done = size, chunked, 0
+        self._spent: dict[object, tuple[float, int]] = {}
+
+    def record(self, kernel: object, seconds: float, elements: int) -> None:
+        before = self._spent.get(kernel, (0.0, 0))
+        self._spent[kernel] = before[0] + seconds, before[1] + elements
+
+    def seconds_ahead(self, kernel: object) -> float:
+        seconds, elements = self._spent.get(kernel, (0.0, 0))
+        done = self.done if self.chunked else elements
+        return seconds * (self.size / done - 1) if 0 < SAMPLE_SHARE * self.size <= done < self.size else 0.0
+
+
+def _log_compile() -> None:
+    """A warning would end a program that treats warnings as errors."""
+    import logging
+
+    logging.getLogger("outof").warning(
+        "outof is compiling a kernel, which takes some seconds and makes this work much faster from now on. "
+        "To compile them all ahead of time, run: outof compile"
+    )
+
+
+# The jobs under way, outermost first.
+JOBS: ContextVar[tuple[Job, ...]] = ContextVar("jobs", default=())
 PATIENT: ContextVar[bool] = ContextVar("patient", default=False)
-ANNOUNCE: ContextVar[Callable[[], object]] = ContextVar("announce", default=lambda: None)
+ANNOUNCE: ContextVar[Callable[[], object]] = ContextVar("announce", default=_log_compile)
 
 
 def thread_count() -> int:
@@ -45,7 +74,7 @@ def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
 
 
 def announcing_compiles(callback: Callable[[], object]) -> AbstractContextManager[None]:
-    """Within this block, call `callback` before each compile that the cache cannot spare."""
+    """Within this block, call `callback` before each compile, in place of the logger."""
     return _setting(ANNOUNCE, callback)
 
 
@@ -55,20 +84,23 @@ def without_compiling() -> AbstractContextManager[None]:
 
 
 def job_of(size: int) -> AbstractContextManager[None]:
-    """Tell the kernels called within that they serve a job of this size, however small their share."""
-    return _setting(JOB_SIZE, max(size, JOB_SIZE.get()))
+    """Tell the busiest kernel called within that it is to get at least this many elements in all."""
+    return _setting(JOBS, (*JOBS.get(), Job(size, chunked=False)))
 
 
 def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) -> None:
     """Call `task` on slices that cover `size` elements, on several threads if there are many."""
-    if 0 < size <= min(chunk, MEDIUM_JOB - 1):
-        task(slice(0, size))
+    if size <= chunk:
+        if size:
+            task(slice(0, size))
         return
     workers = min(thread_count(), size // chunk) if size >= 2 * chunk else 1
     # Threads take turns from parts far apart. Side by side, they would wait on the same fresh memory pages.
     stretch = -(-size // (workers * chunk)) * chunk
     starts = sorted(range(0, size, chunk), key=lambda start: start % stretch)
-    parts = iter([slice(start, min(start + chunk, size)) for start in starts])
+    sample = range(0, size, chunk * -(-len(starts) // SAMPLE_CHUNKS))
+    parts = iter([slice(start, min(start + chunk, size)) for start in dict.fromkeys([*sample, *starts])])
+    job = Job(size, chunked=True)
     errors: list[BaseException] = []
 
     def drain() -> None:
@@ -76,10 +108,11 @@ def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) ->
             for part in parts:
                 if not errors:
                     task(part)
+                    job.done += part.stop - part.start
         except BaseException as error:
             errors.append(error)
 
-    with job_of(size):
+    with _setting(JOBS, (*JOBS.get(), job)):
         # Threads of our own, started per job, leave nothing behind for a fork to inherit.
         threads = [threading.Thread(target=copy_context().run, args=(drain,)) for _ in range(workers - 1)]
         for thread in threads:

@@ -108,11 +108,14 @@ def routine(function: Function) -> Function:
     return function
 
 
-# These four move lanes between rows. `build` gives each a loop in place of NumPy's indexing.
+# These four move lanes between rows of one type. `loops` gives each a loop in place of NumPy's indexing.
 
 
 def select(row: Row, wanted: float, n: int, found: Positions) -> int:
-    """Put in `found` the positions among the first n where `row` is `wanted`, and return how many."""
+    """Put in `found` the positions among the first n where `row` is `wanted`, and return how many.
+
+    Both are rows of a workspace. Compiled, it may overwrite up to `WIDTH` more of `found`.
+    """
     positions = np.flatnonzero(row[:n] == wanted)
     found[: len(positions)] = positions
     return len(positions)

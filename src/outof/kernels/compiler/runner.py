@@ -1,7 +1,5 @@
-"""Runs a routine as a function of arrays: through NumPy, or compiled once compiling pays."""
+"""Runs a routine as a function of arrays: by its machine code if it has some, and otherwise through NumPy."""
 
-import os
-import time
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -9,20 +7,12 @@ from typing import Any
 import numpy as np
 
 from outof.checks import FloatArray, Floats, Numbers, unconverged
-from outof.kernels.compiler.jobs import (
-    ANNOUNCE,
-    COLD_PATIENCE_SECONDS,
-    JOB_SIZE,
-    LARGE_JOB,
-    MEDIUM_JOB,
-    PATIENCE_SECONDS,
-    PATIENT,
-    flatten,
-    in_chunks,
-)
+from outof.kernels.compiler.jobs import flatten, in_chunks
 from outof.kernels.compiler.lanes import BLOCK, CHUNK, Work
+from outof.kernels.compiler.policy import Compilable
 
-_POSITIONS = np.arange(CHUNK, dtype=float)
+# A vector that straddles two cache lines takes two loads.
+_CACHE_LINE = 64
 
 
 def _namespace(layout: np.dtype[np.void], length: int) -> Work:
@@ -30,55 +20,44 @@ def _namespace(layout: np.dtype[np.void], length: int) -> Work:
     fields = {name: layout[name] for name in layout.names or () if name != "settings"}
     return SimpleNamespace(
         **{
-            name: _namespace(kind, length) if kind.names else np.empty(length, kind.base)
+            name: _namespace(kind, length) if kind.names else np.empty(_length(kind, length), kind.base)
             for name, kind in fields.items()
         }
     )
+
+
+def _length(row: np.dtype[np.void], lanes: int) -> int:
+    """A row longer than any chunk is a table, which keeps its length."""
+    return row.shape[0] if row.shape[0] > CHUNK else lanes
+
+
+class _Rows:
+    """An uncompiled workspace, with its rows by name."""
+
+    def __init__(self, layout: np.dtype[np.void], length: int, settings: np.record | None) -> None:
+        self.work = _namespace(layout, length)
+        self.work.settings, self.rows = settings, vars(self.work)
 
 
 class _Record:
     """A compiled workspace, with quick ways to reach its rows and their first elements."""
 
     def __init__(self, layout: np.dtype[np.void]) -> None:
-        self.array = np.zeros(1, layout)
+        memory = np.zeros(layout.itemsize + _CACHE_LINE, np.uint8)
+        self.array = np.frombuffer(memory, layout, 1, -memory.ctypes.data % _CACHE_LINE)
+        self.address: int = self.array.ctypes.data
         self.rows = {name: self.array[name][0] for name in layout.names or ()}
         self.numbers: Any = self.array.view(float).data
         self.settings: np.record | None = None
 
 
-class _Routine:
-    """A routine with its workspaces, and its machine code once it has some."""
+class _Routine(Compilable):
+    """A routine with its workspaces."""
 
-    def __init__(self, function: Callable[..., int], layout: np.dtype[np.void]) -> None:
-        self.function, self.layout = function, layout
-        self._compiled: Callable[..., int] | None = None
-        self._seconds_uncompiled, self._in_medium_jobs, self._may_be_cached = 0.0, 0, True
+    def __init__(self, function: Callable[..., int], layout: np.dtype[np.void], matrices: int = 0) -> None:
+        super().__init__(function, layout, matrices)
         # Workspaces not in use. Popping one is atomic, so callers' threads never share one.
         self._idle: list[_Record] = []
-
-    def _compile_if_repaid(self, size: int, matrices: int = 0) -> None:
-        if size >= MEDIUM_JOB:
-            size = self._in_medium_jobs = self._in_medium_jobs + size
-        size, spent = max(size, JOB_SIZE.get()), self._seconds_uncompiled
-        if size < MEDIUM_JOB and spent < PATIENCE_SECONDS:
-            return
-        if PATIENT.get() or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
-            return
-        from outof.kernels.compiler.build import LOCK, compile_routine, from_cache
-
-        with LOCK:
-            if self._compiled is None and (size >= LARGE_JOB or spent >= COLD_PATIENCE_SECONDS):
-                self._compiled = compile_routine(self.function, self.layout, matrices, ANNOUNCE.get())
-            elif self._compiled is None and self._may_be_cached:
-                self._compiled, self._may_be_cached = from_cache(self.function, self.layout, matrices), False
-
-    def _run_uncompiled(self, work: Work, *arguments: int | tuple[FloatArray, ...]) -> int:
-        start = time.thread_time()
-        # Sweeps work out both sides of every `where`, and the side not taken may overflow.
-        with np.errstate(all="ignore"):
-            failures = self.function(work, *arguments)
-        self._seconds_uncompiled += time.thread_time() - start
-        return failures
 
     def _take_record(self, settings: np.record | None) -> _Record:
         try:
@@ -94,7 +73,8 @@ class Kernel(_Routine):
     """A routine `function(workspace, n)` as a function from arrays to arrays, or from floats to floats.
 
     `inputs` and `outputs` name rows of `layout`. A row named `position` is given each element's place in an
-    array. The routine returns how many elements it could not answer.
+    array. One named `resumed` has 0 first at the start of a job, and the workspace is left as it is between
+    that job's chunks. The routine returns how many elements it could not answer.
     """
 
     def __init__(
@@ -105,14 +85,14 @@ class Kernel(_Routine):
         fields = dict(layout.fields or {})
         self._input_places = [fields[name][1] // 8 for name in self.inputs]
         self._output_places = [fields[name][1] // 8 for name in self.outputs]
-        self._numbered = "position" in fields
+        self._numbered, self._resumes = "position" in fields, "resumed" in fields
 
     def __call__(self, *arrays: Numbers, settings: np.record | None = None) -> list[Floats]:
         """The outputs for inputs that broadcast together. `settings` is a record of `layout["settings"]`."""
         for array in arrays:
             if not isinstance(array, float):
                 return self._on_arrays(arrays, settings)
-        if self._compiled is None:
+        if not (code := self.code):
             return [float(result) for result in self._on_arrays(arrays, settings)]
         record = self._take_record(settings)
         numbers = record.numbers
@@ -120,7 +100,7 @@ class Kernel(_Routine):
             numbers[place] = value
         if self._numbered:
             record.rows["position"][0] = 0
-        if self._compiled(record.array, 1):
+        if code(record.address, 1, 0):
             raise unconverged(self.function.__name__)
         results = [numbers[place] for place in self._output_places]
         self._idle.append(record)
@@ -130,39 +110,42 @@ class Kernel(_Routine):
         shape, inputs = flatten(arrays)
         size = len(inputs[0])
         results: list[FloatArray] = [np.empty(size) for _ in self.outputs]
-        if self._compiled is None:
-            self._compile_if_repaid(size)
+
+        # Each thread's workspace, kept from one chunk to the next.
+        spaces: list[_Record | _Rows] = []
 
         def task(part: slice) -> None:
-            pieces = [array[part] for array in inputs]
-            self._run(pieces, [result[part] for result in results], settings, part.start)
+            code = self.code or self.machine_code()
+            try:
+                space = spaces.pop()
+            except IndexError:
+                space = None
+            if space is None or (code and type(space) is _Rows):
+                space = (
+                    self._take_record(settings) if code else _Rows(self.layout, min(size, CHUNK), settings)
+                )
+                if self._resumes:
+                    space.rows["resumed"][0] = 0
+            n, rows = part.stop - part.start, space.rows
+            for at, name in enumerate(self.inputs):
+                rows[name][:n] = inputs[at][part]
+            if self._numbered:
+                rows["position"][:n] = np.arange(part.start, part.stop, dtype=float)
+            if self._run(space, n):
+                raise unconverged(self.function.__name__)
+            for at, name in enumerate(self.outputs):
+                results[at][part] = rows[name][:n]
+            spaces.append(space)
 
-        if size > CHUNK:
-            in_chunks(task, size)
-        elif size:
-            self._run(inputs, results, settings, 0)
+        in_chunks(task, size)
+        self._idle += [space for space in spaces if type(space) is _Record]
         return results if len(shape) == 1 else [result.reshape(shape) for result in results]
 
-    def _run(
-        self, inputs: list[FloatArray], results: list[FloatArray], settings: np.record | None, start: int
-    ) -> None:
-        n, code = len(inputs[0]), self._compiled
-        if code is None:
-            work = _namespace(self.layout, n)
-            work.settings, rows = settings, dict(vars(work))
-        else:
-            record = self._take_record(settings)
-            rows = record.rows
-        for at, name in enumerate(self.inputs):
-            rows[name][:n] = inputs[at]
-        if self._numbered:
-            np.add(_POSITIONS[:n], start, out=rows["position"][:n])
-        if self._run_uncompiled(work, n) if code is None else code(record.array, n):
-            raise unconverged(self.function.__name__)
-        for at, name in enumerate(self.outputs):
-            results[at][:] = rows[name][:n]
-        if code is not None:
-            self._idle.append(record)
+    def _run(self, space: _Record | _Rows, n: int) -> int:
+        if isinstance(space, _Rows):
+            return self.run_uncompiled(n, space.work, n)
+        assert self.code
+        return self.code(space.address, n, 0)
 
 
 class MatrixKernel(_Routine):
@@ -171,21 +154,23 @@ class MatrixKernel(_Routine):
     It is handed a tuple of the same rows of each, and takes a lane for each row, so there should be many.
     """
 
+    def __init__(self, function: Callable[..., int], layout: np.dtype[np.void], matrices: int) -> None:
+        super().__init__(function, layout, matrices)
+
     def __call__(self, *matrices: FloatArray, settings: np.record | None = None) -> None:
         rows, columns = matrices[0].shape
-        if self._compiled is None:
-            self._compile_if_repaid(rows * columns, len(matrices))
-        code = self._compiled
 
         def task(part: slice) -> None:
             pieces = tuple(_aligned(matrix[part]) for matrix in matrices)
-            if code is None:
-                work = _namespace(self.layout, len(pieces[0]))
-                work.settings = settings
-                failures = self._run_uncompiled(work, part.start, pieces)
+            if (code := self.machine_code()) is None:
+                work = _Rows(self.layout, len(pieces[0]), settings).work
+                failures = self.run_uncompiled(pieces[0].size, work, part.start, pieces)
             else:
                 record = self._take_record(settings)
-                failures = code(record.array, part.start, pieces)
+                table = np.array(
+                    [(each.ctypes.data, *each.shape, *each.strides) for each in pieces], np.int64
+                )
+                failures = code(record.address, part.start, table.ctypes.data)
                 self._idle.append(record)
             if failures:
                 raise unconverged(self.function.__name__)

@@ -36,13 +36,17 @@ class Traced(NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         raise TypeError("A sweep cannot branch on its lanes; use `where`.")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: "Traced | float") -> "Traced":
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: "Traced | float", out: object = None
+    ) -> "Traced":
+        """`out` is ignored, so that `x += y` makes a new value, as it does for a number."""
         name, builder = ufunc.__name__, self.builder
         values = [_vector(item, self.value.type) for item in inputs]
         if name in _INTRINSICS:
             return self._call(_INTRINSICS[name], values)
         if name in _COMPARISONS:
-            return Traced(builder, builder.fcmp_ordered(_COMPARISONS[name], *values))
+            compare = builder.fcmp_ordered if self.value.type == DOUBLES else builder.icmp_unsigned
+            return Traced(builder, compare(_COMPARISONS[name], *values))
         operations = _ON_DOUBLES if self.value.type == DOUBLES else _ON_BITS
         return Traced(builder, getattr(builder, operations[name])(*values))
 
@@ -59,12 +63,12 @@ class Traced(NDArrayOperatorsMixin):
     def product_error(self, other: "Traced | float") -> "Traced":
         return self._call("fma", [_vector(item, DOUBLES) for item in (self, other, -(self * other))])
 
-    def count_below(self, limit: ir.Value) -> ir.Value:
-        """How many of the truth values before lane `limit` are true."""
+    def bits_below(self, limit: ir.Value) -> ir.Value:
+        """The truth values before lane `limit`, as the bits of a whole number."""
         builder = self.builder
         used = builder.icmp_signed("<", ir.Constant(BITS, list(range(WIDTH))), repeated(builder, limit).value)
         mask = builder.bitcast(builder.and_(self.value, used), ir.IntType(WIDTH))
-        return builder.ctpop(builder.zext(mask, WHOLE))
+        return builder.zext(mask, WHOLE)
 
     def _call(self, name: str, values: list[ir.Value]) -> "Traced":
         module, name = self.builder.module, f"llvm.{name}.v{WIDTH}f64"
@@ -117,7 +121,8 @@ class TracedWork:
         return self._builder.gep(self._start, [WHOLE(self._fields[name][1] // 8)])
 
     def _lanes(self, name: str) -> ir.Value:
-        return self._builder.bitcast(self._builder.gep(self._place(name), [self._lane]), DOUBLES.as_pointer())
+        kind = DOUBLES if self._fields[name][0].base.kind == "f" else BITS
+        return self._builder.bitcast(self._builder.gep(self._place(name), [self._lane]), kind.as_pointer())
 
 
 class _Numbers:

@@ -83,7 +83,7 @@ def dirichlet_logs(work: Work, first: int, matrices: tuple[FloatArray, ...]) -> 
     return 0
 
 
-fill_with_logs = MatrixKernel(dirichlet_logs, layout("x alpha scale result total"))
+fill_with_logs = MatrixKernel(dirichlet_logs, layout("x alpha scale result total"), matrices=5)
 
 
 def inner_logs(x: FloatArray, alpha: FloatArray, scale: FloatArray, at_mean: FloatArray) -> FloatArray:

@@ -205,7 +205,7 @@ def gamma_rows(work: Work, first: int, matrices: tuple[FloatArray, ...]) -> int:
     return failures
 
 
-fill_with_draws = MatrixKernel(gamma_rows, WORK)
+fill_with_draws = MatrixKernel(gamma_rows, WORK, matrices=2)
 
 
 def _rows(
