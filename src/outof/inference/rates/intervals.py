@@ -155,8 +155,10 @@ def _out_of(
             lower, upper = score_limits(count, total, settings=score_settings(tail, method == "wilson"))
         elif type(prior.alpha) is not float:
             lower, upper = by_shapes(count, total)
+        elif usual and (single or limits.machine_code()):
+            lower, upper = in_one_pass(count, total)
         elif single:
-            lower, upper = (in_one_pass if usual else by_shapes)(count, total)
+            lower, upper = by_shapes(count, total)
         else:
             in_chunks = partial(elementwise, by_shapes, outputs=2)
             lower, upper = per_distinct_pair(in_one_pass if usual else in_chunks, count, total)

@@ -1,20 +1,18 @@
 """Finds the repeats among small counts, so that each distinct pair is worked out once.
 
-Rare events give few distinct pairs: about one in twenty among a million hospitals and surgeries.
+Unlike `memo`, it serves any function, and calls it only once. That suits NumPy, for which every call of the
+solver costs milliseconds.
 """
 
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Numbers
-from outof.kernels.compiler.jobs import MEDIUM_JOB, flatten, in_chunks, job_of
+from outof.kernels.compiler.jobs import MEDIUM_JOB, flatten, in_chunks
 
 # Each pair below these has a place in a table. Its last row and column stand for all other pairs.
 COUNTS, TOTALS = 64, 4096
-
-_jobs = itertools.count()
 
 
 def _repeats_likely(counts: FloatArray, totals: FloatArray) -> bool:
@@ -53,9 +51,7 @@ def per_distinct_pair(
     in_chunks(mark, size)
     k, n = np.nonzero(seen.reshape(COUNTS + 1, TOTALS + 1)[:COUNTS, :TOTALS])
     rest = np.concatenate(others)
-    # For one job, as a command has, so few pairs do not repay loading the compiled kernel.
-    with job_of(size if next(_jobs) else 0):
-        found = limits(np.append(k, counts[rest]), np.append(n, totals[rest]))
+    found = limits(np.append(k, counts[rest]), np.append(n, totals[rest]))
     tables = np.empty((2, len(seen)))
     for table, values in zip(tables, found, strict=True):
         table[k * (TOTALS + 1) + n] = values[: len(k)]

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from outof.checks import Floats, Numbers, Side, Truths, are_counts
+from outof.kernels.beta.memo import ASKING, MEMO, is_worth_recalling, keep_unknown, recall
 from outof.kernels.beta.quantile_series import (
     LONG,
     SHORT,
@@ -36,9 +37,11 @@ from outof.kernels.special.normal import normal_quantile
 _NUMBERS = "tail log_tail log_rest lower upper short long counts prior_alpha prior_beta reaches_ends"
 SETTINGS = np.dtype([("series", float, TERMS), *((name, float) for name in _NUMBERS.split())])
 WORK = layout(
-    "alpha beta lower upper method",
+    "alpha beta lower upper method resumed",
     CHUNK,
-    indices="queued",
+    indices="queued place",
+    asking=ASKING,
+    memo=MEMO,
     found=layout("lower upper"),
     block=BLOCK_WORK,
     settings=SETTINGS,
@@ -143,10 +146,8 @@ def _by_solver(work: Work, n: int) -> int:
 
 
 @routine
-def beta_limits(work: Work, size: int) -> int:
+def _answer(work: Work, size: int) -> int:
     block, failures = work.block, 0
-    if work.settings.counts and _from_counts(work, size):
-        return size
     # The short series costs less than queueing for it would, so every element gets it first.
     _by_short_series(work, size)
     _choose(work, size)
@@ -166,6 +167,18 @@ def beta_limits(work: Work, size: int) -> int:
             scatter(work.found.upper, homes, work.upper, n)
     if work.settings.reaches_ends:
         _reach_ends(work, size)
+    return failures
+
+
+@routine
+def beta_limits(work: Work, size: int) -> int:
+    if work.settings.counts and _from_counts(work, size):
+        return size
+    recalling = is_worth_recalling(work, size)
+    n = keep_unknown(work, size) if recalling else size
+    failures = _answer(work, n)
+    if recalling:
+        recall(work, size, n)
     return failures
 
 

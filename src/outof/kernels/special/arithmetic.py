@@ -80,7 +80,12 @@ def polynomial(coefficients: Sequence[Numbers] | FloatArray, x: Numbers) -> Floa
         return polynomial(coefficients[::2], square) + x * polynomial(coefficients[1::2], square)
     total = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
-        total = total * x + coefficient
+        total = total * x
+        # NumPy is a third quicker where it need not make another array.
+        if type(coefficient) is float or type(coefficient) is np.float64:
+            total += coefficient
+        else:
+            total = total + coefficient
     return total
 
 
