@@ -121,3 +121,14 @@ def test_gamma_draws_follow_their_own_shapes_and_rates(size):
     alpha = np.random.default_rng(0).choice([0.02, 0.6, 1, 3.5, 1e7], size)
     draws = Gamma(alpha, 4).rvs(rng=1)
     assert stats.kstest(stats.gamma.cdf(draws, alpha, scale=1 / 4), "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("count", [4000, 4600, 4850, 4910, 4990])
+def test_a_wide_distributions_tail_is_right_on_both_sides_of_where_the_sum_takes_over(count):
+    n, a, b = 100_000, mp.mpf(50_000_000), mp.mpf(950_000_000)
+    with mp.workdps(40):
+        total = term = mp.binomial(n, count) * mp.beta(a + count, b + n - count) / mp.beta(a, b)
+        for k in range(count, count - 900, -1):
+            term *= k * (b + n - k) / ((a + k - 1) * (n - k + 1))
+            total += term
+    assert BetaBinomial(n, float(a), float(b)).cdf(count) == pytest.approx(float(total), rel=5e-14, abs=0)

@@ -10,6 +10,8 @@ from outof.kernels.special.arithmetic import anywhere, swapped, where
 
 # Above this a tail is too near 1 to give the other to full precision.
 LOG_LARGEST = -0.1
+# The ratio of masses that reaches 2^-60, where a sum stops, within the longest sum.
+SLOWEST_FALL = 2.0 ** (-60 / LONGEST_SUM)
 
 
 def tail(total: Numbers, alpha: Numbers, beta: Numbers, count: Numbers, upper: bool, log: bool) -> Numbers:
@@ -37,8 +39,10 @@ def tail(total: Numbers, alpha: Numbers, beta: Numbers, count: Numbers, upper: b
 def _log_tail(n: Numbers, a: Numbers, b: Numbers, k: Numbers, upper: Truths) -> Floats:
     (a, b), k = swapped(upper, a, b), where(upper, n - 1 - k, k)
     variance = n * (a / (a + b)) * (b / (a + b)) * ((a + b + n) / (a + b + 1))
-    # Log-concave masses are spent within 45 deviations, even where they fall only exponentially.
-    short = (k < LONGEST_SUM) | ((a >= 1) & (b >= 1) & (variance < (LONGEST_SUM / 45) ** 2))
+    # Log-concave masses are spent within 45 deviations, even where they fall only exponentially. And they
+    # fall ever faster, so out in a tail the first ratio bounds the rest.
+    falling = k * (b + (n - k)) < SLOWEST_FALL * (a + (k - 1)) * (n - k + 1)
+    short = (k < LONGEST_SUM) | ((a >= 1) & (b >= 1) & (falling | (variance < (LONGEST_SUM / 45) ** 2)))
     (found,) = logs(n, a, b, where(short, k, 0.0), settings=LOWER_TAIL)
     long = short ^ True
     if not anywhere(long):
