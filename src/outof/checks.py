@@ -42,7 +42,8 @@ def as_numbers(name: str, values: object) -> Floats:
         return values
     if type(values) is int and abs(values) <= LARGEST_COUNT:
         return float(values)
-    if isinstance(values, np.ma.MaskedArray):
+    # `np.ma` takes longer to import than most jobs take, so it is asked only about what may be its own.
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)

@@ -9,7 +9,7 @@ import sys
 from types import FrameType
 
 # From glibc's malloc.h.
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _NoPandas:
@@ -30,24 +30,27 @@ def _stop(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)
 
 
-def _reserve_little() -> None:
-    """Under `ulimit -v`, as on many clusters, memory that is only reserved counts as used.
-
-    Arrow's allocator reserves a gigabyte at once, and glibc's 64 MB for each thread.
-    """
+def _tune_allocators() -> None:
+    import ctypes
     import resource
 
+    set_option = getattr(ctypes.CDLL(None), "mallopt", lambda option, value: None)
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        import ctypes
-
+        # Under `ulimit -v`, as on many clusters, memory that is only reserved counts as used. Arrow's
+        # allocator reserves a gigabyte at once, and glibc's 64 MB for each thread.
         os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
-        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-            set_option(_M_ARENA_MAX, 1)
+        set_option(_M_ARENA_MAX, 1)
+    else:
+        # A fresh page costs more than the arithmetic done on it, so freed arrays are kept for the next.
+        # With one allocator, NumPy can also reuse what Arrow frees.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        set_option(_M_MMAP_THRESHOLD, 32 << 20)
+        set_option(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def prepare_process() -> None:
     if sys.platform == "linux":
-        _reserve_little()
+        _tune_allocators()
     sys.meta_path.insert(0, _NoPandas)
     # Nothing here multiplies matrices, and OpenBLAS would start a thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

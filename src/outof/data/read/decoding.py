@@ -5,8 +5,6 @@ import io
 import re
 from collections.abc import Iterator
 
-import chardet
-
 from outof.data.read.contents import Content
 from outof.errors import InputError
 from outof.notes import note
@@ -28,17 +26,23 @@ _ENCODINGS = frozenset(
 _ACCENTED = re.compile(r"[^\n\r,;\t]{0,20}[^\0-\x7f][^\n\r,;\t]{0,20}")
 
 
+def _detected(sample: bytes) -> str | None:
+    """Plain ASCII is the usual case, and is quicker to see than chardet is to import. UTF-16 has zeros."""
+    if sample.isascii() and b"\0" not in sample:
+        return "ascii"
+    import chardet
+
+    return chardet.detect(sample, max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False)[
+        "encoding"
+    ]
+
+
 class Text:
     """A file's content, in the encoding that was given or else the one that chardet finds."""
 
     def __init__(self, content: Content, encoding: str | None) -> None:
         self.content = content
-        found = (
-            encoding
-            or chardet.detect(
-                content.start(SAMPLE + 1), max_bytes=SAMPLE, include_encodings=_ENCODINGS, compat_names=False
-            )["encoding"]
-        )
+        found = encoding or _detected(content.start(SAMPLE + 1))
         # The rest of a file that starts as ASCII need not be.
         self._codec = "utf-8" if found in (None, "ascii") else str(found).lower()
         try:
