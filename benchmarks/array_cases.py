@@ -42,10 +42,11 @@ def _scipy_on_distinct(count, total):
 
 
 def _intervals(groups: int, seed: int) -> Iterator[Case]:
-    clicks, rare = workloads.counts("clicks", groups, seed), workloads.counts("rare", groups, seed)
+    clicks, rare, untuned = (workloads.counts(name, groups, seed) for name in ("clicks", "rare", "untuned"))
     for name, counts, peer_name, peer, target in (
         ("clicks", clicks, "betaincinv", scipy_interval, 100),
-        ("rare", rare, "betaincinv", scipy_interval, 50),
+        ("untuned", untuned, "betaincinv", scipy_interval, 100),
+        ("rare", rare, "betaincinv", scipy_interval, 100),
         ("rare", rare, "np.unique, betaincinv", _scipy_on_distinct, 10),
     ):
         yield Case(

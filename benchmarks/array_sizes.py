@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import workloads
 from array_cases import scipy_interval
 from grid import Job
 from scipy import special, stats
@@ -43,8 +44,7 @@ def jobs(size: int, seed: int) -> Iterator[Job]:
 def _draw(size: int, seed: int) -> dict[str, Any]:
     """Totals spread evenly in their logarithm from 5 to 50,000, and rates from 0 to 1."""
     rng = np.random.default_rng(seed)
-    n = np.exp(rng.uniform(np.log(5), np.log(50_000), size)).astype(np.int64)
-    k = rng.binomial(n, rng.beta(0.8, 2.5, size))
+    k, n = workloads.counts("untuned", size, seed + 1)
     a, b = k + rng.uniform(0.5, 3, size), n - k + rng.uniform(0.5, 30, size)
     values = {"k": k, "n": n, "a": a, "b": b, "x": rng.beta(a, b), "p": rng.random(size), "t": rng.gamma(a)}
     values["j"] = rng.binomial(100, values["x"])
