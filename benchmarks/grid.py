@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from outof.kernels.compiler.jobs import LARGE_JOB, job_of
-
 SIZES = (1, 100, 10_000, 1_000_000, 10_000_000)
 # Past these seconds, a peer's time is scaled up from the last size, and ours is not taken.
 LONGEST_PEER, LONGEST_OURS = 4, 45
@@ -59,9 +57,7 @@ def _time(job: Job, size: int, earlier: Mapping[int, tuple[float, float, float]]
     if ours > LONGEST_OURS * (1 if last > 10_000 else 10):
         return None
     if size <= 10_000:
-        # A program that has run for a while has its kernels loaded.
-        with job_of(LARGE_JOB):
-            job.ours()
+        job.ours()
     if last < 10_000 or (peer < LONGEST_PEER * (1 if last > 10_000 else 5)):
         peer = seconds(job.peer)
     if last < 10_000:

@@ -19,7 +19,6 @@ from scipy import special, stats
 import outof
 from outof.analyses.losses.options import RETURN_PERIODS
 from outof.inference.losses.sums import MOST_LOSSES
-from outof.kernels.compiler.jobs import LARGE_JOB, job_of
 
 PERIODS = np.array(RETURN_PERIODS, float)
 FIXED = {"frequency": "frequency", "mean": "mean"}
@@ -27,7 +26,6 @@ SPREAD = FIXED | {"std": "std", "value": "value"}
 
 
 def cases(groups: int, seed: int) -> Iterator[Case]:
-    _warm(lambda: outof.Loss([1, 2], 1, 10).tail_mean([0.9, 0.99]))
     sizes = sorted({1, 100, 10_000, groups})
     for size in sorted({*sizes, 30_000}):
         yield from _curve_cases(size, seed)
@@ -138,15 +136,8 @@ def _array_cases(size: int, seed: int) -> Iterator[Case]:
         ),
         ("Loss.rvs", partial(loss.rvs, rng=rng), partial(frozen.rvs, random_state=rng)),
     ):
-        _warm(ours)
         title = f"{name}, {size:,} losses" + f", {calls:,} calls" * (calls > 1)
         yield Case(title, "SciPy", partial(_repeat, ours, calls), partial(_repeat, peer, calls), 2)
-
-
-def _warm(call: Callable[[], object]) -> None:
-    """Load the compiled kernels, as a long-running program would have."""
-    with job_of(LARGE_JOB):
-        call()
 
 
 def _repeat(call: Callable[[], object], times: int) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 SECTIONS = {
     "arrays": "array_cases",
     "scalars": "scalar_cases",
+    "start-up": "startup_cases",
     "learning": "learning_cases",
     "tables": "table_cases",
     "comparisons": "comparison_cases",
@@ -52,7 +53,9 @@ def main() -> None:
     os.environ.update(
         OUTOF_THREADS="1", POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"
     )
+    from outof.kernels.compiler.catalogue import compile_all
 
+    compile_all()
     print(
         f"{processor()}, {options.groups:,} groups, seed {options.seed}, Python {platform.python_version()}"
     )
