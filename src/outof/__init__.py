@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from outof.analyses.analysis import about as about
     from outof.analyses.compare.table import compare as compare
     from outof.analyses.losses.table import losses as losses
+    from outof.analyses.monitor.table import monitor as monitor
     from outof.analyses.rates.table import rates as rates
     from outof.analyses.shares.table import shares as shares
     from outof.analyses.slices.table import slices as slices
@@ -74,6 +75,7 @@ _HOMES = {
     "learn_shares": "inference.shares.learning",
     "lift": "inference.experiments.contrasts",
     "losses": "analyses.losses.table",
+    "monitor": "analyses.monitor.table",
     "next_arm": "inference.experiments.best_arm",
     "p_best": "inference.experiments.best_arm",
     "p_greater": "inference.experiments.best_arm",
