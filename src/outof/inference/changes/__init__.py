@@ -1,0 +1,1 @@
+"""Watching rates for changes, period by period."""
