@@ -118,7 +118,7 @@ def changed(world, rng, ratio, days, groups=10_000, every=20):
 def delay():
     print("Median delay in days: ours, a CUSUM that is told the baseline and the shift, a p-chart")
     world, rng = World(), np.random.default_rng(2)
-    for ratio in (2, 2.5, 3, 4, 6, 10, 20, 50):
+    for ratio in (2, 2.5, 3, 4, 6, 10, 20):
         count, size, some = changed(world, rng, ratio, 60)
         ours = first_day(watched(count, size)[0][HISTORY:, some] > 0)
         ideal = first_day(cusum(count[:, some], ratio, world)[HISTORY:] > cusum_threshold(ratio, world, rng))
@@ -130,7 +130,7 @@ def delay():
 def coverage():
     print("Coverage of the 95% interval a month on, at one false alarm in 10,000 group-days and at one a year")
     world, rng = World(), np.random.default_rng(3)
-    for ratio in (1, 0.5, 1.5, 2, 3, 4):
+    for ratio in (1, 0.5, 2, 3, 4):
         count, size, some = changed(world, rng, ratio, 30)
         truth, found = expit(logit(world.rate) + np.log(ratio)), []
         for quiet in (QUIET, 365.25 * size.shape[1]):

@@ -29,9 +29,11 @@ _SPARSE_PRIOR = 22.0
 _MOST_WOBBLE = 9.0
 # Nine tenths of steady groups have less evidence than this, all six kinds together.
 _SUSPECT = 200.0
+# At most 5/6 of the budget then goes to one side, which costs the other about a tenth in delay.
+_LEANING = 2 / 3
 # The prior chance of a change in one period, for the rate now. It is the least that gave the interval 90%
 # a month after odds had doubled, in benchmarks/monitor_simulations.py.
-_HAZARD = 0.03
+_HAZARD = 0.05
 # The periods that `recent` holds, a digit each. A spreadsheet keeps 15 digits.
 RECENT = 14
 
@@ -118,7 +120,7 @@ def _step(lane: Work, has_target: bool) -> None:
     p, trust = odds * factor * q, 1.0 / (1.0 + told.doubt * own.variance)
     events, base, added = trust * count * q, trust * (size - bounded * count) * p, trust * size * p * q
     # A change that is under way must not pass for wobble, once enough is known of that.
-    _learn_wobble(lane, own, doubt, trust, larger(calm(lane), smaller(2.0 * JUDGED_FROM / periods, 1.0)))
+    _learn_wobble(lane, own, wobble, doubt, trust, larger(calm(lane), smaller(2.0 * JUDGED_FROM / periods, 1.0)))
     _watch(lane, judged, events, base / odds)
     shown = where(is_alarmed, lane.former_odds, told.target if has_target else odds) * factor
     _remember(lane, shown, wobble + told.doubt)
@@ -135,11 +137,13 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
     """Each scale also keeps the sums since its change, averaged over when that may have been."""
     information, periods, gap = judged.information, lane.periods, lane.gap
     # Wallace's normal score of Student's t, since the wobble is an estimate.
-    freedom = larger(periods + lane.settings.borrowed - 1.0, 1.0)
+    freedom = larger(smaller(periods - 1.0, 4.0 * lane.wobble_weight) + lane.settings.borrowed, 1.0)
     tail = judged.value * judged.value / ((information + 0.5 * abs(judged.skew)) * freedom) + 1e-6
     value = judged.value * np.sqrt((1.0 - 0.5 / freedom) * log(1.0 + tail) / tail)
     # A period that can show little feeds little, or time alone would raise an alarm.
     fed = flag(periods >= _GATHERS_FROM) * smaller(2.0 * information, 1.0)
+    # Where events are sparse, more of the budget goes to the side on which they multiply.
+    leaning = _LEANING * fed * judged.skew
     # The cumulants are those of a scaled Poisson with the score's variance and skew.
     skew = where(abs(judged.skew) < 0.01, 0.01, judged.skew)
     shift, mean = _SMALLEST_SHIFT / np.sqrt(information + 0.5), information / (skew * skew)
@@ -149,7 +153,7 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
         rise, fall = getattr(lane, f"{scale}_rise"), getattr(lane, f"{scale}_fall")
         for_rise = exp(clip(shift * value - mean * (up - 1.0 - skew * shift), -50.0, 50.0))
         for_fall = exp(clip(-shift * value - mean * (down - 1.0 + skew * shift), -50.0, 50.0))
-        risen, fallen = (rise + fed) * for_rise, (fall + fed) * for_fall
+        risen, fallen = (rise + fed + leaning) * for_rise, (fall + fed - leaning) * for_fall
         earlier = (rise * for_rise + fall * for_fall) / (risen + fallen + 1e-300)
         setattr(lane, f"{scale}_rise", risen)
         setattr(lane, f"{scale}_fall", fallen)
@@ -160,14 +164,17 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
     lane.evidence = flag(periods >= JUDGED_FROM) * where(rises > falls, rises, -falls)
 
 
-def _learn_wobble(lane: Work, own: Score, doubt: Lane, trust: Lane, heed: Lane) -> None:
-    """By moments, with Dean's adjustment for sparse counts. The weights do not depend on the estimate."""
+def _learn_wobble(lane: Work, own: Score, wobble: Lane, doubt: Lane, trust: Lane, heed: Lane) -> None:
+    """By moments, with Dean's adjustment for sparse counts."""
     variance, concentration = own.variance, lane.concentration
     widening = variance / own.information
     limit = where(lane.periods >= JUDGED_FROM, 3.5 * np.sqrt(variance * widening) + 2.0, 1e150)
     excess = clip(own.value * widening, -limit, limit)
     beyond = excess * (excess - own.skew) - variance * (1.0 + variance * doubt)
-    root = trust / (variance + lane.information * concentration)
+    # Each period weighs by the inverse square of its variance, in units that give one of the usual size 1/4.
+    usual = lane.information * concentration
+    knee = usual / (1.0 + wobble * usual)
+    root = trust * (usual + knee) / (2.0 * usual * (variance + knee))
     lane.wobble_sum = lane.wobble_sum + heed * root * root * beyond / (1.0 + concentration)
     lane.wobble_weight = lane.wobble_weight + heed * root * root * variance * variance
 
@@ -208,7 +215,7 @@ def _level_now(lane: Work) -> None:
     centre = first / chances
     # The windows reach back before a change, so a shift that shows in part may be larger. The variance is
     # therefore taken about the old level.
-    lane.now, lane.variance, lane.steady = odds * exp(centre), second / chances - 0.7 * centre * centre, steady
+    lane.now, lane.variance, lane.steady = odds * exp(centre), second / chances - 0.5 * centre * centre, steady
 
 
 @routine

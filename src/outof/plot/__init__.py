@@ -17,13 +17,14 @@ from outof.plot import belief_charts, simplex_chart
 from outof.views.charts.forest_plot import MOST_LINES
 from outof.views.charts.funnel_plot import MOST_FUNNELS
 from outof.views.charts.marks import MOST_CURVES, Spec
+from outof.views.charts.timeline import MOST_TIMELINES
 
 if TYPE_CHECKING:
     import altair
 
 __all__ = [
     *("cdf", "coverage", "densities", "exceedance", "funnel", "gaussian", "intervals", "lifts", "priors"),
-    *("save", "shaded", "shapes", "shares", "shrinkage", "simplex", "slices", "updates"),
+    *("save", "shaded", "shapes", "shares", "shrinkage", "simplex", "slices", "timeline", "updates"),
 ]
 
 Chart: TypeAlias = "altair.LayerChart | altair.ConcatChart"
@@ -133,6 +134,11 @@ def funnel(table: object, *, most: int = MOST_FUNNELS, within: str | Sequence[st
 def shrinkage(table: object) -> Chart:
     """Raw against learned rates, from `rates`: how far the prior moved groups of each size."""
     return _of_result(table, "shrinkage")
+
+
+def timeline(table: object, *, most: int = MOST_TIMELINES) -> Chart:
+    """Rates in time order, a chart for each group: from `monitor`, alarms first, or from `rates` by period."""
+    return _of_result(table, "timeline", most=_most(most))
 
 
 def lifts(table: object, *, most: int = MOST_LINES) -> Chart:

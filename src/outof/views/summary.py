@@ -67,6 +67,7 @@ class Listing:
         captions: How to read the rows.
         implied: The titles of columns that the arrangement of the lines makes needless.
         joint: The text before which a long label is best broken.
+        trends: For any rows, their heights in time order, from 0 to 1, to draw as sparklines.
     """
 
     lines: Sequence[Line | str]
@@ -75,6 +76,7 @@ class Listing:
     captions: Sequence[str] = ()
     implied: Collection[str] = ()
     joint: str = ""
+    trends: Callable[[Integers], Sequence[FloatArray]] | None = None
 
 
 def ends(order: Integers, first: int, last: int = 0, remark: str = "") -> list[Line | str]:

@@ -9,7 +9,7 @@ import numpy as np
 from outof.checks import FloatArray, Integers, Mask
 from outof.inference.changes.alarms import restart, review
 from outof.inference.changes.shared import PANEL, Shared
-from outof.inference.changes.state import STANDING, Cells, Conditions, Rules, State, blank_state, of_groups
+from outof.inference.changes.state import STANDING, Cells, Conditions, Rules, State, of_groups
 from outof.kernels.changes import against_own, against_target
 
 
@@ -85,6 +85,7 @@ def advance(state: State, cells: Cells, conditions: Conditions, rules: Rules) ->
         _store(state, cells.group[is_first], {"first": np.float64(period)})
     evidence = after.pop("evidence")
     after |= {"as_of": np.full(len(factor), float(period)), "shared": np.full(len(factor), conditions.shift)}
+    after |= {"last_count": cells.count.copy(), "last_total": cells.size.copy()}
     if is_all:
         state |= after
     else:
@@ -118,7 +119,3 @@ def _store(state: State, groups: Integers, values: State | dict[str, np.float64]
         if not state[name].flags.writeable:
             state[name] = state[name].copy()
         state[name][groups] = value
-
-
-def whole_watch(rules: Rules) -> Watch:
-    return Watch(blank_state(1), rules)

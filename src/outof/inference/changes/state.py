@@ -17,7 +17,7 @@ State: TypeAlias = dict[str, FloatArray]
 LEARNED, WATCH = changes.LEARNED.split(), changes.WATCH.split()
 # These hold the number of a period, and NaN for none.
 TIMES = ("as_of", "first", "changed", "raised")
-FIELDS = (*TIMES, "side", "stage", "former_odds", "former_information", "shared", "recent", *LEARNED, *WATCH)
+FIELDS = (*TIMES, "side", "stage", "former_odds", "former_information", "shared", "recent", "last_count", "last_total", *LEARNED, *WATCH)
 # The stages of a group's latest change. One that settled became the baseline, and one that passed did not.
 STEADY, STANDING, SETTLED, PASSED = range(4)
 
@@ -29,7 +29,7 @@ _LEAST_QUIET = 20
 _WHOLE_SHARE = 0.1
 # Evidence overshoots its threshold, so alarms come less often than its bound. With the threshold at this
 # share of the bound, the worst case of benchmarks/monitor_simulations.py is still within the budget.
-_OVERSHOOT = 0.55
+_OVERSHOOT = 0.6
 
 
 def blank_state(size: int) -> State:

@@ -7,14 +7,15 @@ from rich.console import Console
 from outof.data.arrays import as_text, contiguous
 from outof.views.columns import DETAIL
 from outof.views.summary import Line, Listing, Summary
-from outof.views.terminal.bars import glyphs, interval_bars
+from outof.views.terminal.bars import glyphs, interval_bars, sparklines
 from outof.views.terminal.layout import GAP, TextColumn, fit, print_rows, table_width
 from outof.wording import counted, listed, printable
 
 _PUNCTUATION = "“”·…"
 
 
-def show(summary: Summary) -> None:
+def show(summary: Summary, *, is_written: bool = False) -> None:
+    """`is_written` says that the whole table has gone to a file already."""
     # Users' text is never read as markup.
     console, listing = Console(markup=False, emoji=False, highlight=False), summary.listing()
     spelling = str.maketrans(_PUNCTUATION, "".join(glyphs(_PUNCTUATION, '""/~')))
@@ -28,7 +29,7 @@ def show(summary: Summary) -> None:
     for warning in summary.warnings:
         say(" ".join(warning), "bold")
     console.print()
-    footer = _print_table(console, summary, listing)
+    footer = _print_table(console, summary, listing, is_written)
     if listing.sentences or listing.captions or footer:
         console.print()
     for sentence in listing.sentences:
@@ -37,7 +38,7 @@ def show(summary: Summary) -> None:
         say(caption, "dim")
 
 
-def _print_table(console: Console, summary: Summary, listing: Listing) -> list[str]:
+def _print_table(console: Console, summary: Summary, listing: Listing, is_written: bool) -> list[str]:
     """Returns the sentences on what was not shown."""
     result, lines = summary.result, [line for line in listing.lines if isinstance(line, Line)]
     rows = np.array([line.row for line in lines], np.int64)
@@ -46,8 +47,10 @@ def _print_table(console: Console, summary: Summary, listing: Listing) -> list[s
     keys = [column for column in columns if column.is_key]
     if keys:
         keys[-1].cells = [line.lead + cell for line, cell in zip(lines, keys[-1].cells, strict=True)]
+    trends = sparklines(listing.trends(rows)) if listing.trends else []
+    columns += trends
     left_out = fit(columns, console.width)
-    is_whole = len(rows) == len(result) and len(columns) == len(filled)
+    is_whole = len(rows) == len(result) and len(columns) == len(filled) + len(trends)
     for key in keys if listing.joint else ():
         key.break_before(listing.joint)
     if listing.bars and result.known[rows].any():
@@ -57,7 +60,7 @@ def _print_table(console: Console, summary: Summary, listing: Listing) -> list[s
     print_rows(console, columns, listing.lines)
     footer = [f"No room for {listed(left_out, len(left_out), most=4)}."] if left_out else []
     whole = f"{counted(len(result), 'row')}. For the whole table, add -o {summary.name}.csv"
-    return footer if is_whole else [*footer, whole]
+    return footer if is_whole or is_written else [*footer, whole]
 
 
 def with_printable_text(table: pa.Table) -> pa.Table:

@@ -1,6 +1,7 @@
-"""Intervals as bars of text, in the characters that a terminal can draw."""
+"""Intervals as bars of text and series as sparklines, in the characters that a terminal can draw."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +15,14 @@ _NARROWEST, _WIDEST = 8, 24
 def glyphs(drawn: str, plain: str) -> list[str]:
     """The first set if the terminal takes more than ASCII, or else the second."""
     return list(drawn if (sys.stdout.encoding or "").lower().startswith("utf") else plain)
+
+
+def sparklines(series: Sequence[FloatArray]) -> list[TextColumn]:
+    """If there is any series, a column of them, each ending at the right. Heights run from 0 to 1."""
+    blocks, width = glyphs("▁▂▃▄▅▆▇█", "_.,-=+*#"), max(map(len, series), default=0)
+    steps = (np.clip(heights * len(blocks), 0, len(blocks) - 1).astype(int) for heights in series)
+    cells = ["".join(blocks[step] for step in own).rjust(width) for own in steps]
+    return [TextColumn("Trend", cells, spare=2)] if width > 1 else []
 
 
 def interval_bars(

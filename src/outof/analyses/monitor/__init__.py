@@ -1,0 +1,1 @@
+"""`monitor`: which groups have changed."""

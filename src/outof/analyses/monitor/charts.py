@@ -1,0 +1,136 @@
+"""The pictures of `monitor`: each group through time, and the alarms beside their baselines."""
+
+from functools import partial
+
+import numpy as np
+
+from outof.analyses.monitor.reading import Reading, has_dates, marked, sides, times
+from outof.analyses.monitor.stored import PREFIX
+from outof.checks import FloatArray, Integers
+from outof.errors import InputError
+from outof.kernels.changes import RECENT
+from outof.views.charts.forest_plot import FLAG_LOOKS, MOST_LINES, UNMARKED, forest_plot
+from outof.views.charts.marks import Chart, Panels, number
+from outof.views.charts.timeline import MOST_TIMELINES, Change, Course, timeline
+from outof.views.formatting import part_shown, span
+from outof.views.result import Result, how_many
+from outof.views.summary import Charts
+from outof.wording import counted, option
+
+# A chart has at most so many points. Sparse periods are pooled until a point has so many events.
+_MOST_POINTS, _FEWEST_POINTS, _EVENTS_IN_POINT = 120, 20, 5
+_MOST_ON_PAGE, _FEWEST_ON_PAGE, _SPARKLINE = 30, 4, 18
+_LOOKS = {"Rising": FLAG_LOOKS["Above"], "Falling": FLAG_LOOKS["Below"], "No alarm": UNMARKED}
+
+
+def charts_of(reading: Reading) -> Charts:
+    def on_page() -> list[Chart | Panels]:
+        alarms = how_many(reading.is_latest & ~reading.is_whole & (reading.is_new | (reading.side != 0)))
+        panels = _timelines(reading, min(max(alarms + 1, _FEWEST_ON_PAGE), _MOST_ON_PAGE))
+        return [panels] if panels else [_intervals(reading)]
+
+    def named(most: int = MOST_TIMELINES) -> Panels:
+        if panels := _timelines(reading, most):
+            return panels
+        raise InputError(
+            "This result has too few periods to draw: a state keeps none, and a run has only its own. Run "
+            f"monitor on all the rows, with {option('history', True)} for a result that is to be read back."
+        )
+
+    return Charts({"timeline": named, "intervals": partial(_intervals, reading)}, on_page)
+
+
+def findings(reading: Reading, rows: Integers) -> list[str]:
+    """For each row, its alarm and its rate now, without its label."""
+    result, show = reading.result, reading.result.scale.show
+    against = "baseline" if reading.option("target") is None else "target"
+    figures = (result[name][rows] for name in ("baseline", "mean", "lower", "upper"))
+    return [
+        (f"{alarm}{f', since about {since}' * bool(since)}" if alarm else "no alarm")
+        + f". Now {show(mean)} ({span(show, lower, upper)}), against a {against} of {show(baseline)}."
+        for alarm, since, baseline, mean, lower, upper in zip(reading.alarms(rows), reading.since(rows), *figures, strict=True)
+    ]
+
+
+def _intervals(reading: Reading, most: int = MOST_LINES, within: object = None) -> Chart:
+    result, rows = reading.result, reading.leading(most)
+    about = f"Each rate now with its {result.interval_title}. The upright tick is its baseline."
+    return forest_plot(
+        "Now, against the baseline",
+        about + part_shown(len(rows), how_many(reading.is_latest), "rows", "alarms first"),
+        result.estimates(rows, "mean", result.scale.show)._replace(labels=reading.labels(rows)),
+        number("x", result.rate_title, result.scale),
+        states=[word.capitalize() for word in result.texts("alarm", rows, "no alarm")],
+        looks=_LOOKS,
+        reference=result["baseline"][rows],
+    )
+
+
+def _timelines(reading: Reading, most: int) -> Panels | None:
+    result, rows = reading.result, reading.leading(most)
+    charts = [
+        _timeline(reading, label, finding, periods)
+        for row, label, finding in zip(rows.tolist(), reading.labels(rows), findings(reading, rows), strict=True)
+        if (periods := reading.periods(row)) is not None and len(periods) > 2
+    ]
+    against = "the baseline, which moves with what all the groups share" if result.keys else "the baseline"
+    about = (
+        f"Dots are the observed rates. The line is the rate as it was known at the time, with its "
+        f"{result.interval_title}, and the dashes are {against if reading.option('target') is None else 'the target'}. "
+        "A shaded stretch runs from about when a change began to its alarm."
+    )
+    more = how_many(reading.is_latest & (reading.side != 0)) - how_many(reading.side[rows[: len(charts)]] != 0)
+    left_out = f"Not drawn: {counted(more, 'more alarm')}." if more else ""
+    return Panels("Through time, alarms first", about, charts, left_out) if charts else None
+
+
+def _timeline(reading: Reading, label: str, finding: str, periods: Result) -> Chart:
+    result, time, side = reading.result, times(periods, "as_of"), sides(periods)
+    count, size = periods["count"], periods[periods.size.name]
+    events = min(count.sum(), (size - count).sum() if periods.size.whole else np.inf)
+    points = np.clip(events / _EVENTS_IN_POINT, _FEWEST_POINTS, _MOST_POINTS)
+    # Whole weeks hide a weekday pattern.
+    width = int(np.ceil(len(time) / points))
+    width = 7 * int(np.ceil(width / 7)) if reading.unit == "day" and width > 3 else width
+    starts = _starts(len(time), width)
+    last, sizes = np.append(starts[1:], len(time)) - 1, np.add.reduceat(size, starts)
+
+    def pooled(values: FloatArray) -> FloatArray:
+        return np.add.reduceat(values * size, starts) / sizes
+
+    names = zip(*(Reading(periods, None).dates("as_of", ends) for ends in (starts, last)), strict=True)
+    course = Course(
+        (time[starts] + time[last]) / 2,
+        [first if first == final else f"{first} to {final}" for first, final in names],
+        list(map(periods.size.describe, np.add.reduceat(count, starts), sizes)),
+        *(pooled(periods[name]) for name in ("observed", "mean", "lower", "upper", "baseline")),
+    )
+    since, raised = times(periods, "since"), np.flatnonzero(marked(periods, "new") & (side != 0))
+    # A further alarm of the same change has its rule, but the stretch is shaded once.
+    is_further = np.append(False, since[raised][1:] == since[raised][:-1])
+    changes = [
+        Change(float(time[at] if further else since[at]), float(time[at]), bool(side[at] > 0))
+        for at, further in zip(raised, is_further, strict=False)
+    ]
+    about = finding[0].upper() + finding[1:] + f" A dot pools {counted(width, reading.unit)}." * (width > 1)
+    return timeline(label, about, course, (result.rate_title, result.scale), has_dates=has_dates(periods), changes=changes)
+
+
+def _starts(size: int, width: int) -> Integers:
+    """Where runs of so many periods begin. The first takes the odd ones, so that the latest is whole."""
+    return np.append(0, np.arange(size % width + width, size, width))
+
+
+def trends(reading: Reading, rows: Integers) -> list[FloatArray]:
+    """The rates in this run's periods, or else the departures that the state remembers."""
+    return [_trend(reading, row) for row in rows.tolist()]
+
+
+def _trend(reading: Reading, row: int) -> FloatArray:
+    periods = reading.periods(row)
+    if periods is None or (len(periods) < RECENT and not reading.is_history):
+        recent = f"{reading.result[PREFIX + 'recent'][row]:.0f}".lstrip("0") if not reading.is_history else ""
+        return (np.array(list(map(int, recent)), float) - 0.5) / 8
+    starts = _starts(len(periods), max(len(periods) // _SPARKLINE, 1))[-_SPARKLINE:]
+    rates = np.add.reduceat(periods["count"], starts) / np.add.reduceat(periods[periods.size.name], starts)
+    return (rates - rates.min()) / (np.ptp(rates) or 1)

@@ -1,0 +1,178 @@
+"""The summary of `monitor`: the alarms, the whole table's first, and what could not have been seen."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from outof.analyses.analysis import Analysis
+from outof.analyses.monitor.charts import charts_of, findings, trends
+from outof.analyses.monitor.reading import HISTORIES, STATES, WHOLE, Reading
+from outof.analyses.monitor.stored import PREFIX
+from outof.checks import Integers
+from outof.inference.changes.estimates import visible_rise
+from outof.inference.changes.shared import FEWEST_NETTED
+from outof.inference.changes.state import Rules
+from outof.kernels.changes import JUDGED_FROM
+from outof.views.columns import DETAIL, EXTRA, Column, Columns
+from outof.views.formatting import exact
+from outof.views.result import Result, how_many
+from outof.views.summary import (
+    MOST_FINDINGS,
+    MOST_LISTED,
+    NO_ANSWER,
+    Answer,
+    Caution,
+    Line,
+    Listing,
+    Order,
+    SetAside,
+    Summary,
+)
+from outof.wording import counted
+
+SCHEMAS = [*STATES, *HISTORIES]
+_FEWEST_LISTED = 10
+
+
+def summarise(result: Result, analysis: Analysis | None) -> Summary:
+    reading = Reading(result, analysis)
+    own_rows = np.flatnonzero(~reading.is_whole | (not result.keys))
+    return Summary(
+        name="monitor",
+        result=result,
+        answer=_answer(reading) if result.known.any() else NO_ANSWER,
+        columns=_columns(reading),
+        order=Order("the whole table first, and then the alarms", reading.first),
+        listing=partial(_listing, reading),
+        charts=charts_of(reading),
+        cautions=list(_cautions(reading)),
+        method=list(_method(reading)),
+        set_aside=SetAside(own_rows, result.keys),
+    )
+
+
+def _answer(reading: Reading) -> Answer:
+    result, side = reading.result, reading.side * reading.is_latest
+    is_group = reading.is_latest & ~reading.is_whole
+    groups, whole = how_many(is_group), side[reading.is_whole].sum()
+    rising, falling = (how_many(is_group & (side == sign)) for sign in (1, -1))
+    has_target = reading.option("target") is not None
+    up, down = ("above target", "below target") if has_target else ("rising", "falling")
+    parts = [f"{counted(number, 'is', 'are')} {word}" for number, word in ((rising, up), (falling, down)) if number]
+    headline = f"Of {counted(groups, 'group')}, {' and '.join(parts)}" if parts else f"No alarm in {counted(groups, 'group')}"
+    if whole:
+        overall = f"The {'whole table' if result.keys else 'rate'} is {up if whole > 0 else down}"
+        headline = f"{overall}. {headline}" if groups else overall
+    elif not groups:
+        headline = "No alarm"
+    standing = np.flatnonzero(side)
+    rows = reading.leading(MOST_FINDINGS + 1)
+    rows = rows[side[rows] != 0][:MOST_FINDINGS] if len(standing) else rows[:1]
+    told = [f"{label}: {words}" for label, words in zip(reading.labels(rows), findings(reading, rows), strict=True)]
+    return Answer(headline, " ".join(_meaning(reading, groups)), told)
+
+
+def _meaning(reading: Reading, groups: int) -> Iterator[str]:
+    result, is_standing = reading.result, reading.is_latest & (reading.side != 0)
+    (latest,) = reading.dates("as_of", np.array([np.nanargmax(reading.as_of)]))
+    yield f"This is as of {'period ' * (reading.unit == 'period' and latest.isdecimal())}{latest}."
+    if is_standing.any() and not reading.is_history:
+        new, alarms = how_many(is_standing & reading.is_new), how_many(is_standing)
+        which = "No alarm is" if not new else "Every alarm is" if new == alarms else counted(new, "alarm is", "alarms are")
+        yield f"{which} new in this run."
+    if ended := how_many(reading.is_new & ~is_standing):
+        yield f"{counted(ended, 'other alarm' if is_standing.any() else 'alarm')} came and ended within it."
+    if groups >= FEWEST_NETTED and reading.option("target") is None:
+        yield "Each group is judged against its own past, net of what all of them share."
+    if result.is_original:
+        budget = result.stated("false_alarms") or 1
+        yield f"Luck alone raises at most about {budget:,.6g} {'alarm' if budget == 1 else 'alarms'} a year."
+    yield from _what_shows(reading)
+    if not result.size.whole:
+        yield f"Rates are {result.rate_title.replace('Events', 'events', 1)}."
+
+
+def _what_shows(reading: Reading) -> Iterator[str]:
+    """A short history or sparse counts hide changes, so the lack of an alarm needs its measure."""
+    result, record = reading.result, reading.record
+    if record is None:
+        return
+    rows = np.flatnonzero((result["periods"] >= JUDGED_FROM) & (~reading.is_whole | (not result.keys)))
+    if not len(rows):
+        return
+    fields = ("odds", "information", "concentration", "wobble_sum", "wobble_weight")
+    state, periods = {name: result[PREFIX + name][rows] for name in fields}, 30 if reading.unit == "day" else 10
+    target = reading.option("target")
+    rules = Rules(result.size.whole, target if isinstance(target, float) else None)
+    conditions = (record.groups if result.keys else record.whole).latest
+    factor, baseline = float(np.median(visible_rise(state, periods, conditions, rules))), np.median(result["baseline"][rows])
+    # Of a common outcome, it is the rarer one that multiplies.
+    is_fall = reading.option("direction") == "falling" or (result.size.whole and baseline > 0.5 and reading.option("direction") != "rising")
+    seen, show = rules.rate(rules.odds(np.asarray(baseline)) * factor ** (-1 if is_fall else 1)), result.scale.show
+    yield (
+        f"{'In a typical group, a' if result.keys else 'A'} {'fall' if is_fall else 'rise'} from {show(float(baseline))} to "
+        f"{show(float(seen))} would show within about {counted(periods, reading.unit)}; a smaller one takes longer, or is missed."
+    )
+
+
+def _cautions(reading: Reading) -> Iterator[Caution]:
+    result, is_group = reading.result, reading.is_latest & (~reading.is_whole | (not reading.result.keys))
+    if reading.is_history and result.options.get("previous") is not None:
+        periods = np.full(len(result), np.inf)
+    else:
+        periods = np.bincount(reading.groups)[reading.groups] if reading.is_history else result["periods"]
+    if new := how_many(is_group & (periods <= JUDGED_FROM)):
+        lead = f"{counted(new, 'group is', 'groups are') if result.keys else 'The series is'} too new to judge."
+        yield Caution(lead, f"An alarm needs {counted(JUDGED_FROM, reading.unit)} of history before it.")
+    if result.known.any() and (absent := how_many(is_group & (reading.as_of < np.nanmax(reading.as_of)))):
+        lead = f"{counted(absent, 'group has', 'groups have')} no cases in the latest {reading.unit}."
+        yield Caution(lead, "Their figures are as of their own latest." if absent > 1 else "Its figures are as of its own latest.")
+
+
+def _columns(reading: Reading) -> Columns:
+    result, show = reading.result, reading.result.scale.show
+    add = Columns(result)
+    for at, key in enumerate(add):
+
+        def cells(rows: Integers, key: Column = key, name: str = "" if at else WHOLE) -> list[str]:
+            return [name if whole else cell for cell, whole in zip(key.cells(rows), reading.is_whole[rows], strict=True)]
+
+        add[at] = Column(key.title, cells, key.values, key.spare, True)
+    add.append(Column("Alarm", reading.alarms))
+    add.append(Column("Since", reading.since, spare=1))
+    add.number("baseline", ("Baseline" if reading.option("target") is None else "Target") + result.per, show)
+    add.number("mean", f"Now{result.per}", show)
+    add.limits("", result.interval_title.capitalize(), show, 3)
+    add.append(Column("As of", partial(reading.dates, "as_of"), spare=5))
+    add.number("periods", "Periods", exact, DETAIL)
+    add.counts(spare=EXTRA if reading.is_history else DETAIL)
+    return add
+
+
+def _listing(reading: Reading) -> Listing:
+    groups = how_many(reading.is_latest)
+    alarms = how_many(reading.is_latest & (reading.is_whole | reading.is_new | (reading.side != 0)))
+    shown = min(groups, max(alarms, _FEWEST_LISTED), MOST_LISTED)
+    rows = reading.first(shown)
+    lines: list[Line | str] = [*map(Line, rows.tolist())]
+    if shown < groups:
+        unseen = how_many(reading.is_latest & (reading.side != 0)) - how_many(reading.side[rows] != 0)
+        lines.append(f"... {counted(groups - shown, 'more group')}, {f'{unseen:,}' if unseen else 'none'} with an alarm ...")
+    is_current = not len(rows) or len(set(reading.dates("as_of", rows))) == 1
+    return Listing(lines, implied=["As of"] * is_current, trends=partial(trends, reading))
+
+
+def _method(reading: Reading) -> Iterator[str]:
+    yield (
+        "An alarm comes from a self-starting Shiryaev-Roberts chart over three sizes of rise and of fall. It "
+        "allows for the doubt about the baseline, and for the wobble from one period to the next "
+        "(overdispersion) with its autocorrelation, which are learned from the counts."
+    )
+    yield (
+        "An alarm stands until the rate is back, or until the new level has lasted long enough to become the "
+        "baseline. It is a reason to look closer, and says nothing of the cause."
+    )
+    yield "The rate now is the level beneath the wobble. Its interval allows for a change that has raised no alarm yet."
+    if reading.option("expected"):
+        yield "Each period is judged by its own case mix. The baseline and the rate now are at the group's average mix."

@@ -1,0 +1,300 @@
+"""`monitor`: which groups' rates have changed."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from outof.analyses.job import Job, Output
+from outof.analyses.monitor.admission import admitted
+from outof.analyses.monitor.columns import (
+    ANSWER,
+    Columns,
+    Replay,
+    answer_columns,
+    each_period,
+    history_columns,
+    stacked,
+    standing_of,
+    urgency,
+    usual_mix,
+)
+from outof.analyses.monitor.counting import Counted, count_cells, new_state
+from outof.analyses.monitor.options import Direction, MonitorOptions
+from outof.analyses.monitor.stored import RECORD, Record, column_names, read_groups, read_whole, state_columns
+from outof.analyses.pipeline import run
+from outof.analyses.rates.options import ExpectedUnit
+from outof.checks import Integers
+from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.results import refuse_clashes
+from outof.data.arrays import decoded, sums_by
+from outof.data.clean.counts import Counts, count_rows, counts_request
+from outof.data.clean.totals import TotalCheck
+from outof.data.frames import Frame, same_kind, take, to_arrow
+from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
+from outof.data.rows import Rows
+from outof.data.sizes import EXPOSURE
+from outof.data.sources import Source
+from outof.errors import InputError
+from outof.inference.changes.scan import Totals, Watch
+from outof.inference.changes.state import Cells, Conditions, State, of_groups
+from outof.kernels.compiler.jobs import job_of
+from outof.options import documented
+from outof.views.result import highest
+from outof.wording import option, quoted
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from outof.analyses.on_spark import Rounds
+
+# The groups whose periods are kept for the pictures, in the order of reading.
+MOST_DRAWN = 50
+
+
+@documented(MonitorOptions)
+def monitor(
+    table: object,
+    *,
+    date: str,
+    by: str | Sequence[str] | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
+    count: str | None = None,
+    total: str | None = None,
+    failures: str | None = None,
+    outcome: str | None = None,
+    event: object = None,
+    exposure: str | None = None,
+    expected: str | None = None,
+    expected_as: ExpectedUnit | None = None,
+    target: float | None = None,
+    direction: Direction = "both",
+    false_alarms: float | None = None,
+    level: float = 0.95,
+    history: bool = False,
+    previous: object = None,
+    drop: Selection = None,
+    keep: Selection = None,
+    allow_totals: bool = False,
+    missing: Missing = "error",
+    skip_invalid: bool = False,
+    allow_no_event: bool = False,
+    decimal: DecimalMark | None = None,
+) -> Any:
+    """Which groups' rates have changed, as the same kind of dataframe: a row each, and one for them all.
+
+    Each group is judged against its own past, net of what all the groups share. Pass the result as
+    `previous` with the next period's rows, and the answer is that of one run on all of them.
+
+    Args:
+        table: A pandas, Polars (eager or lazy), Arrow, DuckDB or Spark table, or a database's from `read`.
+
+    Returns:
+        The keys, then `as_of` (the group's latest period), its `baseline`, its rate now as `mean` with the
+        limits `lower` and `upper`, `alarm` (`"rising"`, `"falling"` or empty), `since` (about when that
+        began), `new` (whether this run raised an alarm), and `whole`, which marks the last row as that of
+        the whole table. The other columns are the state. With `history`, there is a row for each period,
+        with its `count`, `total` (or `exposure`) and `observed` rate in place of the state.
+
+    Raises:
+        InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
+    """
+    return run(MonitorJob, MonitorOptions, locals())
+
+
+@dataclass(slots=True)
+class Run:
+    """A watch, with the state that it began from and the cells that it takes. Its rows start at `first`."""
+
+    watch: Watch
+    began: State
+    cells: Cells
+    first: int
+    periods: list[State]
+
+    def replay(self, groups: Integers, options: MonitorOptions) -> Callable[[], list[State]]:
+        """It holds on to these groups' cells alone."""
+        places = np.full(len(self.began["periods"]), -1)
+        places[groups] = np.arange(len(groups))
+        cells = self.cells.of(np.flatnonzero((places >= 0)[self.cells.group]))
+        cells, began = cells._replace(group=places[cells.group]), of_groups(self.began, groups)
+        rules, conditions, first = self.watch.rules, self.watch.conditions, self.first
+        mix = usual_mix(of_groups(self.watch.state, groups), rules, has_expected=options.expected is not None)
+
+        def periods() -> list[State]:
+            watch = Watch(deepcopy(began), rules, conditions=conditions)
+            parts = each_period(watch, watch.steps(cells), mix)
+            return [part | {"group": first + groups[part["group"].astype(np.int64)]} for part in parts]
+
+        return periods
+
+
+class MonitorJob(Job[MonitorOptions, Counted]):
+    def __init__(self, options: MonitorOptions, source: Source) -> None:
+        super().__init__(options, source)
+        self.keys, time = list(dict.fromkeys(options.by)), options.period or str(options.date)
+        if time in self.keys:
+            raise InputError(
+                f"{option('by')} names the dates, but each group is followed through its periods. Leave them "
+                f"out of it. For a row in each period, pass {option('history', True)}."
+            )
+        if len(set(names := list(options.counts.values()))) < len(names):
+            both = " and ".join(map(option, options.counts))
+            raise InputError(f"{both} both name the column {quoted(names[0])}. Give each its own.")
+        self.options = options = options.changed({"by": self.keys})
+        stored = column_names(options.size.name, has_expected=options.expected is not None).values()
+        own = [name for name in stored if name in self.keys or not name.startswith("state_")]
+        refuse_clashes(self.name, self.keys, list(dict.fromkeys([*ANSWER, *own, "observed", RECORD])))
+        self.request = counts_request(options, [*self.keys, time])
+        if options.expected is not None:
+            numbers = [*self.request.numbers, (options.expected, EXPOSURE)]
+            self.request = replace(self.request, numbers=numbers, pooling="tallies")
+        if options.outcome is None and not options.allow_totals:
+            # A total among the groups would count twice in the whole table.
+            self.totals = TotalCheck(options, [time] if self.keys else None)
+        self.record, self.whole = Record.first(options), new_state(1)
+
+    def open_previous(self, earlier: Source) -> Source:
+        """All of it: a filter on the new rows must not cost the other groups their state."""
+        earlier = earlier.with_index()
+        self.record, self.whole = read_whole(earlier, self.options)
+        return earlier
+
+    def on_spark(self, rounds: "Rounds", earlier: Source | None) -> "DataFrame | None":
+        from outof.analyses.monitor.on_spark import monitor_on_spark
+
+        return monitor_on_spark(self, rounds, earlier) if self.keys else None
+
+    def aggregate(self, rows: Rows) -> Counted:
+        options, sums = self.options, {}
+        counts = as_given = count_rows(rows, options, continuing=options.previous is not None)
+        if options.expected is not None:
+            from outof.analyses.rates.expected import expected_rows
+
+            counts, sums["expected"] = expected_rows(rows, options, options.expected, counts)
+        given = count_cells(rows, options, counts._asdict() | sums)
+        if self.totals and not self.is_part:
+            replace(self.totals, strata=None).run(rows, as_given, len(given.period))
+            if self.keys:
+                groups = Counts(*(sums_by(given.group, given.sums[name], given.groups) for name in Counts._fields))
+                whole = TotalCheck(options, [])
+                whole.run_on_groups(self.name, given.keys, np.zeros(given.groups, np.int64), groups)
+        return given
+
+    def add(self, sums: Counted, earlier: Source) -> Counted:
+        return sums.with_earlier(*read_groups(earlier, self.options), earlier.name)
+
+    def admit(self, given: Counted) -> Counted:
+        Aggregates(given.keys, {}).note_look_alikes()
+        return admitted(self.name, given, self.options, self.closed)
+
+    @property
+    def closed(self) -> float:
+        """The last period of the earlier run, or NaN."""
+        return float(self.whole["as_of"][0])
+
+    def analyse(self, sums: Counted) -> Output:
+        given, record = self.admit(sums), deepcopy(self.record)
+        totals = Totals.of(given.cells)
+        with job_of(len(given.period)):
+            runs = [self.watch_groups(given, record, totals)]
+            if self.keys:
+                missing = float(given.sums["missing"].sum())
+                runs.append(self.watch_whole(record, totals, missing, given.groups))
+            return self.output(given.keys, runs, record)
+
+    def watch_groups(
+        self, given: Counted, record: Record, totals: Totals, known: dict[int, Conditions] | None = None
+    ) -> Run:
+        """Without `known` conditions, they are learned from these groups. Without keys they are the whole."""
+        assert given.state is not None
+        shared, state, cells = record.groups if self.keys else record.whole, given.state, given.cells
+        watch = Watch(_read_only(state), self.options.rules, shared, known or {})
+        periods = totals.cells.period
+        for period in periods[periods <= self.closed].tolist() if known is None else ():
+            watch.conditions[period] = shared.latest if period == self.closed else shared.for_late_rows()
+        watch.state["missing"] = state["missing"] + sums_by(given.group, given.sums["missing"], given.groups)
+        learn = watch.learning(totals, state["lot"]) if self.keys else watch.learning(totals._replace(groups=0 * periods), None)
+        return self._run(watch, cells, cells, learn, 0)
+
+    def watch_whole(self, record: Record, totals: Totals, missing: float, row: int) -> Run:
+        watch, cells = Watch(_read_only(self.whole), self.options.rules, record.whole), totals.cells
+        watch.state["missing"] = self.whole["missing"] + missing
+        return self._run(watch, cells, cells.of(~(cells.period <= self.closed)), watch.learning(totals, None), row)
+
+    def _run(self, watch: Watch, tallied: Cells, cells: Cells, learn: Callable[[Cells], Conditions], first: int) -> Run:
+        state, began, periods = watch.state, dict(watch.state), []
+        for name, values in (("count", tallied.count), ("total", tallied.size), ("expected", tallied.expected)):
+            if values is not None:
+                # In the order of the periods, so that one run rounds as several do.
+                state[name] = state[name].copy()
+                np.add.at(state[name], tallied.group, values)
+        mix = usual_mix(state, watch.rules, has_expected=self.options.expected is not None)
+        if self.options.history:
+            periods = each_period(watch, watch.steps(cells, learn), mix, first)
+        else:
+            for _ in watch.steps(cells, learn):
+                pass
+        return Run(watch, began, cells, first, periods)
+
+    def output(self, keys: Frame, runs: Sequence[Run], record: Record | None) -> Output:
+        """With a `record`, the last of the runs is the whole table's."""
+        options = self.options
+        size = sum(len(each.began["periods"]) for each in runs)
+        whole = size - 1 if record else -1
+        keys = _with_blank_row(keys) if record else keys
+        if options.history:
+            rows, columns = history_columns([part for each in runs for part in each.periods], whole, options)
+            return Output(take(keys, rows) if self.keys else keys, _for_engine(columns, keys))
+        standing = stacked([self._standing(each) for each in runs])
+        state = stacked([each.watch.state for each in runs])
+        columns = answer_columns(standing, np.arange(size) == whole, options) | state_columns(state, options)
+        texts = pa.array([record.to_json()] if record else [], pa.large_string())
+        columns[RECORD] = pa.concat_arrays([pa.nulls(size - len(texts), texts.type), texts])
+        if self.is_part:
+            return Output(keys, columns)
+        order = urgency(columns.__getitem__, standing["side"] != 0, columns["new"], state["side"] != 0, columns["whole"])
+        drawn = np.sort(highest(order, MOST_DRAWN))
+        replays = [
+            each.replay(own[(own >= 0) & (own < len(each.began["periods"]))], options)
+            for each in runs
+            for own in [drawn - each.first]
+        ]
+        return Output(keys, _for_engine(columns, keys), Replay(history=partial(_replayed, replays, whole, options)))
+
+    def _standing(self, run: Run) -> State:
+        watch = run.watch
+        mix = usual_mix(watch.state, watch.rules, has_expected=self.options.expected is not None)
+        return standing_of(watch.state, mix, watch.shared.latest, watch.rules, run.began["as_of"])
+
+
+def _replayed(
+    replays: Sequence[Callable[[], list[State]]], whole: int, options: MonitorOptions
+) -> tuple[Integers, Columns]:
+    return history_columns([part for replay in replays for part in replay()], whole, options)
+
+
+def _read_only(state: State) -> State:
+    """A watch copies such an array before it writes, so the caller's earlier result is never changed."""
+    return {name: np.broadcast_to(values, values.shape) for name, values in state.items()}
+
+
+def _with_blank_row(keys: Frame) -> Frame:
+    labels = ((key, decoded(to_arrow(key))) for key in keys.iter_columns())
+    longer = [same_kind(pa.concat_arrays([own, pa.nulls(1, own.type)]), key) for key, own in labels]
+    return longer[0].to_frame().with_columns(longer[1:]) if longer else keys
+
+
+def _for_engine(columns: Columns, keys: Frame) -> Columns:
+    """pandas has no type for dates but that of moments."""
+    if not keys.implementation.is_pandas_like():
+        return columns
+    return {
+        name: values.cast(pa.timestamp("us")) if isinstance(values, pa.Array) and values.type == pa.date32() else values
+        for name, values in columns.items()
+    }
