@@ -1,6 +1,6 @@
 """The simulations that docs/monitor-method.md quotes: false alarms, delays and coverage of `monitor`.
 
-    python benchmarks/monitor_simulations.py [budget] [delay] [coverage]
+python benchmarks/monitor_simulations.py [budget] [delay] [coverage]
 """
 
 import sys
@@ -41,7 +41,9 @@ class World(NamedTuple):
         for day in range(1, days):
             wobble[day] = self.correlation * wobble[day - 1] + np.sqrt(1 - self.correlation**2) * wobble[day]
         shared = self.weekday * (np.arange(days) % 7 > 4)[:, None]
-        level = logit(self.rate) + shift + shared + wobble * self.wobble * rng.lognormal(0, self.unlike, groups)
+        level = (
+            logit(self.rate) + shift + shared + wobble * self.wobble * rng.lognormal(0, self.unlike, groups)
+        )
         if self.is_exposure:
             return rng.poisson(size * np.exp(level)).astype(float), size
         return rng.binomial(size.astype(int), expit(level)).astype(float), size
@@ -108,27 +110,42 @@ def cusum_threshold(ratio, world, rng, groups=2000, days=1000):
     return np.quantile(highest, np.exp(-days / QUIET))
 
 
-def changed(world, rng, ratio, days, groups=10_000, every=20):
-    """Counts in which every twentieth group's odds change after the history."""
+def changed(world, rng, ratio, days, groups=8000, every=16):
+    """Counts in which every sixteenth group's odds change after the history."""
     shift = np.zeros((HISTORY + days, groups))
     shift[HISTORY:, ::every] = np.log(ratio)
     return (*world.counts(rng, groups, HISTORY + days, shift), slice(None, None, every))
 
 
 def delay():
-    print("Median delay in days: ours, a CUSUM that is told the baseline and the shift, a p-chart")
-    world, rng = World(), np.random.default_rng(2)
-    for ratio in (2, 2.5, 3, 4, 6, 10, 20):
-        count, size, some = changed(world, rng, ratio, 60)
-        ours = first_day(watched(count, size)[0][HISTORY:, some] > 0)
+    print(
+        "Median delay in days: ours, a CUSUM that is told the baseline and the shift, a p-chart; and since's error"
+    )
+    rng, changes = np.random.default_rng(2), {20: (2, 2.5, 3, 4, 6, 10, 20), 2000: (1.3, 1.42)}
+    for world, ratio in ((World(cases), ratio) for cases, ratios in changes.items() for ratio in ratios):
+        count, size, some = changed(world, rng, ratio, 40)
+        raised, watch = watched(count, size)
+        ours, off = (
+            first_day(raised[HISTORY:, some] > 0),
+            np.nanmedian(watch.state["changed"][some]) - HISTORY,
+        )
         ideal = first_day(cusum(count[:, some], ratio, world)[HISTORY:] > cusum_threshold(ratio, world, rng))
         limit = stats.binom.isf(1 / QUIET, world.cases, world.rate)
         chance = stats.binom.sf(limit, world.cases, expit(logit(world.rate) + np.log(ratio)))
-        print(f"odds x{ratio:<4}", np.median(ours), np.median(ideal), stats.geom.median(chance), flush=True)
+        print(
+            f"{world.cases} cases, odds x{ratio:<4}",
+            np.median(ours),
+            np.median(ideal),
+            stats.geom.median(chance),
+            off,
+            flush=True,
+        )
 
 
 def coverage():
-    print("Coverage of the 95% interval a month on, at one false alarm in 10,000 group-days and at one a year")
+    print(
+        "Coverage of the 95% interval a month on, at one false alarm in 10,000 group-days and at one a year"
+    )
     world, rng = World(), np.random.default_rng(3)
     for ratio in (1, 0.5, 2, 3, 4):
         count, size, some = changed(world, rng, ratio, 30)

@@ -32,21 +32,29 @@ class ExitCode(Options):
 
 def prepared(options: TableOptions, output: str | None) -> TableOptions:
     """A state that this run is to write need not exist yet. Any other that is missing is a slip."""
-    if not isinstance(options, MonitorOptions) or not isinstance(options.previous, str) or output in (None, "-"):
+    if (
+        not isinstance(options, MonitorOptions)
+        or not isinstance(options.previous, str)
+        or output in (None, "-")
+    ):
         return options
     state = Path(options.previous).expanduser().resolve()
     if state != Path(str(output)).expanduser().resolve():
         return options
     if options.history or state.suffix.lower() == ".html":
         what = "--history" if options.history else "A report"
-        raise InputError(f"{what} holds no state, so it cannot be both --previous and --output. Name another file.")
+        raise InputError(
+            f"{what} holds no state, so it cannot be both --previous and --output. Name another file."
+        )
     if state.exists():
         return options
     note("first_run", "{file} does not exist yet, so this run starts it.", file=state.name)
     return options.changed({"previous": None})
 
 
-def finish(result: "pa.Table", options: TableOptions, output: str | None, status: "Status", *, exit_code: object) -> int:
+def finish(
+    result: "pa.Table", options: TableOptions, output: str | None, status: "Status", *, exit_code: object
+) -> int:
     """Show a person the alarms, though the state went to a file, and return the code to exit with."""
     if not isinstance(options, MonitorOptions):
         return 0

@@ -33,7 +33,7 @@ _SUSPECT = 200.0
 _LEANING = 2 / 3
 # The prior chance of a change in one period, for the rate now. It is the least that gave the interval 90%
 # a month after odds had doubled, in benchmarks/monitor_simulations.py.
-_HAZARD = 0.05
+_HAZARD = 0.1
 # The periods that `recent` holds, a digit each. A spreadsheet keeps 15 digits.
 RECENT = 14
 
@@ -44,6 +44,9 @@ SETTINGS = np.dtype(
 )
 _STEP_IN = f"{LEARNED} {WATCH} recent former_odds count size factor gap"
 _STEP_OUT = f"{LEARNED} {WATCH} recent evidence"
+_EVIDENCE = " ".join(f"{scale}_{side}" for scale in SCALES for side in ("rise", "fall"))
+_PREDICT_IN = f"odds information concentration wobble_sum wobble_weight residual {_EVIDENCE} factor"
+_SCORE_IN, _SCORE_OUT = "count size odds spread bounded", "value information shift"
 _NOW_IN = f"odds information concentration wobble_sum wobble_weight {WATCH}"
 
 
@@ -93,12 +96,18 @@ def wobble_of(group: Work, pooled: Numbers, borrowed: Numbers) -> Lane:
     return smaller(so_far + lent / (weight + lent + 1e-9) * larger(prior - so_far, 0.0), _MOST_WOBBLE)
 
 
-def calm(group: Work) -> Lane:
+def calm(group: Work, suspect: float = _SUSPECT) -> Lane:
     """A weight that falls from 1 as evidence of a change gathers. It is known before the period's count."""
     evidence = 0.0 * group.odds
     for scale in SCALES:
         evidence = evidence + getattr(group, f"{scale}_rise") + getattr(group, f"{scale}_fall")
-    return 1.0 / (1.0 + evidence / _SUSPECT)
+    return 1.0 / (1.0 + evidence / suspect)
+
+
+def trust_in(group: Work, variance: Lane, wobble: Lane, doubt: Numbers) -> Lane:
+    """A period's weight in the level. Under wobble, a large period tells little more than a usual one."""
+    beside_usual = (1.0 + wobble * group.information * group.concentration) / (1.0 + wobble * variance)
+    return smaller(beside_usual, 1.0) / (1.0 + doubt * variance)
 
 
 def _step(lane: Work, has_target: bool) -> None:
@@ -117,10 +126,10 @@ def _step(lane: Work, has_target: bool) -> None:
 
     # Mantel and Haenszel's sums. With no factor, they update a Beta or a Gamma exactly.
     q = 1.0 / (1.0 + bounded * odds * factor)
-    p, trust = odds * factor * q, 1.0 / (1.0 + told.doubt * own.variance)
+    p = odds * factor * q
+    trust = trust_in(lane, size * p * q, wobble, told.doubt)
     events, base, added = trust * count * q, trust * (size - bounded * count) * p, trust * size * p * q
-    # A change that is under way must not pass for wobble, once enough is known of that.
-    _learn_wobble(lane, own, wobble, doubt, trust, larger(calm(lane), smaller(2.0 * JUDGED_FROM / periods, 1.0)))
+    _learn_wobble(lane, own, wobble, doubt)
     _watch(lane, judged, events, base / odds)
     shown = where(is_alarmed, lane.former_odds, told.target if has_target else odds) * factor
     _remember(lane, shown, wobble + told.doubt)
@@ -164,7 +173,7 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
     lane.evidence = flag(periods >= JUDGED_FROM) * where(rises > falls, rises, -falls)
 
 
-def _learn_wobble(lane: Work, own: Score, wobble: Lane, doubt: Lane, trust: Lane, heed: Lane) -> None:
+def _learn_wobble(lane: Work, own: Score, wobble: Lane, doubt: Lane) -> None:
     """By moments, with Dean's adjustment for sparse counts."""
     variance, concentration = own.variance, lane.concentration
     widening = variance / own.information
@@ -174,7 +183,9 @@ def _learn_wobble(lane: Work, own: Score, wobble: Lane, doubt: Lane, trust: Lane
     # Each period weighs by the inverse square of its variance, in units that give one of the usual size 1/4.
     usual = lane.information * concentration
     knee = usual / (1.0 + wobble * usual)
-    root = trust * (usual + knee) / (2.0 * usual * (variance + knee))
+    root = (usual + knee) / (2.0 * usual * (variance + knee) * (1.0 + lane.settings.doubt * variance))
+    # A change that is under way must not pass for wobble. While little is known of that, it takes more evidence.
+    heed = larger(calm(lane), smaller(2.0 * JUDGED_FROM / lane.periods, 1.0) * calm(lane, 10.0 * _SUSPECT))
     lane.wobble_sum = lane.wobble_sum + heed * root * root * beyond / (1.0 + concentration)
     lane.wobble_weight = lane.wobble_weight + heed * root * root * variance * variance
 
@@ -202,7 +213,9 @@ def _against_target(lane: Work) -> None:
 def _level_now(lane: Work) -> None:
     """The posterior over no change and each scale's change, as its centre and its variance in log odds."""
     told, odds, information = lane.settings, lane.odds, lane.information
-    lasting = wobble_of(lane, told.wobble, told.borrowed) / ((1.0 - told.correlation) * (1.0 - told.correlation))
+    lasting = wobble_of(lane, told.wobble, told.borrowed) / (
+        (1.0 - told.correlation) * (1.0 - told.correlation)
+    )
     steady, usual = 1.0 / information + lasting * lane.concentration, information * lane.concentration
     chances, first, second = 1.0 + 0.0 * odds, 0.0 * odds, steady
     for scale in SCALES:
@@ -215,7 +228,32 @@ def _level_now(lane: Work) -> None:
     centre = first / chances
     # The windows reach back before a change, so a shift that shows in part may be larger. The variance is
     # therefore taken about the old level.
-    lane.now, lane.variance, lane.steady = odds * exp(centre), second / chances - 0.5 * centre * centre, steady
+    lane.now, lane.variance, lane.steady = odds * exp(centre), second / chances, steady
+
+
+@sweep
+def _predicted(lane: Work) -> None:
+    """What the groups' pasts say of this period, before any shift that they share."""
+    told = lane.settings
+    wobble = wobble_of(lane, told.wobble, told.borrowed)
+    lane.spread, lane.calm = wobble * (1.0 + lane.concentration) + 1.0 / lane.information, calm(lane)
+    lane.odds = lane.odds * lane.factor * exp(told.correlation * lane.residual)
+
+
+@sweep
+def _scored(lane: Work) -> None:
+    found = score(lane.count, lane.size, lane.odds, lane.spread, lane.bounded)
+    lane.value, lane.information, lane.shift = found.value, found.information, found.shift
+
+
+@routine
+def predicted_levels(work: Work, size: int) -> int:
+    return _predicted(work, size)
+
+
+@routine
+def scored_counts(work: Work, size: int) -> int:
+    return _scored(work, size)
 
 
 @routine
@@ -235,6 +273,9 @@ def level_now(work: Work, size: int) -> int:
 
 _STEP = layout(f"{_STEP_IN} evidence", CHUNK, settings=SETTINGS)
 _NOW = layout(f"{_NOW_IN} now variance steady", CHUNK, settings=SETTINGS)
+_PREDICT = layout(f"{_PREDICT_IN} spread calm", CHUNK, settings=SETTINGS)
+predict = Kernel(predicted_levels, _PREDICT, _PREDICT_IN, "odds spread calm")
+score_counts = Kernel(scored_counts, layout(f"{_SCORE_IN} {_SCORE_OUT}", CHUNK), _SCORE_IN, _SCORE_OUT)
 against_own = Kernel(step_against_own, _STEP, _STEP_IN, _STEP_OUT)
 against_target = Kernel(step_against_target, _STEP, _STEP_IN, _STEP_OUT)
 estimate_now = Kernel(level_now, _NOW, _NOW_IN, "now variance steady")

@@ -56,7 +56,9 @@ def _check_repeats(table: str, old: Counted, state: State, options: MonitorOptio
         return
     size, group = old.groups, old.group
     is_latest = old.period == state["as_of"][group]
-    has_latest, has_first = (sums_by(group, each, size) > 0 for each in (is_latest, old.period <= state["first"][group]))
+    has_latest, has_first = (
+        sums_by(group, each, size) > 0 for each in (is_latest, old.period <= state["first"][group])
+    )
     # Both ends, and as many periods as were counted: so these rows mean to be the group's whole past.
     is_whole = has_latest & has_first & (sums_by(group, old.sums["total"] > 0, size) >= state["periods"])
     latest = [sums_by(group, old.sums[name] * is_latest, size) for name in ("count", "total")]
@@ -72,7 +74,8 @@ def _check_repeats(table: str, old: Counted, state: State, options: MonitorOptio
             + f": the rows give {describe(now[0][at], now[1][at])} {when} "
             f"{period_name(state['as_of'][at], options.period)}, but the earlier run counted "
             f"{describe(state[prefix + 'count'][at], state[prefix + 'total'][at])}."
-            + f" {counted(others, 'more group differs', 'more groups differ')} too." * bool(others)
+            + f" {counted(others, 'more group differs', 'more groups differ')} too."
+            * bool(others)
             + f"\nA period is counted once, so it must be finished first. To take in corrections or further "
             f"rows, {_REMEDY} {option('previous')}. To go on without them, pass {option('skip_invalid', True)}."
         )

@@ -48,7 +48,9 @@ def findings(reading: Reading, rows: Integers) -> list[str]:
     return [
         (f"{alarm}{f', since about {since}' * bool(since)}" if alarm else "no alarm")
         + f". Now {show(mean)} ({span(show, lower, upper)}), against a {against} of {show(baseline)}."
-        for alarm, since, baseline, mean, lower, upper in zip(reading.alarms(rows), reading.since(rows), *figures, strict=True)
+        for alarm, since, baseline, mean, lower, upper in zip(
+            reading.alarms(rows), reading.since(rows), *figures, strict=True
+        )
     ]
 
 
@@ -70,16 +72,22 @@ def _timelines(reading: Reading, most: int) -> Panels | None:
     result, rows = reading.result, reading.leading(most)
     charts = [
         _timeline(reading, label, finding, periods)
-        for row, label, finding in zip(rows.tolist(), reading.labels(rows), findings(reading, rows), strict=True)
+        for row, label, finding in zip(
+            rows.tolist(), reading.labels(rows), findings(reading, rows), strict=True
+        )
         if (periods := reading.periods(row)) is not None and len(periods) > 2
     ]
-    against = "the baseline, which moves with what all the groups share" if result.keys else "the baseline"
+    against = (
+        "the baseline, which moves with what all the groups share" if reading.is_netted else "the baseline"
+    )
     about = (
         f"Dots are the observed rates. The line is the rate as it was known at the time, with its "
         f"{result.interval_title}, and the dashes are {against if reading.option('target') is None else 'the target'}. "
         "A shaded stretch runs from about when a change began to its alarm."
     )
-    more = how_many(reading.is_latest & (reading.side != 0)) - how_many(reading.side[rows[: len(charts)]] != 0)
+    more = how_many(reading.is_latest & (reading.side != 0)) - how_many(
+        reading.side[rows[: len(charts)]] != 0
+    )
     left_out = f"Not drawn: {counted(more, 'more alarm')}." if more else ""
     return Panels("Through time, alarms first", about, charts, left_out) if charts else None
 
@@ -113,7 +121,9 @@ def _timeline(reading: Reading, label: str, finding: str, periods: Result) -> Ch
         for at, further in zip(raised, is_further, strict=False)
     ]
     about = finding[0].upper() + finding[1:] + f" A dot pools {counted(width, reading.unit)}." * (width > 1)
-    return timeline(label, about, course, (result.rate_title, result.scale), has_dates=has_dates(periods), changes=changes)
+    return timeline(
+        label, about, course, (result.rate_title, result.scale), has_dates=has_dates(periods), changes=changes
+    )
 
 
 def _starts(size: int, width: int) -> Integers:
@@ -122,7 +132,7 @@ def _starts(size: int, width: int) -> Integers:
 
 
 def trends(reading: Reading, rows: Integers) -> list[FloatArray]:
-    """The rates in this run's periods, or else the departures that the state remembers."""
+    """This run's rates, net of the whole table's, or else the departures that the state remembers."""
     return [_trend(reading, row) for row in rows.tolist()]
 
 
@@ -132,5 +142,8 @@ def _trend(reading: Reading, row: int) -> FloatArray:
         recent = f"{reading.result[PREFIX + 'recent'][row]:.0f}".lstrip("0") if not reading.is_history else ""
         return (np.array(list(map(int, recent)), float) - 0.5) / 8
     starts = _starts(len(periods), max(len(periods) // _SPARKLINE, 1))[-_SPARKLINE:]
-    rates = np.add.reduceat(periods["count"], starts) / np.add.reduceat(periods[periods.size.name], starts)
+    usual = periods[periods.size.name]
+    if reading.is_netted and not reading.is_whole[row] and (whole := reading.whole_periods) is not None:
+        usual = usual * np.interp(times(periods, "as_of"), times(whole, "as_of"), whole["observed"])
+    rates = np.add.reduceat(periods["count"], starts) / np.maximum(np.add.reduceat(usual, starts), 1e-300)
     return (rates - rates.min()) / (np.ptp(rates) or 1)

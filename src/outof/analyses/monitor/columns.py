@@ -35,7 +35,9 @@ def usual_mix(state: State, rules: Rules, *, has_expected: bool) -> FloatArray:
     return case_mix(state["expected"], np.where(state["total"] > 0, state["total"], 1), rules)
 
 
-def standing_of(state: State, mix: FloatArray, conditions: Conditions, rules: Rules, after: FloatArray | float) -> State:
+def standing_of(
+    state: State, mix: FloatArray, conditions: Conditions, rules: Rules, after: FloatArray | float
+) -> State:
     """The levels and alarms of some groups. One raised later than the period `after` is new."""
     is_watched = state["side"] != -rules.side if rules.side else True
     side = state["side"] * ((state["stage"] == STANDING) & is_watched)
@@ -59,7 +61,11 @@ def each_period(watch: Watch, steps: Iterable[Cells], mix: FloatArray, first: in
 
 
 def stacked(parts: list[State]) -> State:
-    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return (
+        parts[0]
+        if len(parts) == 1
+        else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
 
 
 def answer_columns(standing: State, is_whole: Mask, options: MonitorOptions) -> Columns:
@@ -68,7 +74,9 @@ def answer_columns(standing: State, is_whole: Mask, options: MonitorOptions) -> 
         rates = rates_of(standing, options.level, options.rules)
     else:
         rates = Rates(*np.full((4, len(known)), np.nan))
-        for column, values in zip(rates, rates_of(of_groups(standing, known), options.level, options.rules), strict=True):
+        for column, values in zip(
+            rates, rates_of(of_groups(standing, known), options.level, options.rules), strict=True
+        ):
             column[known] = values
     return {
         "as_of": period_starts(standing["as_of"], options.period),

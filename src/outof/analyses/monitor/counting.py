@@ -86,22 +86,26 @@ class Counted:
 
 
 def _are_same(first: Frame, second: Frame) -> bool:
-    pairs = zip(first.iter_columns(), second.iter_columns(), strict=True)
-    return len(first) == len(second) and all(to_arrow(one).equals(to_arrow(other)) for one, other in pairs)
+    """As on most days. The engine's own test spares a sort of both."""
+    is_alike = first.implementation is second.implementation and first.schema == second.schema
+    return is_alike and bool(first.to_native().equals(second.to_native()))
 
 
 def grouped(frame: Frame, by: Sequence[str]) -> tuple[Frame, Integers]:
     """The distinct tidied keys in order, and each row's place among them."""
     if not by:
         return select(frame, []).head(0), np.zeros(len(frame), np.int64)
-    group_of_row, row_of_group = group_rows([column_of(frame, key) for key in by])
+    columns = [column_of(frame, key) for key in by]
+    group_of_row, row_of_group = group_rows(columns)
     keys = take(select(frame, by), row_of_group)
-    labels = [decoded(column_of(keys, key)) for key in by]
+    labels = [decoded(each.take(row_of_group)) for each in columns]
     if all(tidy_any(each) is each for each in labels):
         return keys, group_of_row
     # Labels that tidying makes equal take the place of the group that they join.
     tidied = Aggregates(keys, {"rows": np.ones(len(keys))}).pooled().keys
-    stacked = [pa.concat_arrays([decoded(column_of(tidied, key)), own]) for key, own in zip(by, labels, strict=True)]
+    stacked = [
+        pa.concat_arrays([decoded(column_of(tidied, key)), own]) for key, own in zip(by, labels, strict=True)
+    ]
     codes = group_rows([tidy_any(each) for each in stacked]).group_of_row
     return tidied, np.argsort(codes[: len(tidied)])[codes[len(tidied) :]][group_of_row]
 

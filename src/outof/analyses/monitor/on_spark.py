@@ -44,7 +44,11 @@ def monitor_on_spark(job: "MonitorJob", rounds: Rounds, earlier: Source | None) 
             return _packed(job.add(unpacked(nothing), Source(nw.from_native(rows), name)), True)
 
         stored = earlier.frame
-        both = on_executors(stored, states).table() if isinstance(stored, SparkTable) else states(arrow_table(earlier))
+        both = (
+            on_executors(stored, states).table()
+            if isinstance(stored, SparkTable)
+            else states(arrow_table(earlier))
+        )
         table = table.above(both).brought_together(keys, tidied=True)
     parts = on_executors(
         table,
@@ -121,5 +125,8 @@ def _totals(given: Counted) -> tuple[Totals, float]:
 def _added(parts: list[tuple[Totals, float]]) -> tuple[Totals, float]:
     fields = zip(*(totals.cells for totals, _ in parts), strict=True)
     cells = Cells._make(None if values[0] is None else np.concatenate(values) for values in fields)
-    order, groups = np.argsort(cells.period, kind="stable"), np.concatenate([each.groups for each, _ in parts])
+    order, groups = (
+        np.argsort(cells.period, kind="stable"),
+        np.concatenate([each.groups for each, _ in parts]),
+    )
     return Totals.of(cells.of(order), groups[order]), sum(missing for _, missing in parts)

@@ -11,7 +11,12 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 def period_numbers(dates: pa.Array, period: str) -> FloatArray:
     """Counted from 1970, with NaN for no date."""
-    days = as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
+    if pa.types.is_timestamp(dates.type) and dates.type.tz is None:
+        # Arrow's own cast to dates takes several times as long.
+        ticks = np.timedelta64(1, "D") / np.timedelta64(1, dates.type.unit)
+        days = np.floor(as_doubles(dates.view(pa.int64())) / ticks)
+    else:
+        days = as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
     if period == "day":
         return days
     if period == "week":

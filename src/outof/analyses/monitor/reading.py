@@ -15,8 +15,9 @@ from outof.data.arrays import as_text, contiguous
 from outof.data.frames import with_numbers
 from outof.data.rows import Rows
 from outof.data.sources import Source
+from outof.inference.changes.shared import FEWEST_NETTED
 from outof.inference.changes.state import PASSED, SETTLED
-from outof.views.result import Result, Schema, highest
+from outof.views.result import Result, Schema, highest, how_many
 
 _ANSWER = "as_of baseline mean lower upper alarm since new whole count"
 STATES = [Schema(f"{_ANSWER} {size} missing periods {RECORD}", "mean") for size in ("total", "exposure")]
@@ -36,7 +37,9 @@ def sides(result: Result) -> FloatArray:
 def times(result: Result, name: str) -> FloatArray:
     """A column of dates as days since 1970, or of periods' numbers as they are."""
     frame = nw.from_native(result.table.select([name]))
-    return read_periods(Rows(Source(frame, "The result"), frame, []), name, "day" if has_dates(result) else None, None)
+    return read_periods(
+        Rows(Source(frame, "The result"), frame, []), name, "day" if has_dates(result) else None, None
+    )
 
 
 def has_dates(result: Result) -> bool:
@@ -56,7 +59,11 @@ class Reading:
     @cached_property
     def record(self) -> Record | None:
         rows = np.flatnonzero(self.result.is_filled(RECORD)) if RECORD in self.result else ()
-        return Record.from_json(self.result.table[RECORD][int(rows[0])].as_py(), "The result") if len(rows) else None
+        return (
+            Record.from_json(self.result.table[RECORD][int(rows[0])].as_py(), "The result")
+            if len(rows)
+            else None
+        )
 
     def option(self, name: str) -> object:
         return self.result.options.get(name, self.record.options.get(name) if self.record else None)
@@ -94,6 +101,10 @@ class Reading:
         return self.as_of == latest[self.groups]
 
     @cached_property
+    def is_netted(self) -> bool:
+        return how_many(self.is_latest & ~self.is_whole) >= FEWEST_NETTED and self.option("target") is None
+
+    @cached_property
     def is_new(self) -> Mask:
         """Of a history's latest rows, those of groups that raised any alarm in it."""
         new = marked(self.result, "new")
@@ -128,16 +139,26 @@ class Reading:
         if self.is_history:
             return [word or "ended" * bool(past) for word, past in zip(words, self.is_new[rows], strict=True)]
         side, stage = (self.result[PREFIX + name][rows] for name in ("side", "stage"))
-        past = {(1, SETTLED): "rose, settled", (-1, SETTLED): "fell, settled", (1, PASSED): "rose, back", (-1, PASSED): "fell, back"}
+        past = {
+            (1, SETTLED): "rose, settled",
+            (-1, SETTLED): "fell, settled",
+            (1, PASSED): "rose, back",
+            (-1, PASSED): "fell, back",
+        }
         return [
             word + ", new" * bool(new) if word else past.get(pair, "") * bool(shown)
-            for word, new, pair, shown in zip(words, is_new, zip(side, stage, strict=True), self.has_changed[rows], strict=True)
+            for word, new, pair, shown in zip(
+                words, is_new, zip(side, stage, strict=True), self.has_changed[rows], strict=True
+            )
         ]
 
     def since(self, rows: Integers) -> list[str]:
         """When the latest change began, whether or not its alarm still stands."""
         dates = self.dates("since" if self.is_history else PREFIX + "changed", rows)
-        return [date * bool(shown or self.is_history) for date, shown in zip(dates, self.has_changed[rows], strict=True)]
+        return [
+            date * bool(shown or self.is_history)
+            for date, shown in zip(dates, self.has_changed[rows], strict=True)
+        ]
 
     def dates(self, name: str, rows: Integers) -> list[str]:
         length = {"month": 7, "year": 4}.get(self.unit, 10)
@@ -153,6 +174,11 @@ class Reading:
         groups, columns = model.history()
         table = with_numbers(nw.from_native(pa.table({})), columns).to_native()
         return groups, Result(table, HISTORIES[not self.result.size.whole])
+
+    @cached_property
+    def whole_periods(self) -> Result | None:
+        rows = np.flatnonzero(self.is_whole)
+        return self.periods(int(rows[0])) if len(rows) else None
 
     def periods(self, row: int) -> Result | None:
         """The periods of a row's group in time order, as far as they are known."""

@@ -88,8 +88,12 @@ def _lasting(options: MonitorOptions) -> dict[str, object]:
 def column_names(size_name: str, *, has_expected: bool) -> dict[str, str]:
     """Each field of the state, with the name of its column."""
     first = ["as_of", "count", "total", "missing", "expected", "periods"]
-    fields = [field for field in dict.fromkeys([*first, *FIELDS, *TALLIES]) if field != "expected" or has_expected]
-    return {field: size_name if field == "total" else PREFIX * (field not in _PLAIN) + field for field in fields}
+    fields = [
+        field for field in dict.fromkeys([*first, *FIELDS, *TALLIES]) if field != "expected" or has_expected
+    ]
+    return {
+        field: size_name if field == "total" else PREFIX * (field not in _PLAIN) + field for field in fields
+    }
 
 
 def state_columns(state: State, options: MonitorOptions) -> dict[str, "np.ndarray | pa.Array"]:
@@ -150,16 +154,24 @@ def read_state(rows: Rows, options: MonitorOptions) -> State:
     if lacking := [name for name in names.values() if name not in rows.frame.columns]:
         _refuse(f"{rows.source.name} has lost its column {quoted(lacking[0])}.")
     state = {
-        field: read_periods(rows, name, options.period, options.date_order) if field in TIMES else _read(rows, name)
+        field: read_periods(rows, name, options.period, options.date_order)
+        if field in TIMES
+        else _read(rows, name)
         for field, name in names.items()
     }
     has_begun, is_standing = state["periods"] > 0, state["stage"] == STANDING
-    positive = dict.fromkeys(("odds", "information", "concentration"), has_begun) | {"former_odds": is_standing}
+    positive = dict.fromkeys(("odds", "information", "concentration"), has_begun) | {
+        "former_odds": is_standing
+    }
     for field, values in state.items():
         # One pass settles most columns. NaN fails the comparison.
         if field in TIMES:
             faulty = np.isnan(values) & (has_begun if field in ("as_of", "first") else is_standing)
-        elif field in positive or not np.isfinite(values.sum()) or (field not in _SIGNED and values.min(initial=0) < 0):
+        elif (
+            field in positive
+            or not np.isfinite(values.sum())
+            or (field not in _SIGNED and values.min(initial=0) < 0)
+        ):
             faulty = ~np.isfinite(values) | ((values < 0) & (field not in _SIGNED))
             faulty |= (values == 0) & positive.get(field, False)
         else:
@@ -192,4 +204,6 @@ def read_periods(rows: Rows, name: str, period: str | None, order: str | None) -
 
 
 def _refuse(fault: str) -> NoReturn:
-    raise InputError(f"{fault}\nPass the last run's result, with its rows and columns, as {option('previous')}.")
+    raise InputError(
+        f"{fault}\nPass the last run's result, with its rows and columns, as {option('previous')}."
+    )

@@ -11,7 +11,6 @@ from outof.analyses.monitor.reading import HISTORIES, STATES, WHOLE, Reading
 from outof.analyses.monitor.stored import PREFIX
 from outof.checks import Integers
 from outof.inference.changes.estimates import visible_rise
-from outof.inference.changes.shared import FEWEST_NETTED
 from outof.inference.changes.state import Rules
 from outof.kernels.changes import JUDGED_FROM
 from outof.views.columns import DETAIL, EXTRA, Column, Columns
@@ -59,8 +58,14 @@ def _answer(reading: Reading) -> Answer:
     rising, falling = (how_many(is_group & (side == sign)) for sign in (1, -1))
     has_target = reading.option("target") is not None
     up, down = ("above target", "below target") if has_target else ("rising", "falling")
-    parts = [f"{counted(number, 'is', 'are')} {word}" for number, word in ((rising, up), (falling, down)) if number]
-    headline = f"Of {counted(groups, 'group')}, {' and '.join(parts)}" if parts else f"No alarm in {counted(groups, 'group')}"
+    parts = [
+        f"{counted(number, 'is', 'are')} {word}" for number, word in ((rising, up), (falling, down)) if number
+    ]
+    headline = (
+        f"Of {counted(groups, 'group')}, {' and '.join(parts)}"
+        if parts
+        else f"No alarm in {counted(groups, 'group')}"
+    )
     if whole:
         overall = f"The {'whole table' if result.keys else 'rate'} is {up if whole > 0 else down}"
         headline = f"{overall}. {headline}" if groups else overall
@@ -69,21 +74,30 @@ def _answer(reading: Reading) -> Answer:
     standing = np.flatnonzero(side)
     rows = reading.leading(MOST_FINDINGS + 1)
     rows = rows[side[rows] != 0][:MOST_FINDINGS] if len(standing) else rows[:1]
-    told = [f"{label}: {words}" for label, words in zip(reading.labels(rows), findings(reading, rows), strict=True)]
-    return Answer(headline, " ".join(_meaning(reading, groups)), told)
+    told = [
+        f"{label}: {words}"
+        for label, words in zip(reading.labels(rows), findings(reading, rows), strict=True)
+    ]
+    return Answer(headline, " ".join(_meaning(reading)), told)
 
 
-def _meaning(reading: Reading, groups: int) -> Iterator[str]:
+def _meaning(reading: Reading) -> Iterator[str]:
     result, is_standing = reading.result, reading.is_latest & (reading.side != 0)
     (latest,) = reading.dates("as_of", np.array([np.nanargmax(reading.as_of)]))
     yield f"This is as of {'period ' * (reading.unit == 'period' and latest.isdecimal())}{latest}."
     if is_standing.any() and not reading.is_history:
         new, alarms = how_many(is_standing & reading.is_new), how_many(is_standing)
-        which = "No alarm is" if not new else "Every alarm is" if new == alarms else counted(new, "alarm is", "alarms are")
+        which = (
+            "No alarm is"
+            if not new
+            else "Every alarm is"
+            if new == alarms
+            else counted(new, "alarm is", "alarms are")
+        )
         yield f"{which} new in this run."
     if ended := how_many(reading.is_new & ~is_standing):
         yield f"{counted(ended, 'other alarm' if is_standing.any() else 'alarm')} came and ended within it."
-    if groups >= FEWEST_NETTED and reading.option("target") is None:
+    if reading.is_netted:
         yield "Each group is judged against its own past, net of what all of them share."
     if result.is_original:
         budget = result.stated("false_alarms") or 1
@@ -102,14 +116,25 @@ def _what_shows(reading: Reading) -> Iterator[str]:
     if not len(rows):
         return
     fields = ("odds", "information", "concentration", "wobble_sum", "wobble_weight")
-    state, periods = {name: result[PREFIX + name][rows] for name in fields}, 30 if reading.unit == "day" else 10
+    state, periods = (
+        {name: result[PREFIX + name][rows] for name in fields},
+        30 if reading.unit == "day" else 10,
+    )
     target = reading.option("target")
     rules = Rules(result.size.whole, target if isinstance(target, float) else None)
     conditions = (record.groups if result.keys else record.whole).latest
-    factor, baseline = float(np.median(visible_rise(state, periods, conditions, rules))), np.median(result["baseline"][rows])
+    factor, baseline = (
+        float(np.median(visible_rise(state, periods, conditions, rules))),
+        np.median(result["baseline"][rows]),
+    )
     # Of a common outcome, it is the rarer one that multiplies.
-    is_fall = reading.option("direction") == "falling" or (result.size.whole and baseline > 0.5 and reading.option("direction") != "rising")
-    seen, show = rules.rate(rules.odds(np.asarray(baseline)) * factor ** (-1 if is_fall else 1)), result.scale.show
+    is_fall = reading.option("direction") == "falling" or (
+        result.size.whole and baseline > 0.5 and reading.option("direction") != "rising"
+    )
+    seen, show = (
+        rules.rate(rules.odds(np.asarray(baseline)) * factor ** (-1 if is_fall else 1)),
+        result.scale.show,
+    )
     yield (
         f"{'In a typical group, a' if result.keys else 'A'} {'fall' if is_fall else 'rise'} from {show(float(baseline))} to "
         f"{show(float(seen))} would show within about {counted(periods, reading.unit)}; a smaller one takes longer, or is missed."
@@ -123,11 +148,18 @@ def _cautions(reading: Reading) -> Iterator[Caution]:
     else:
         periods = np.bincount(reading.groups)[reading.groups] if reading.is_history else result["periods"]
     if new := how_many(is_group & (periods <= JUDGED_FROM)):
-        lead = f"{counted(new, 'group is', 'groups are') if result.keys else 'The series is'} too new to judge."
+        lead = (
+            f"{counted(new, 'group is', 'groups are') if result.keys else 'The series is'} too new to judge."
+        )
         yield Caution(lead, f"An alarm needs {counted(JUDGED_FROM, reading.unit)} of history before it.")
     if result.known.any() and (absent := how_many(is_group & (reading.as_of < np.nanmax(reading.as_of)))):
         lead = f"{counted(absent, 'group has', 'groups have')} no cases in the latest {reading.unit}."
-        yield Caution(lead, "Their figures are as of their own latest." if absent > 1 else "Its figures are as of its own latest.")
+        yield Caution(
+            lead,
+            "Their figures are as of their own latest."
+            if absent > 1
+            else "Its figures are as of its own latest.",
+        )
 
 
 def _columns(reading: Reading) -> Columns:
@@ -136,7 +168,10 @@ def _columns(reading: Reading) -> Columns:
     for at, key in enumerate(add):
 
         def cells(rows: Integers, key: Column = key, name: str = "" if at else WHOLE) -> list[str]:
-            return [name if whole else cell for cell, whole in zip(key.cells(rows), reading.is_whole[rows], strict=True)]
+            return [
+                name if whole else cell
+                for cell, whole in zip(key.cells(rows), reading.is_whole[rows], strict=True)
+            ]
 
         add[at] = Column(key.title, cells, key.values, key.spare, True)
     add.append(Column("Alarm", reading.alarms))
@@ -158,7 +193,9 @@ def _listing(reading: Reading) -> Listing:
     lines: list[Line | str] = [*map(Line, rows.tolist())]
     if shown < groups:
         unseen = how_many(reading.is_latest & (reading.side != 0)) - how_many(reading.side[rows] != 0)
-        lines.append(f"... {counted(groups - shown, 'more group')}, {f'{unseen:,}' if unseen else 'none'} with an alarm ...")
+        lines.append(
+            f"... {counted(groups - shown, 'more group')}, {f'{unseen:,}' if unseen else 'none'} with an alarm ..."
+        )
     is_current = not len(rows) or len(set(reading.dates("as_of", rows))) == 1
     return Listing(lines, implied=["As of"] * is_current, trends=partial(trends, reading))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
@@ -181,7 +182,9 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         if self.totals and not self.is_part:
             replace(self.totals, strata=None).run(rows, as_given, len(given.period))
             if self.keys:
-                groups = Counts(*(sums_by(given.group, given.sums[name], given.groups) for name in Counts._fields))
+                groups = Counts(
+                    *(sums_by(given.group, given.sums[name], given.groups) for name in Counts._fields)
+                )
                 whole = TotalCheck(options, [])
                 whole.run_on_groups(self.name, given.keys, np.zeros(given.groups, np.int64), groups)
         return given
@@ -219,17 +222,29 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         for period in periods[periods <= self.closed].tolist() if known is None else ():
             watch.conditions[period] = shared.latest if period == self.closed else shared.for_late_rows()
         watch.state["missing"] = state["missing"] + sums_by(given.group, given.sums["missing"], given.groups)
-        learn = watch.learning(totals, state["lot"]) if self.keys else watch.learning(totals._replace(groups=0 * periods), None)
+        learn = (
+            watch.learning(totals, state["lot"])
+            if self.keys
+            else watch.learning(totals._replace(groups=0 * periods), None)
+        )
         return self._run(watch, cells, cells, learn, 0)
 
     def watch_whole(self, record: Record, totals: Totals, missing: float, row: int) -> Run:
         watch, cells = Watch(_read_only(self.whole), self.options.rules, record.whole), totals.cells
         watch.state["missing"] = self.whole["missing"] + missing
-        return self._run(watch, cells, cells.of(~(cells.period <= self.closed)), watch.learning(totals, None), row)
+        return self._run(
+            watch, cells, cells.of(~(cells.period <= self.closed)), watch.learning(totals, None), row
+        )
 
-    def _run(self, watch: Watch, tallied: Cells, cells: Cells, learn: Callable[[Cells], Conditions], first: int) -> Run:
+    def _run(
+        self, watch: Watch, tallied: Cells, cells: Cells, learn: Callable[[Cells], Conditions], first: int
+    ) -> Run:
         state, began, periods = watch.state, dict(watch.state), []
-        for name, values in (("count", tallied.count), ("total", tallied.size), ("expected", tallied.expected)):
+        for name, values in (
+            ("count", tallied.count),
+            ("total", tallied.size),
+            ("expected", tallied.expected),
+        ):
             if values is not None:
                 # In the order of the periods, so that one run rounds as several do.
                 state[name] = state[name].copy()
@@ -258,14 +273,18 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         columns[RECORD] = pa.concat_arrays([pa.nulls(size - len(texts), texts.type), texts])
         if self.is_part:
             return Output(keys, columns)
-        order = urgency(columns.__getitem__, standing["side"] != 0, columns["new"], state["side"] != 0, columns["whole"])
+        order = urgency(
+            columns.__getitem__, standing["side"] != 0, columns["new"], state["side"] != 0, columns["whole"]
+        )
         drawn = np.sort(highest(order, MOST_DRAWN))
         replays = [
             each.replay(own[(own >= 0) & (own < len(each.began["periods"]))], options)
             for each in runs
             for own in [drawn - each.first]
         ]
-        return Output(keys, _for_engine(columns, keys), Replay(history=partial(_replayed, replays, whole, options)))
+        return Output(
+            keys, _for_engine(columns, keys), Replay(history=partial(_replayed, replays, whole, options))
+        )
 
     def _standing(self, run: Run) -> State:
         watch = run.watch
@@ -285,6 +304,8 @@ def _read_only(state: State) -> State:
 
 
 def _with_blank_row(keys: Frame) -> Frame:
+    if keys.implementation.is_polars():
+        return nw.concat([keys, nw.from_native(keys.to_native().clear(1))])
     labels = ((key, decoded(to_arrow(key))) for key in keys.iter_columns())
     longer = [same_kind(pa.concat_arrays([own, pa.nulls(1, own.type)]), key) for key, own in labels]
     return longer[0].to_frame().with_columns(longer[1:]) if longer else keys
@@ -295,6 +316,8 @@ def _for_engine(columns: Columns, keys: Frame) -> Columns:
     if not keys.implementation.is_pandas_like():
         return columns
     return {
-        name: values.cast(pa.timestamp("us")) if isinstance(values, pa.Array) and values.type == pa.date32() else values
+        name: values.cast(pa.timestamp("us"))
+        if isinstance(values, pa.Array) and values.type == pa.date32()
+        else values
         for name, values in columns.items()
     }

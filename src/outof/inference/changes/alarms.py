@@ -8,7 +8,7 @@ import numpy as np
 from outof.checks import FloatArray, Mask
 from outof.inference.changes.estimates import levels_now
 from outof.inference.changes.state import PASSED, SETTLED, STANDING, WATCH, Conditions, Rules, State
-from outof.kernels.changes import SCALES, wobble_of
+from outof.kernels.changes import SCALES, trust_in, wobble_of
 
 # In standard errors from the old baseline. A level that has drifted to within the first is back. After a
 # sharp turn it is back within the second, and beyond that on the other side it is a new alarm.
@@ -30,12 +30,14 @@ def restart(groups: State, before: State, period: int, conditions: Conditions, r
     """
     side, odds, information = np.sign(groups["evidence"]), before["odds"], before["information"]
     q = 1 / (1 + rules.is_bounded * odds * before["factor"])
-    trust = 1 / (1 + conditions.doubt * before["size"] * odds * before["factor"] * q * q)
+    earlier = SimpleNamespace(**before)
+    wobble = wobble_of(earlier, conditions.wobble, conditions.borrowed)
+    variance = before["size"] * odds * before["factor"] * q * q
+    trust = trust_in(earlier, variance, wobble * (1 + before["concentration"]), conditions.doubt)
     others = before["size"] - rules.is_bounded * before["count"]
     today = _Window(trust * before["count"] * q, trust * others * before["factor"] * q, np.zeros(len(q)))
     is_fresh, usual = groups["stage"] != STANDING, information * before["concentration"]
     reference = odds if rules.target is None else np.where(is_fresh, rules.target_odds, odds)
-    wobble = wobble_of(SimpleNamespace(**before), conditions.wobble, conditions.borrowed)
     window = _likeliest(groups, today, side, reference, wobble * usual / odds)
 
     # The baseline has taken in the window's earlier periods, which are now taken out again.
@@ -57,7 +59,8 @@ def restart(groups: State, before: State, period: int, conditions: Conditions, r
     has_turned = ~is_fresh & (side != groups["side"])
     is_other = is_fresh | (has_turned & (distance < -_BACK_AFTER_TURN))
     _end(groups, has_turned & (np.abs(distance) <= _BACK_AFTER_TURN), rules)
-    groups["changed"] = np.where(is_other, period - np.round(window.age), groups["changed"])
+    # The age is a mean, and the likeliest is less.
+    groups["changed"] = np.where(is_other, period - np.floor(0.85 * window.age + 0.25), groups["changed"])
     groups["raised"] = np.where(is_other | ~has_turned, period, groups["raised"])
     groups["side"] = np.where(is_other, side, groups["side"])
     groups["stage"] = np.where(is_other, STANDING, groups["stage"])
@@ -71,7 +74,9 @@ def review(groups: State, period: int, conditions: Conditions, rules: Rules) -> 
         _set(groups, has_lasted, stage=SETTLED, former_odds=0.0, former_information=0.0)
 
 
-def _likeliest(groups: State, today: _Window, side: FloatArray, odds: FloatArray, wobble: FloatArray) -> _Window:
+def _likeliest(
+    groups: State, today: _Window, side: FloatArray, odds: FloatArray, wobble: FloatArray
+) -> _Window:
     """Of this period alone and each scale's window, the one that departs most surely on that side."""
     events, base, age = (
         np.array([own, *(groups[f"{scale}_{part}"] for scale in SCALES)])
@@ -98,7 +103,9 @@ def _end(groups: State, is_back: Mask, rules: Rules) -> None:
         # The old baseline's periods were not kept, but they were of about the size of the latest.
         usual, information = groups["information"] * groups["concentration"], groups["former_information"]
         concentration = np.clip(usual / information, 1 / groups["periods"], 1)
-        _set(groups, is_back, odds=groups["former_odds"], information=information, concentration=concentration)
+        _set(
+            groups, is_back, odds=groups["former_odds"], information=information, concentration=concentration
+        )
     _clear_watch(groups, is_back)
     _set(groups, is_back, stage=PASSED, former_odds=0.0, former_information=0.0)
 

@@ -23,9 +23,13 @@ class Totals(NamedTuple):
     def of(cls, cells: Cells, groups: Integers | None = None) -> "Totals":
         """With `groups`, each cell is already the sum of so many."""
         starts = cells.starts()
-        count, size, expected = (None if each is None else np.add.reduceat(each, starts) for each in cells[2:])
+        count, size, expected = (
+            None if each is None else np.add.reduceat(each, starts) for each in cells[2:]
+        )
         whole = Cells._make([cells.period[starts], np.zeros(len(starts), np.int64), count, size, expected])
-        sizes = np.diff(starts, append=len(cells.period)) if groups is None else np.add.reduceat(groups, starts)
+        sizes = (
+            np.diff(starts, append=len(cells.period)) if groups is None else np.add.reduceat(groups, starts)
+        )
         return cls(whole, sizes)
 
     def on_panel(self, cells: Cells, lots: FloatArray) -> Mask:
@@ -73,7 +77,12 @@ def advance(state: State, cells: Cells, conditions: Conditions, rules: Rules) ->
     rows = slice(None) if is_all else cells.group
     before = of_groups(state, rows, [name for name in kernel.inputs if name in state])
     factor = cells.case_mix(rules) * np.exp(conditions.shift)
-    before |= {"count": cells.count, "size": cells.size, "factor": factor, "gap": period - state["as_of"][rows]}
+    before |= {
+        "count": cells.count,
+        "size": cells.size,
+        "factor": factor,
+        "gap": period - state["as_of"][rows],
+    }
     is_first = before["periods"] == 0
     if is_first.all():
         after = {name: np.zeros(len(factor)) for name in kernel.outputs}

@@ -6,36 +6,43 @@ group's luck, costs the same for any table, and lets Spark's tasks watch their g
 
 import math
 from dataclasses import dataclass, field
-from types import SimpleNamespace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from outof.checks import FloatArray
-from outof.inference.changes.state import LEARNED, Cells, Conditions, Rules, State, of_groups
-from outof.kernels.changes import JUDGED_FROM, SCALES, Score, calm, score, wobble_of
+from outof.inference.changes.state import Cells, Conditions, Rules, State, of_groups
+from outof.kernels.changes import JUDGED_FROM, predict, score_counts
 
 PANEL, FEWEST_NETTED = 1000, 5
 # Groups differ in their wobble about as much as estimates from so many periods do (emergency departments).
 _BORROWED = 4.0
-# The prior autocorrelation and its worth in periods, and the most that is believed.
-_CORRELATION, _CORRELATION_PERIODS, _MOST_CORRELATION = 0.3, 10.0, 0.7
+# The prior autocorrelation, its worth in periods, and the most that is believed. Lasting changes raise the
+# estimate too, and would hide themselves: in emergency departments it is 0.69, which leaves 2 alarms of 10.
+_CORRELATION, _CORRELATION_PERIODS, _MOST_CORRELATION = 0.3, 10.0, 0.5
 # A group this many standard deviations from the others has no say in what they share.
 _OUTLYING = 4.0
 # The median of the square of a standard normal.
 _MEDIAN_SQUARE = 0.455
-_NEEDED = [*LEARNED, *(f"{scale}_{side}" for scale in SCALES for side in ("rise", "fall"))]
+
+
+class _Scores(NamedTuple):
+    value: FloatArray
+    information: FloatArray
+    shift: FloatArray
 
 
 class _Panel(NamedTuple):
     cells: Cells
     odds: FloatArray
     spread: FloatArray
-    is_bounded: bool
+    # How far each group is from showing a change of its own.
+    calm: FloatArray
+    bounded: FloatArray
 
-    def scores(self, shift: float) -> Score:
+    def scores(self, shift: float) -> _Scores:
         odds = self.odds * math.exp(shift)
-        return score(self.cells.count, self.cells.size, odds, self.spread, float(self.is_bounded))
+        return _Scores._make(score_counts(self.cells.count, self.cells.size, odds, self.spread, self.bounded))
 
 
 @dataclass(slots=True)
@@ -58,25 +65,28 @@ class Shared:
 
     def learn(self, state: State, cells: Cells, rules: Rules, quiet_periods: float) -> Conditions:
         """The conditions of a period, from the panel's cells in it and the state before it."""
-        cells = cells.of(state["periods"][cells.group] > 0)
-        groups = SimpleNamespace(**of_groups(state, cells.group, _NEEDED))
+        if not (periods := state["periods"][cells.group]).all():
+            cells, periods = cells.of(periods > 0), periods[periods > 0]
+        groups = of_groups(state, cells.group, predict.inputs[:-1])
         is_many = len(cells.group) >= FEWEST_NETTED
         pooled, borrowed = (_pooled_wobble(groups), _BORROWED) if is_many else (0.0, 0.0)
         products = self.lag_products + _CORRELATION * _CORRELATION_PERIODS
         correlation = min(max(products / (self.lag_squares + _CORRELATION_PERIODS), 0.0), _MOST_CORRELATION)
-        spread = wobble_of(groups, pooled, borrowed) * (1 + groups.concentration) + 1 / groups.information
-        odds = groups.odds * cells.case_mix(rules) * np.exp(correlation * groups.residual)
-        panel, shift, doubt = _Panel(cells, odds, spread, rules.is_bounded), self.centre, 0.0
+        told = Conditions(self.centre, 0.0, pooled, borrowed, correlation, quiet_periods)
+        predicted = predict(*groups.values(), cells.case_mix(rules), settings=told.settings(rules))
+        odds, spread, calm = cast(list[FloatArray], predicted)
+        panel = _Panel(cells, odds, spread, calm, np.full(len(odds), float(rules.is_bounded)))
+        shift, doubt = self.centre, 0.0
         if is_many and rules.target is None:
-            shift, doubt, scores = self._net(panel, calm(groups), is_settled=groups.periods.mean() >= JUDGED_FROM)
+            shift, doubt, scores = self._net(panel, is_settled=periods.sum() >= JUDGED_FROM * len(periods))
         else:
             scores = panel.scores(shift)
         root = np.sqrt(scores.information / (1 + doubt * scores.information))
-        last = np.clip(groups.residual * root, -3, 3)
-        fresh = np.clip(scores.value / scores.information * root, -3, 3)
+        last = (groups["residual"] * root).clip(-3, 3)
+        fresh = (scores.value / scores.information * root).clip(-3, 3)
         self.lag_products += float((last * (fresh + correlation * last)).sum())
         self.lag_squares += float((last * last).sum())
-        self.latest = Conditions(shift, doubt, pooled, borrowed, correlation, quiet_periods)
+        self.latest = told._replace(shift=shift, doubt=doubt)
         return self.latest
 
     def for_late_rows(self) -> Conditions:
@@ -84,12 +94,12 @@ class Shared:
         unknown = (self.latest.shift - self.centre) ** 2
         return self.latest._replace(shift=self.centre, doubt=self.latest.doubt + unknown)
 
-    def _net(self, panel: _Panel, heed: FloatArray, *, is_settled: bool) -> tuple[float, float, Score]:
+    def _net(self, panel: _Panel, *, is_settled: bool) -> tuple[float, float, _Scores]:
         """The shift that most groups share, shrunk to the centre as far as luck explains it."""
         scores = panel.scores(self.centre)
         # No group has more say than the fifth largest, or a giant's own change would pass for everyone's.
         fifth = np.partition(scores.information, -FEWEST_NETTED)[-FEWEST_NETTED]
-        say = heed * np.minimum(fifth / scores.information, 1)
+        say = panel.calm * np.minimum(fifth / scores.information, 1)
         at_centre = _precision(say, scores.information)
         shift = self.centre + _weighted_median(scores.shift, np.sqrt(say * scores.information))
         for _ in range(2):
@@ -111,10 +121,12 @@ class Shared:
         return shift, doubt, scores
 
 
-def _pooled_wobble(groups: SimpleNamespace) -> float:
+def _pooled_wobble(groups: State) -> float:
     # Past about 20 events a period, a larger group shows a wobble no better.
-    weights = np.minimum(groups.information * groups.concentration, 20) ** 2
-    return max(float((weights * groups.wobble_sum).sum() / ((weights * groups.wobble_weight).sum() + 5)), 0.0)
+    weights = np.minimum(groups["information"] * groups["concentration"], 20) ** 2
+    return max(
+        float((weights * groups["wobble_sum"]).sum() / ((weights * groups["wobble_weight"]).sum() + 5)), 0.0
+    )
 
 
 def _precision(weights: FloatArray, information: FloatArray) -> float:

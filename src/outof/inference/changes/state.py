@@ -17,14 +17,26 @@ State: TypeAlias = dict[str, FloatArray]
 LEARNED, WATCH = changes.LEARNED.split(), changes.WATCH.split()
 # These hold the number of a period, and NaN for none.
 TIMES = ("as_of", "first", "changed", "raised")
-FIELDS = (*TIMES, "side", "stage", "former_odds", "former_information", "shared", "recent", "last_count", "last_total", *LEARNED, *WATCH)
+FIELDS = (
+    *TIMES,
+    "side",
+    "stage",
+    "former_odds",
+    "former_information",
+    "shared",
+    "recent",
+    "last_count",
+    "last_total",
+    *LEARNED,
+    *WATCH,
+)
 # The stages of a group's latest change. One that settled became the baseline, and one that passed did not.
 STEADY, STANDING, SETTLED, PASSED = range(4)
 
 # Left out, the budget is one false alarm a year, and one in so many periods for any group.
-_FEWEST_QUIET = 500
+_FEWEST_QUIET = 500.0
 # Whatever the budget, evidence that any few periods give by luck raises no alarm.
-_LEAST_QUIET = 20
+_LEAST_QUIET = 20.0
 # The whole table's share of the budget, unless an equal share is more.
 _WHOLE_SHARE = 0.1
 # Evidence overshoots its threshold, so alarms come less often than its bound. With the threshold at this
@@ -91,7 +103,9 @@ class Conditions(NamedTuple):
     quiet_periods: float = _FEWEST_QUIET
 
     def settings(self, rules: Rules) -> np.record:
-        return settings(changes.SETTINGS, bounded=rules.is_bounded, target=rules.target_odds, **self._asdict())
+        return settings(
+            changes.SETTINGS, bounded=rules.is_bounded, target=rules.target_odds, **self._asdict()
+        )
 
 
 class Cells(NamedTuple):

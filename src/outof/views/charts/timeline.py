@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray
+from outof.checks import FloatArray, Mask
 from outof.views.charts import marks
-from outof.views.charts.marks import BLUE, GREY, INK, NARROW, RED, Chart, Spec, layer, number, records
+from outof.views.charts.marks import BLUE, GREEN, GREY, INK, NARROW, RED, Chart, Spec, layer, number, records
 from outof.views.formatting import Scale, span
 
 MOST_TIMELINES, _HEIGHT = 12, 170
@@ -25,6 +25,7 @@ class Course(NamedTuple):
     lower: FloatArray
     upper: FloatArray
     baseline: FloatArray | None = None
+    flagged: Mask | None = None
 
 
 class Change(NamedTuple):
@@ -57,31 +58,47 @@ def timeline(
         upper=np.minimum(course.upper, top),
         baseline=baseline,
         when=course.names,
-        details=[f"{source} ({show(rate)})" for source, rate in zip(course.sources, course.observed, strict=True)],
+        details=[
+            f"{source} ({show(rate)})" for source, rate in zip(course.sources, course.observed, strict=True)
+        ],
         shown=[
             f"{show(value)} ({span(show, low, high)})"
             for value, low, high in zip(course.estimate, course.lower, course.upper, strict=True)
         ],
     )
-    x, at = _time_axis(course.time * unit, has_dates), {"field": "x", "type": "temporal" if has_dates else "quantitative"}
+    x, at = (
+        _time_axis(course.time * unit, has_dates),
+        {"field": "x", "type": "temporal" if has_dates else "quantitative"},
+    )
     y = number("y", rate_title, scale, {"tickCount": 4}, domain=[bottom, top], nice=False, zero=False)
     tooltip = marks.tips({"when": "title", "details": "Observed", "shown": "Estimate"})
     dot = {"type": "circle", "color": INK, "opacity": 0.75, "size": 26 if len(rows) <= 60 else 12}
     dashed = {"type": "line", "color": GREY, "strokeWidth": 1.6, "strokeDash": [6, 3], "clip": True}
     layers = [
-        layer(None, {"type": "area", "color": BLUE, "opacity": 0.16}, x=x, y=number("lower"), y2={"field": "upper"}),
+        layer(
+            None,
+            {"type": "area", "color": BLUE, "opacity": 0.16},
+            x=x,
+            y=number("lower"),
+            y2={"field": "upper"},
+        ),
         *([layer(None, dashed, x=at, y=number("baseline"))] if course.baseline is not None else []),
         layer(None, {"type": "line", "color": BLUE, "strokeWidth": 2, "clip": True}, x=at, y=y),
         layer(None, dot, x=at, y=number("observed"), tooltip=tooltip),
         *(mark for change in changes for mark in _marks(change, at, unit, course.time)),
     ]
+    if course.flagged is not None and course.flagged.any():
+        rings = records(x=course.time[course.flagged] * unit, observed=course.observed[course.flagged])
+        layers.append(layer(rings, {"type": "point", "color": RED, "size": 110}, x=at, y=number("observed")))
     return Chart(title, about, layers, _HEIGHT, rows=rows)
 
 
 def _range(course: Course, baseline: FloatArray) -> tuple[float, float]:
     """It holds every point. A band from a few cases would flatten them, and so may run off the chart."""
     later = slice(len(course.time) // 4, None)
-    drawn = np.concatenate([course.observed, course.estimate, baseline, course.lower[later], course.upper[later]])
+    drawn = np.concatenate(
+        [course.observed, course.estimate, baseline, course.lower[later], course.upper[later]]
+    )
     low, high = (float(end(drawn[np.isfinite(drawn)])) for end in (np.min, np.max))
     margin = 0.06 * (high - low or high or 1)
     return 0.0 if low < high / 4 else low - margin, high + margin
@@ -90,17 +107,30 @@ def _range(course: Course, baseline: FloatArray) -> tuple[float, float]:
 def _time_axis(time: FloatArray, has_dates: bool) -> Spec:
     margin = 0.01 * float(np.ptp(time)) or 1
     scale: Spec = {"domain": [float(time[0]) - margin, float(time[-1]) + margin], "nice": False}
-    axis: Spec = {"title": None, "grid": False, "tickCount": {"expr": f"{NARROW} ? 4 : 7"}, "labelOverlap": "greedy"}
+    axis: Spec = {
+        "title": None,
+        "grid": False,
+        "tickCount": {"expr": f"{NARROW} ? 4 : 7"},
+        "labelOverlap": "greedy",
+    }
     if not has_dates:
-        return number("x") | {"scale": scale | {"zero": False}, "axis": axis | {"title": "Period", "format": "d"}}
+        return number("x") | {
+            "scale": scale | {"zero": False},
+            "axis": axis | {"title": "Period", "format": "d"},
+        }
     days = np.ptp(time) / _MILLISECONDS_A_DAY
     spelling = "%Y" if days > 2200 else "%b %Y" if days > 200 else "%-d %b"
-    return {"field": "x", "type": "temporal", "scale": scale | {"type": "utc"}, "axis": axis | {"format": spelling}}
+    return {
+        "field": "x",
+        "type": "temporal",
+        "scale": scale | {"type": "utc"},
+        "axis": axis | {"format": spelling},
+    }
 
 
 def _marks(change: Change, at: Spec, unit: int, time: FloatArray) -> list[Spec]:
     """A shaded stretch from the change to its alarm, which is a rule with a word."""
-    colour, word = (RED, "▲ rise") if change.is_rise else (BLUE, "▼ fall")
+    colour, word = (RED, "▲ rise") if change.is_rise else (GREEN, "▼ fall")
     rows = records(x=[max(change.since, time[0]) * unit], raised=[change.raised * unit])
     raised, is_late = at | {"field": "raised"}, change.raised > time[0] + 0.85 * np.ptp(time)
     label = {"type": "text", "text": word, "color": colour, "y": -7, "fontSize": 12, "aria": False}
