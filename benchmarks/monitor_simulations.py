@@ -118,9 +118,7 @@ def changed(world, rng, ratio, days, groups=8000, every=16):
 
 
 def delay():
-    print(
-        "Median delay in days: ours, a CUSUM that is told the baseline and the shift, a p-chart; and since's error"
-    )
+    print("Median delay in days: ours, a CUSUM told the baseline and shift, a p-chart; and since's error")
     rng, changes = np.random.default_rng(2), {20: (2, 2.5, 3, 4, 6, 10, 20), 2000: (1.3, 1.42)}
     for world, ratio in ((World(cases), ratio) for cases, ratios in changes.items() for ratio in ratios):
         count, size, some = changed(world, rng, ratio, 40)

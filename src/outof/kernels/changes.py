@@ -31,9 +31,9 @@ _MOST_WOBBLE = 9.0
 _SUSPECT = 200.0
 # At most 5/6 of the budget then goes to one side, which costs the other about a tenth in delay.
 _LEANING = 2 / 3
-# The prior chance of a change in one period, for the rate now. It is the least that gave the interval 90%
-# a month after odds had doubled, in benchmarks/monitor_simulations.py.
-_HAZARD = 0.1
+# The prior chance of a change in one period, for the rate now. It gives the interval 90% or more a month
+# after odds have doubled or halved, in benchmarks/monitor_simulations.py.
+_HAZARD = 0.07
 # The periods that `recent` holds, a digit each. A spreadsheet keeps 15 digits.
 RECENT = 14
 
@@ -151,6 +151,8 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
     value = judged.value * np.sqrt((1.0 - 0.5 / freedom) * log(1.0 + tail) / tail)
     # A period that can show little feeds little, or time alone would raise an alarm.
     fed = flag(periods >= _GATHERS_FROM) * smaller(2.0 * information, 1.0)
+    # Wobble is never quite as modelled, so a period that is all wobble spends half of its budget.
+    fed = fed * (0.5 + 0.5 * information / judged.variance)
     # Where events are sparse, more of the budget goes to the side on which they multiply.
     leaning = _LEANING * fed * judged.skew
     # The cumulants are those of a scaled Poisson with the score's variance and skew.
@@ -184,7 +186,7 @@ def _learn_wobble(lane: Work, own: Score, wobble: Lane, doubt: Lane) -> None:
     usual = lane.information * concentration
     knee = usual / (1.0 + wobble * usual)
     root = (usual + knee) / (2.0 * usual * (variance + knee) * (1.0 + lane.settings.doubt * variance))
-    # A change that is under way must not pass for wobble. While little is known of that, it takes more evidence.
+    # A change under way must not pass for wobble. While little is known of that, it takes more evidence.
     heed = larger(calm(lane), smaller(2.0 * JUDGED_FROM / lane.periods, 1.0) * calm(lane, 10.0 * _SUSPECT))
     lane.wobble_sum = lane.wobble_sum + heed * root * root * beyond / (1.0 + concentration)
     lane.wobble_weight = lane.wobble_weight + heed * root * root * variance * variance
@@ -227,8 +229,12 @@ def _level_now(lane: Work) -> None:
         second = second + chance * (shift * shift + larger(variance, steady))
     centre = first / chances
     # The windows reach back before a change, so a shift that shows in part may be larger. The variance is
-    # therefore taken about the old level.
-    lane.now, lane.variance, lane.steady = odds * exp(centre), second / chances, steady
+    # therefore taken mostly about the old level.
+    lane.now, lane.variance, lane.steady = (
+        odds * exp(centre),
+        second / chances - 0.3 * centre * centre,
+        steady,
+    )
 
 
 @sweep

@@ -137,7 +137,7 @@ def shrinkage(table: object) -> Chart:
 
 
 def timeline(table: object, *, most: int = MOST_TIMELINES) -> Chart:
-    """Rates in time order, a chart for each group: from `monitor`, alarms first, or from `rates` by period."""
+    """Each group's rates in time order: from `monitor`, alarms first, or from `rates` by period."""
     return _of_result(table, "timeline", most=_most(most))
 
 

@@ -26,7 +26,7 @@ def alarms(result):
 def test_a_change_has_its_direction_date_baseline_and_rate(shops):
     table = shops(60, 32, lambda day, shop: (day >= 24) * np.log(3) * ((shop == 3) * 1.0 - (shop == 5)))
     result = monitor(table, **DAILY)
-    assert list(result.columns[:10]) == ["shop", "as_of", "baseline", "mean", "lower", "upper", "alarm", "since", "new", "whole"]
+    assert " ".join(result.columns[:10]) == "shop as_of baseline mean lower upper alarm since new whole"
     assert alarms(result) == {"s0003": "rising", "s0005": "falling"}
     assert result.shop[result.new].tolist() == ["s0003", "s0005"]
     risen = result.iloc[3]

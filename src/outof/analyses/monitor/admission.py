@@ -77,7 +77,8 @@ def _check_repeats(table: str, old: Counted, state: State, options: MonitorOptio
             + f" {counted(others, 'more group differs', 'more groups differ')} too."
             * bool(others)
             + f"\nA period is counted once, so it must be finished first. To take in corrections or further "
-            f"rows, {_REMEDY} {option('previous')}. To go on without them, pass {option('skip_invalid', True)}."
+            f"rows, {_REMEDY} {option('previous')}. To go on without them, pass "
+            f"{option('skip_invalid', True)}."
         )
     is_changed = differs[group] & (is_latest | is_whole[group])
     is_same = ~is_changed & (is_latest | is_whole[group])
@@ -100,4 +101,4 @@ def _check_repeats(table: str, old: Counted, state: State, options: MonitorOptio
 
 def _differ(given: list[FloatArray], stored: list[FloatArray]) -> Mask:
     # Exposures are added in another order, and a spreadsheet keeps 15 digits.
-    return ~np.isclose(given, stored, rtol=1e-12, atol=0).all(axis=0)
+    return np.asarray(~np.isclose(given, stored, rtol=1e-12, atol=0).all(axis=0))

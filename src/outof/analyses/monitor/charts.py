@@ -77,12 +77,11 @@ def _timelines(reading: Reading, most: int) -> Panels | None:
         )
         if (periods := reading.periods(row)) is not None and len(periods) > 2
     ]
-    against = (
-        "the baseline, which moves with what all the groups share" if reading.is_netted else "the baseline"
-    )
+    against = "the baseline" if reading.option("target") is None else "the target"
+    against += ", which moves with what all the groups share" * reading.is_netted
     about = (
         f"Dots are the observed rates. The line is the rate as it was known at the time, with its "
-        f"{result.interval_title}, and the dashes are {against if reading.option('target') is None else 'the target'}. "
+        f"{result.interval_title}, and the dashes are {against}. "
         "A shaded stretch runs from about when a change began to its alarm."
     )
     more = how_many(reading.is_latest & (reading.side != 0)) - how_many(
@@ -111,7 +110,11 @@ def _timeline(reading: Reading, label: str, finding: str, periods: Result) -> Ch
         (time[starts] + time[last]) / 2,
         [first if first == final else f"{first} to {final}" for first, final in names],
         list(map(periods.size.describe, np.add.reduceat(count, starts), sizes)),
-        *(pooled(periods[name]) for name in ("observed", "mean", "lower", "upper", "baseline")),
+        pooled(periods["observed"]),
+        pooled(periods["mean"]),
+        pooled(periods["lower"]),
+        pooled(periods["upper"]),
+        pooled(periods["baseline"]),
     )
     since, raised = times(periods, "since"), np.flatnonzero(marked(periods, "new") & (side != 0))
     # A further alarm of the same change has its rule, but the stretch is shaded once.

@@ -56,7 +56,7 @@ def each_period(watch: Watch, steps: Iterable[Cells], mix: FloatArray, first: in
         period, groups = int(today.period[0]), today.group
         state = of_groups(watch.state, groups)
         part = standing_of(state, mix[groups], watch.conditions[period], watch.rules, period - 1)
-        parts.append(part | {"group": groups + first, "count": today.count, "total": today.size})
+        parts.append(part | {"group": groups + float(first), "count": today.count, "total": today.size})
     return parts
 
 

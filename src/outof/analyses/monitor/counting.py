@@ -56,6 +56,10 @@ class Counted:
         cells = Cells(self.period, self.group, sums["count"], sums["total"], sums.get("expected"))
         return cells if cells.size.all() else cells.of(cells.size > 0)
 
+    def by_group(self, name: str) -> FloatArray:
+        values = self.sums[name]
+        return sums_by(self.group, values, self.groups) if values.any() else np.zeros(self.groups)
+
     def only(self, chosen: Mask) -> "Counted":
         if chosen.all():
             return self
@@ -112,13 +116,14 @@ def grouped(frame: Frame, by: Sequence[str]) -> tuple[Frame, Integers]:
 
 def in_cells(keys: Frame, period: Integers, group: Integers, sums: dict[str, FloatArray]) -> Counted:
     """Rows that share a period and a group are added up."""
-    codes = period * max(len(keys), 1) + group
+    codes = period * max(len(keys), 1)
+    codes += group
     if (codes[1:] > codes[:-1]).all():
         return Counted(keys, period, group, sums)
     cell_of_row, row_of_cell = group_rows([pa.array(codes)])
     size = len(row_of_cell)
     sums = {
-        name: np.full(size, values[0]) if size == len(values) and not np.ptp(values)
+        name: values if size == len(values) and values.strides == (0,)
         else values[row_of_cell] if size == len(values)
         else sums_by(cell_of_row, values, size)
         for name, values in sums.items()
@@ -130,8 +135,10 @@ def count_cells(rows: Rows, options: MonitorOptions, sums: dict[str, FloatArray]
     """`sums` are what each row adds."""
     keys, group = grouped(rows.frame, options.by)
     period = _periods(rows, options)
-    sums = {name: values.astype(float, copy=False) for name, values in sums.items()}
-    sums["rows"] = np.ones(len(group)) if rows.members is None else rows.members.astype(float)
+    # A column of one value takes no memory.
+    zeros, ones = (np.broadcast_to(value, len(group)) for value in (0.0, 1.0))
+    sums = {name: each.astype(float, copy=False) if each.any() else zeros for name, each in sums.items()}
+    sums["rows"] = ones if rows.members is None else rows.members.astype(float)
     if (undated := np.isnan(period)).any():
         _set_undated_aside(rows, options, undated & (sums["total"] > 0))
         sums = {name: values[~undated] for name, values in sums.items()}
@@ -179,4 +186,4 @@ def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The finaliser of SplitMix64."""
     words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
-    return words ^ words >> 31
+    return (words ^ words >> 31).astype(np.uint64, copy=False)

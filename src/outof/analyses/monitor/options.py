@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from outof import parsing
 from outof.analyses.options import Level
-from outof.analyses.rates.options import ExpectedUnit
+from outof.analyses.rates.options import ExpectedUnit, RatesOptions
 from outof.data.options import CountColumns, columns
 from outof.errors import InputError
-from outof.options import COLUMNS, COMPARISONS, DATES, FILES, column, declare
+from outof.options import COLUMNS, COMPARISONS, DATES, FILES, column, declarations, declare
 from outof.wording import option
 
 if TYPE_CHECKING:
@@ -97,6 +97,11 @@ class MonitorOptions(Level, CountColumns):
             )
         if self.target is not None and self.target >= 1 and self.exposure is None:
             raise InputError(f"target is {self.target:.12g}, but it must be below 1. For 5%, give 0.05.")
+
+    def of_rates(self) -> RatesOptions:
+        """The options with which `rates` reads the same rows."""
+        shared = {name: value for name, value in vars(self).items() if name in declarations(RatesOptions)}
+        return RatesOptions().changed(shared)
 
     @property
     def rules(self) -> "Rules":

@@ -58,12 +58,9 @@ class Reading:
 
     @cached_property
     def record(self) -> Record | None:
-        rows = np.flatnonzero(self.result.is_filled(RECORD)) if RECORD in self.result else ()
-        return (
-            Record.from_json(self.result.table[RECORD][int(rows[0])].as_py(), "The result")
-            if len(rows)
-            else None
-        )
+        if self.is_history or not (is_filled := self.result.is_filled(RECORD)).any():
+            return None
+        return Record.from_json(self.result.table[RECORD][int(is_filled.argmax())].as_py(), "The result")
 
     def option(self, name: str) -> object:
         return self.result.options.get(name, self.record.options.get(name) if self.record else None)

@@ -123,21 +123,17 @@ def _what_shows(reading: Reading) -> Iterator[str]:
     target = reading.option("target")
     rules = Rules(result.size.whole, target if isinstance(target, float) else None)
     conditions = (record.groups if result.keys else record.whole).latest
-    factor, baseline = (
-        float(np.median(visible_rise(state, periods, conditions, rules))),
-        np.median(result["baseline"][rows]),
-    )
+    factor = float(np.median(visible_rise(state, periods, conditions, rules)))
+    baseline, direction = float(np.median(result["baseline"][rows])), reading.option("direction")
     # Of a common outcome, it is the rarer one that multiplies.
-    is_fall = reading.option("direction") == "falling" or (
-        result.size.whole and baseline > 0.5 and reading.option("direction") != "rising"
-    )
-    seen, show = (
-        rules.rate(rules.odds(np.asarray(baseline)) * factor ** (-1 if is_fall else 1)),
-        result.scale.show,
+    is_fall = direction == "falling" or (direction != "rising" and result.size.whole and baseline > 0.5)
+    seen = float(rules.rate(rules.odds(np.array(baseline)) * (1 / factor if is_fall else factor)))
+    change = (
+        f"{'fall' if is_fall else 'rise'} from {result.scale.show(baseline)} to {result.scale.show(seen)}"
     )
     yield (
-        f"{'In a typical group, a' if result.keys else 'A'} {'fall' if is_fall else 'rise'} from {show(float(baseline))} to "
-        f"{show(float(seen))} would show within about {counted(periods, reading.unit)}; a smaller one takes longer, or is missed."
+        f"{'In a typical group, a' if result.keys else 'A'} {change} would show within about "
+        f"{counted(periods, reading.unit)}; a smaller one takes longer, or is missed."
     )
 
 
@@ -193,9 +189,8 @@ def _listing(reading: Reading) -> Listing:
     lines: list[Line | str] = [*map(Line, rows.tolist())]
     if shown < groups:
         unseen = how_many(reading.is_latest & (reading.side != 0)) - how_many(reading.side[rows] != 0)
-        lines.append(
-            f"... {counted(groups - shown, 'more group')}, {f'{unseen:,}' if unseen else 'none'} with an alarm ..."
-        )
+        alarmed = f"{unseen:,}" if unseen else "none"
+        lines.append(f"... {counted(groups - shown, 'more group')}, {alarmed} with an alarm ...")
     is_current = not len(rows) or len(set(reading.dates("as_of", rows))) == 1
     return Listing(lines, implied=["As of"] * is_current, trends=partial(trends, reading))
 
@@ -210,6 +205,6 @@ def _method(reading: Reading) -> Iterator[str]:
         "An alarm stands until the rate is back, or until the new level has lasted long enough to become the "
         "baseline. It is a reason to look closer, and says nothing of the cause."
     )
-    yield "The rate now is the level beneath the wobble. Its interval allows for a change that has raised no alarm yet."
+    yield "The rate now is the level beneath the wobble. Its interval allows for a change not yet seen."
     if reading.option("expected"):
-        yield "Each period is judged by its own case mix. The baseline and the rate now are at the group's average mix."
+        yield "Each period is judged by its own case mix. The rates shown are at the group's average mix."

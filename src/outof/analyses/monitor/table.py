@@ -32,7 +32,7 @@ from outof.analyses.rates.options import ExpectedUnit
 from outof.checks import Integers
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import refuse_clashes
-from outof.data.arrays import decoded, sums_by
+from outof.data.arrays import decoded
 from outof.data.clean.counts import Counts, count_rows, counts_request
 from outof.data.clean.totals import TotalCheck
 from outof.data.frames import Frame, same_kind, take, to_arrow
@@ -130,7 +130,10 @@ class Run:
         def periods() -> list[State]:
             watch = Watch(deepcopy(began), rules, conditions=conditions)
             parts = each_period(watch, watch.steps(cells), mix)
-            return [part | {"group": first + groups[part["group"].astype(np.int64)]} for part in parts]
+            return [
+                part | {"group": first + groups[part["group"].astype(np.int64)].astype(float)}
+                for part in parts
+            ]
 
         return periods
 
@@ -177,14 +180,12 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         if options.expected is not None:
             from outof.analyses.rates.expected import expected_rows
 
-            counts, sums["expected"] = expected_rows(rows, options, options.expected, counts)
+            counts, sums["expected"] = expected_rows(rows, options.of_rates(), options.expected, counts)
         given = count_cells(rows, options, counts._asdict() | sums)
         if self.totals and not self.is_part:
             replace(self.totals, strata=None).run(rows, as_given, len(given.period))
             if self.keys:
-                groups = Counts(
-                    *(sums_by(given.group, given.sums[name], given.groups) for name in Counts._fields)
-                )
+                groups = Counts._make(map(given.by_group, Counts._fields))
                 whole = TotalCheck(options, [])
                 whole.run_on_groups(self.name, given.keys, np.zeros(given.groups, np.int64), groups)
         return given
@@ -221,7 +222,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         periods = totals.cells.period
         for period in periods[periods <= self.closed].tolist() if known is None else ():
             watch.conditions[period] = shared.latest if period == self.closed else shared.for_late_rows()
-        watch.state["missing"] = state["missing"] + sums_by(given.group, given.sums["missing"], given.groups)
+        watch.state["missing"] = state["missing"] + given.by_group("missing")
         learn = (
             watch.learning(totals, state["lot"])
             if self.keys

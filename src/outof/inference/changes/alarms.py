@@ -60,7 +60,7 @@ def restart(groups: State, before: State, period: int, conditions: Conditions, r
     is_other = is_fresh | (has_turned & (distance < -_BACK_AFTER_TURN))
     _end(groups, has_turned & (np.abs(distance) <= _BACK_AFTER_TURN), rules)
     # The age is a mean, and the likeliest is less.
-    groups["changed"] = np.where(is_other, period - np.floor(0.85 * window.age + 0.25), groups["changed"])
+    groups["changed"] = np.where(is_other, period - np.floor(window.age + 0.2), groups["changed"])
     groups["raised"] = np.where(is_other | ~has_turned, period, groups["raised"])
     groups["side"] = np.where(is_other, side, groups["side"])
     groups["stage"] = np.where(is_other, STANDING, groups["stage"])

@@ -1,14 +1,14 @@
 """What a state says of its groups: the baseline, the rate now, and the change that could be seen."""
 
 from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from outof.checks import FloatArray
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
-from outof.inference.changes.state import Conditions, Rules, State
+from outof.inference.changes.state import Conditions, Rules, State, on_lanes
 from outof.kernels.changes import estimate_now, wobble_of
 
 
@@ -21,8 +21,7 @@ class Rates(NamedTuple):
 
 def levels_now(groups: State, conditions: Conditions, rules: Rules) -> list[FloatArray]:
     """The odds now, the variance of their logarithm, and that variance if nothing has changed of late."""
-    inputs = (groups[name] for name in estimate_now.inputs)
-    return cast(list[FloatArray], estimate_now(*inputs, settings=conditions.settings(rules)))
+    return on_lanes(estimate_now, [groups[name] for name in estimate_now.inputs], conditions.settings(rules))
 
 
 def snapshot(groups: State, mix: FloatArray | float, conditions: Conditions, rules: Rules) -> State:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.inference.changes.alarms import restart, review
 from outof.inference.changes.shared import PANEL, Shared
-from outof.inference.changes.state import STANDING, Cells, Conditions, Rules, State, of_groups
+from outof.inference.changes.state import STANDING, Cells, Conditions, Rules, State, of_groups, on_lanes
 from outof.kernels.changes import against_own, against_target
 
 
@@ -47,7 +47,7 @@ class Watch:
     conditions: dict[int, Conditions] = field(default_factory=dict)
 
     def learning(self, totals: Totals, lots: FloatArray | None) -> Callable[[Cells], Conditions]:
-        """Conditions that are learned as the periods come. Without `lots`, this watch is the whole table's."""
+        """Conditions that are learned as the periods come. The whole table's watch has no `lots`."""
         sizes = dict(zip(totals.cells.period.tolist(), totals.groups.tolist(), strict=True))
 
         def learn(cells: Cells) -> Conditions:
@@ -84,14 +84,15 @@ def advance(state: State, cells: Cells, conditions: Conditions, rules: Rules) ->
         "gap": period - state["as_of"][rows],
     }
     is_first = before["periods"] == 0
+    after: State
     if is_first.all():
         after = {name: np.zeros(len(factor)) for name in kernel.outputs}
     else:
-        outputs = kernel(*(before[name] for name in kernel.inputs), settings=conditions.settings(rules))
-        after = dict(zip(kernel.outputs, cast(list[FloatArray], outputs), strict=True))
+        outputs = on_lanes(kernel, [before[name] for name in kernel.inputs], conditions.settings(rules))
+        after = dict(zip(kernel.outputs, outputs, strict=True))
     if is_first.any():
         _begin(after, np.flatnonzero(is_first), before, rules)
-        _store(state, cells.group[is_first], {"first": np.float64(period)})
+        _store(state, cells.group[is_first], {"first": np.array(period, float)})
     evidence = after.pop("evidence")
     after |= {"as_of": np.full(len(factor), float(period)), "shared": np.full(len(factor), conditions.shift)}
     after |= {"last_count": cells.count.copy(), "last_total": cells.size.copy()}
@@ -118,12 +119,17 @@ def _begin(after: State, new: Integers, before: State, rules: Rules) -> None:
     count, size, factor = (before[name][new] for name in ("count", "size", "factor"))
     events, others = count + 0.5, size - count + 0.5 if rules.is_bounded else size
     information = events * others / (size + 1) if rules.is_bounded else events
-    first = {"periods": 1, "odds": events / (others * factor), "information": information, "concentration": 1}
+    first: dict[str, FloatArray | int] = {
+        "periods": 1,
+        "odds": events / (others * factor),
+        "information": information,
+        "concentration": 1,
+    }
     for name, values in after.items():
         values[new] = first.get(name, 0)
 
 
-def _store(state: State, groups: Integers, values: State | dict[str, np.float64]) -> None:
+def _store(state: State, groups: Integers, values: State) -> None:
     for name, value in values.items():
         if not state[name].flags.writeable:
             state[name] = state[name].copy()

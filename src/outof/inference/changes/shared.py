@@ -6,12 +6,12 @@ group's luck, costs the same for any table, and lets Spark's tasks watch their g
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from outof.checks import FloatArray
-from outof.inference.changes.state import Cells, Conditions, Rules, State, of_groups
+from outof.inference.changes.state import Cells, Conditions, Rules, State, of_groups, on_lanes
 from outof.kernels.changes import JUDGED_FROM, predict, score_counts
 
 PANEL, FEWEST_NETTED = 1000, 5
@@ -42,7 +42,9 @@ class _Panel(NamedTuple):
 
     def scores(self, shift: float) -> _Scores:
         odds = self.odds * math.exp(shift)
-        return _Scores._make(score_counts(self.cells.count, self.cells.size, odds, self.spread, self.bounded))
+        return _Scores._make(
+            on_lanes(score_counts, [self.cells.count, self.cells.size, odds, self.spread, self.bounded])
+        )
 
 
 @dataclass(slots=True)
@@ -73,8 +75,9 @@ class Shared:
         products = self.lag_products + _CORRELATION * _CORRELATION_PERIODS
         correlation = min(max(products / (self.lag_squares + _CORRELATION_PERIODS), 0.0), _MOST_CORRELATION)
         told = Conditions(self.centre, 0.0, pooled, borrowed, correlation, quiet_periods)
-        predicted = predict(*groups.values(), cells.case_mix(rules), settings=told.settings(rules))
-        odds, spread, calm = cast(list[FloatArray], predicted)
+        odds, spread, calm = on_lanes(
+            predict, [*groups.values(), cells.case_mix(rules)], told.settings(rules)
+        )
         panel = _Panel(cells, odds, spread, calm, np.full(len(odds), float(rules.is_bounded)))
         shift, doubt = self.centre, 0.0
         if is_many and rules.target is None:

@@ -1,15 +1,16 @@
 """What is kept of each group, the rules that it is watched by, and one period's counts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.kernels import changes
 from outof.kernels.compiler.lanes import settings
+from outof.kernels.compiler.runner import Kernel
 
 # An array for each of `FIELDS`, with an element for each group.
 State: TypeAlias = dict[str, FloatArray]
@@ -41,7 +42,7 @@ _LEAST_QUIET = 20.0
 _WHOLE_SHARE = 0.1
 # Evidence overshoots its threshold, so alarms come less often than its bound. With the threshold at this
 # share of the bound, the worst case of benchmarks/monitor_simulations.py is still within the budget.
-_OVERSHOOT = 0.6
+_OVERSHOOT = 0.53
 
 
 def blank_state(size: int) -> State:
@@ -50,6 +51,13 @@ def blank_state(size: int) -> State:
 
 def of_groups(state: State, groups: Integers | Mask | slice, names: Iterable[str] | None = None) -> State:
     return {name: state[name][groups] for name in names or state}
+
+
+def on_lanes(kernel: Kernel, inputs: Sequence[FloatArray], told: np.record | None = None) -> list[FloatArray]:
+    """A kernel's outputs. The whole table is one lane, which a kernel takes much sooner as plain numbers."""
+    if len(inputs[0]) == 1:
+        return list(np.array(kernel(*(float(each[0]) for each in inputs), settings=told))[:, None])
+    return cast(list[FloatArray], kernel(*inputs, settings=told))
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +83,7 @@ class Rules:
         return 0.0 if self.target is None else self.target / (1 - self.is_bounded * self.target)
 
     def quiet_periods(self, groups: int, *, is_whole: bool) -> float:
-        """The periods between the false alarms of one group, or of the whole table, that the budget allows."""
+        """The periods between the false alarms of a group, or of the whole table, under the budget."""
         whole = max(_WHOLE_SHARE, 1 / (groups + 1))
         share = whole if is_whole else (1 - whole) / groups
         periods = self.periods_a_year / (share * (self.false_alarms or 1))

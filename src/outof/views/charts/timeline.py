@@ -66,10 +66,8 @@ def timeline(
             for value, low, high in zip(course.estimate, course.lower, course.upper, strict=True)
         ],
     )
-    x, at = (
-        _time_axis(course.time * unit, has_dates),
-        {"field": "x", "type": "temporal" if has_dates else "quantitative"},
-    )
+    x = _time_axis(course.time * unit, has_dates)
+    at: Spec = {"field": "x", "type": x["type"]}
     y = number("y", rate_title, scale, {"tickCount": 4}, domain=[bottom, top], nice=False, zero=False)
     tooltip = marks.tips({"when": "title", "details": "Observed", "shown": "Estimate"})
     dot = {"type": "circle", "color": INK, "opacity": 0.75, "size": 26 if len(rows) <= 60 else 12}
