@@ -130,7 +130,7 @@ def _step(lane: Work, has_target: bool) -> None:
     trust = trust_in(lane, size * p * q, wobble, told.doubt)
     events, base, added = trust * count * q, trust * (size - bounded * count) * p, trust * size * p * q
     _learn_wobble(lane, own, wobble, doubt)
-    _watch(lane, judged, events, base / odds)
+    _watch(lane, judged, wobble, events, base / odds)
     shown = where(is_alarmed, lane.former_odds, told.target if has_target else odds) * factor
     _remember(lane, shown, wobble + told.doubt)
 
@@ -142,7 +142,7 @@ def _step(lane: Work, has_target: bool) -> None:
     lane.periods = periods + 1.0
 
 
-def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
+def _watch(lane: Work, judged: Score, wobble: Lane, events: Lane, base: Lane) -> None:
     """Each scale also keeps the sums since its change, averaged over when that may have been."""
     information, periods, gap = judged.information, lane.periods, lane.gap
     # Wallace's normal score of Student's t, since the wobble is an estimate.
@@ -151,8 +151,11 @@ def _watch(lane: Work, judged: Score, events: Lane, base: Lane) -> None:
     value = judged.value * np.sqrt((1.0 - 0.5 / freedom) * log(1.0 + tail) / tail)
     # A period that can show little feeds little, or time alone would raise an alarm.
     fed = flag(periods >= _GATHERS_FROM) * smaller(2.0 * information, 1.0)
-    # Wobble is never quite as modelled, so a period that is all wobble spends half of its budget.
-    fed = fed * (0.5 + 0.5 * information / judged.variance)
+    # Wobble is never quite as modelled, so a group that is all wobble spends about half of its budget.
+    luck = smaller(
+        information / judged.variance, 1.0 / (1.0 + wobble * lane.information * lane.concentration)
+    )
+    fed = fed * (0.45 + 0.55 * luck * luck)
     # Where events are sparse, more of the budget goes to the side on which they multiply.
     leaning = _LEANING * fed * judged.skew
     # The cumulants are those of a scaled Poisson with the score's variance and skew.

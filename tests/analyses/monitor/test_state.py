@@ -132,7 +132,8 @@ def test_a_late_row_counts_for_its_group_and_can_raise_its_alarm(state):
 
 
 def test_a_day_without_rows_changes_nothing(table, state):
-    found = monitor(table[:0], previous=state, **DAILY)
+    with pytest.warns(outof.Note, match="no rows to count"):
+        found = monitor(table[:0], previous=state, **DAILY)
     assert_equal(found, state)
     assert not found.new.any()
 

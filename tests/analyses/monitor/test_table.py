@@ -75,6 +75,11 @@ def test_an_outage_everywhere_is_one_alarm(shops, outage):
     assert history[history.new][["whole", "alarm", "as_of"]].values.tolist() == [[True, "rising", day(24)]]
 
 
+def test_an_outage_in_a_fifth_of_the_groups_names_each_of_them(shops):
+    result = monitor(shops(100, 26, lambda day, shop: (day == 25) * (shop % 5 == 0) * 2.5), **DAILY)
+    assert np.flatnonzero(result.new[:100]).tolist() == list(range(0, 100, 5))
+
+
 def test_a_group_is_judged_net_of_weekends_and_a_slide(shops):
     def shift(day, shop):
         return (day % 7 > 4) * 1.0 + day / 50 + (shop == 2) * (day >= 30) * 0.7

@@ -46,12 +46,19 @@ def findings(reading: Reading, rows: Integers) -> list[str]:
     against = "baseline" if reading.option("target") is None else "target"
     figures = (result[name][rows] for name in ("baseline", "mean", "lower", "upper"))
     return [
-        (f"{alarm}{f', since about {since}' * bool(since)}" if alarm else "no alarm")
+        _told(alarm, f"{'period ' * (reading.unit == 'period' and since.isdecimal())}{since}")
         + f". Now {show(mean)} ({span(show, lower, upper)}), against a {against} of {show(baseline)}."
         for alarm, since, baseline, mean, lower, upper in zip(
             reading.alarms(rows), reading.since(rows), *figures, strict=True
         )
     ]
+
+
+def _told(alarm: str, since: str) -> str:
+    change, _, fate = alarm.partition(", ")
+    if fate in ("settled", "back"):
+        return f"{change} around {since}, and {'has settled' if fate == 'settled' else 'is back'}"
+    return f"{alarm}, since about {since}" if since else "its alarm has ended" if alarm else "no alarm"
 
 
 def _intervals(reading: Reading, most: int = MOST_LINES, within: object = None) -> Chart:
@@ -149,4 +156,6 @@ def _trend(reading: Reading, row: int) -> FloatArray:
     if reading.is_netted and not reading.is_whole[row] and (whole := reading.whole_periods) is not None:
         usual = usual * np.interp(times(periods, "as_of"), times(whole, "as_of"), whole["observed"])
     rates = np.add.reduceat(periods["count"], starts) / np.maximum(np.add.reduceat(usual, starts), 1e-300)
-    return (rates - rates.min()) / (np.ptp(rates) or 1)
+    # Mere noise must not fill the height. The median step is about one standard deviation of it.
+    noise = float(np.median(np.abs(np.diff(rates)))) if len(rates) > 1 else 0.0
+    return 0.5 + (rates - (rates.min() + rates.max()) / 2) / (max(np.ptp(rates), 10 * noise) or 1)

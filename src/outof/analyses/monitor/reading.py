@@ -17,6 +17,7 @@ from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.inference.changes.shared import FEWEST_NETTED
 from outof.inference.changes.state import PASSED, SETTLED
+from outof.views.formatting import shortened
 from outof.views.result import Result, Schema, highest, how_many
 
 _ANSWER = "as_of baseline mean lower upper alarm since new whole count"
@@ -128,7 +129,12 @@ class Reading:
 
     def labels(self, rows: Integers) -> list[str]:
         named = zip(self.result.labels(rows), self.is_whole[rows], strict=True)
-        return [WHOLE if is_whole else label for label, is_whole in named]
+        # A bare number makes a poor title.
+        key = shortened(self.result.keys[0]) if self.result.keys else ""
+        return [
+            WHOLE if is_whole else f"{key} {label}" if label.isdecimal() else label
+            for label, is_whole in named
+        ]
 
     def alarms(self, rows: Integers) -> list[str]:
         """Each row's alarm in a word or two, or what became of its last one."""

@@ -96,7 +96,7 @@ def _meaning(reading: Reading) -> Iterator[str]:
         )
         yield f"{which} new in this run."
     if ended := how_many(reading.is_new & ~is_standing):
-        yield f"{counted(ended, 'other alarm' if is_standing.any() else 'alarm')} came and ended within it."
+        yield f"{counted(ended, 'other alarm' if is_standing.any() else 'alarm')} came and ended in this run."
     if reading.is_netted:
         yield "Each group is judged against its own past, net of what all of them share."
     if result.is_original:

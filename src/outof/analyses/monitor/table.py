@@ -44,6 +44,7 @@ from outof.errors import InputError
 from outof.inference.changes.scan import Totals, Watch
 from outof.inference.changes.state import Cells, Conditions, State, of_groups
 from outof.kernels.compiler.jobs import job_of
+from outof.notes import note
 from outof.options import documented
 from outof.views.result import highest
 from outof.wording import option, quoted
@@ -203,6 +204,8 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         return float(self.whole["as_of"][0])
 
     def analyse(self, sums: Counted) -> Output:
+        if sums.state and not len(sums.period):
+            note("no_rows", "{table} has no rows to count, so the state is as it was.", table=self.name)
         given, record = self.admit(sums), deepcopy(self.record)
         totals = Totals.of(given.cells)
         with job_of(len(given.period)):

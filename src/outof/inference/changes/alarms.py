@@ -12,7 +12,7 @@ from outof.kernels.changes import SCALES, trust_in, wobble_of
 
 # In standard errors from the old baseline. A level that has drifted to within the first is back. After a
 # sharp turn it is back within the second, and beyond that on the other side it is a new alarm.
-_BACK, _BACK_AFTER_TURN = 1.0, 3.0
+_BACK, _BACK_AFTER_TURN = 0.3, 3.0
 
 
 class _Window(NamedTuple):

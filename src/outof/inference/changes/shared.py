@@ -103,7 +103,7 @@ class Shared:
         # No group has more say than the fifth largest, or a giant's own change would pass for everyone's.
         fifth = np.partition(scores.information, -FEWEST_NETTED)[-FEWEST_NETTED]
         say = panel.calm * np.minimum(fifth / scores.information, 1)
-        at_centre = _precision(say, scores.information)
+        at_centre, before = _precision(say, scores.information), scores.information
         shift = self.centre + _weighted_median(scores.shift, np.sqrt(say * scores.information))
         for _ in range(2):
             scores = panel.scores(shift)
@@ -117,9 +117,11 @@ class Shared:
         self.scatter += 0.05 * (min(square, 50 * self.scatter) - self.scatter)
         gain = 1 - 1 / max(self.scatter, square / 4, 1)
         shift, doubt = self.centre + gain * step, gain / (precision + 1)
-        # An outage strikes groups unevenly, and that is no news of any one of them.
-        if is_settled and square > _OUTLYING**2 and disorder > 1 + 8 / math.sqrt(len(squares)):
-            doubt += disorder / float(np.median(scores.information))
+        # An outage strikes groups unevenly, and that is no news of any one of them. It is one if the middle
+        # group has moved by two standard deviations, and they scatter more than a few outliers explain.
+        if is_settled and square > _OUTLYING**2 and disorder > 1.5 + 8 / math.sqrt(len(squares)):
+            middle = float(np.median(scores.information))
+            doubt += disorder / middle * (step**2 * max(middle, float(np.median(before))) > 4)
         self.centre += 0.25 * (shift - self.centre)
         return shift, doubt, scores
 
