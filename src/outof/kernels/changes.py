@@ -31,6 +31,8 @@ _MOST_WOBBLE = 9.0
 _SUSPECT = 200.0
 # At most 5/6 of the budget then goes to one side, which costs the other about a tenth in delay.
 _LEANING = 2 / 3
+# The share of the largest scale's budget that is kept for leaps. It costs that scale 0.2 in log evidence.
+_LEAP = 0.2
 # The prior chance of a change in one period, for the rate now. It gives the interval 90% or more a month
 # after odds have doubled or halved, in benchmarks/monitor_simulations.py.
 _HAZARD = 0.07
@@ -163,18 +165,28 @@ def _watch(lane: Work, judged: Score, wobble: Lane, events: Lane, base: Lane) ->
     shift, mean = _SMALLEST_SHIFT / np.sqrt(information + 0.5), information / (skew * skew)
     up = exp(skew * shift)
     down, rises, falls = 1.0 / up, 0.0 * up, 0.0 * up
+
+    def ratio(shift: Lane, power: Lane) -> Lane:
+        return exp(clip(shift * value - mean * (power - 1.0 - skew * shift), -50.0, 50.0))
+
     for scale in SCALES:
         rise, fall = getattr(lane, f"{scale}_rise"), getattr(lane, f"{scale}_fall")
-        for_rise = exp(clip(shift * value - mean * (up - 1.0 - skew * shift), -50.0, 50.0))
-        for_fall = exp(clip(-shift * value - mean * (down - 1.0 + skew * shift), -50.0, 50.0))
-        risen, fallen = (rise + fed + leaning) * for_rise, (fall + fed - leaning) * for_fall
+        new_rise = for_rise = ratio(shift, up)
+        new_fall = for_fall = ratio(-shift, down)
+        shift, up, down = 2.0 * shift, up * up, down * down
+        if scale == SCALES[-1]:
+            # A change that begins now may be a leap of twice the size, which one period can show.
+            new_rise = (1.0 - _LEAP) * for_rise + _LEAP * ratio(shift, up)
+            new_fall = (1.0 - _LEAP) * for_fall + _LEAP * ratio(-shift, down)
+        risen = rise * for_rise + (fed + leaning) * new_rise
+        fallen = fall * for_fall + (fed - leaning) * new_fall
         earlier = (rise * for_rise + fall * for_fall) / (risen + fallen + 1e-300)
         setattr(lane, f"{scale}_rise", risen)
         setattr(lane, f"{scale}_fall", fallen)
         setattr(lane, f"{scale}_events", earlier * getattr(lane, f"{scale}_events") + events)
         setattr(lane, f"{scale}_base", earlier * getattr(lane, f"{scale}_base") + base)
         setattr(lane, f"{scale}_age", earlier * (getattr(lane, f"{scale}_age") + gap))
-        shift, up, down, rises, falls = 2.0 * shift, up * up, down * down, rises + risen, falls + fallen
+        rises, falls = rises + risen, falls + fallen
     lane.evidence = flag(periods >= JUDGED_FROM) * where(rises > falls, rises, -falls)
 
 
