@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 
 from outof.analyses.monitor.admission import with_state
 from outof.analyses.monitor.counting import Counted, grouped, in_cells, new_state
+from outof.analyses.monitor.stored import read_groups, read_whole
 from outof.analyses.on_spark import Rounds
 from outof.data.arrays import as_doubles, contiguous
 from outof.data.engines.spark import SparkTable
@@ -38,10 +39,11 @@ def monitor_on_spark(job: "MonitorJob", rounds: Rounds, earlier: Source | None) 
     parts = rounds.run(keys, [rows_of, job.aggregate, lambda given: _packed(given, has_state)])
     table, nothing = parts.table(), parts.schema.empty_table()
     if earlier is not None:
-        name = earlier.name
+        name, (job.record, job.whole) = earlier.name, read_whole(earlier, job.options)
 
         def states(rows: pa.Table) -> pa.Table:
-            return _packed(job.add(unpacked(nothing), Source(nw.from_native(rows), name)), True)
+            groups = read_groups(Source(nw.from_native(rows), name), job.options)
+            return _packed(unpacked(nothing).with_earlier(*groups, name), True)
 
         stored = earlier.frame
         both = (

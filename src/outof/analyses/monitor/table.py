@@ -164,11 +164,10 @@ class MonitorJob(Job[MonitorOptions, Counted]):
             self.totals = TotalCheck(options, [time] if self.keys else None)
         self.record, self.whole = Record.first(options), new_state(1)
 
-    def open_previous(self, earlier: Source) -> Source:
-        """All of it: a filter on the new rows must not cost the other groups their state."""
-        earlier = earlier.with_index()
-        self.record, self.whole = read_whole(earlier, self.options)
-        return earlier
+    @property
+    def previous_options(self) -> MonitorOptions:
+        """A state has no key for the period, and a filter on new rows must not cost groups their state."""
+        return self.options.changed({"period": None, "keep": {}, "drop": {}})
 
     def on_spark(self, rounds: "Rounds", earlier: Source | None) -> "DataFrame | None":
         from outof.analyses.monitor.on_spark import monitor_on_spark
@@ -192,6 +191,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         return given
 
     def add(self, sums: Counted, earlier: Source) -> Counted:
+        self.record, self.whole = read_whole(earlier, self.options)
         return sums.with_earlier(*read_groups(earlier, self.options), earlier.name)
 
     def admit(self, given: Counted) -> Counted:
