@@ -25,8 +25,8 @@ SCALES, _SMALLEST_SHIFT = ("small", "medium", "large"), 0.5
 _GATHERS_FROM, JUDGED_FROM = 5, 10
 # 2 / 0.3^2. A prior deviation of 0.3 on the wobble's variance is worth this over W^2 periods of variance W.
 _SPARSE_PRIOR = 22.0
-# A standard deviation of 3 in log odds takes a rate from 1% to 99% and back. No wobble is believed beyond it.
-_MOST_WOBBLE = 9.0
+# The variance in log odds of a rate that swings between none and all of a million cases.
+_MOST_WOBBLE = 200.0
 # Nine tenths of steady groups have less evidence than this, all six kinds together.
 _SUSPECT = 200.0
 # At most 5/6 of the budget then goes to one side, which costs the other about a tenth in delay.

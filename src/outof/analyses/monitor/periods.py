@@ -11,10 +11,10 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 def period_numbers(dates: pa.Array, period: str) -> FloatArray:
     """Counted from 1970, with NaN for no date."""
-    if pa.types.is_timestamp(dates.type) and dates.type.tz is None:
+    if pa.types.is_timestamp(dates.type) and dates.type.tz is None and not dates.null_count:
         # Arrow's own cast to dates takes several times as long.
-        ticks = np.timedelta64(1, "D") / np.timedelta64(1, dates.type.unit)
-        days = np.floor(as_doubles(dates.view(pa.int64())) / ticks)
+        ticks = np.timedelta64(1, "D") // np.timedelta64(1, dates.type.unit)
+        days = (dates.view(pa.int64()).to_numpy() // ticks).astype(float)
     else:
         days = as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
     if period == "day":

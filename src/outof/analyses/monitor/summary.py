@@ -177,7 +177,7 @@ def _columns(reading: Reading) -> Columns:
     add.limits("", result.interval_title.capitalize(), show, 3)
     add.append(Column("As of", partial(reading.dates, "as_of"), spare=5))
     add.number("periods", "Periods", exact, DETAIL)
-    add.counts(spare=EXTRA if reading.is_history else DETAIL)
+    add.counts(spare=EXTRA if reading.is_history or not result.known.any() else DETAIL)
     return add
 
 
