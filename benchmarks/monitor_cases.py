@@ -1,5 +1,7 @@
-"""`monitor` on a year of days, beside a loop over changepoint-online and its own method in plain NumPy."""
+"""`monitor` on a year of days, beside loops over two peers and its own method in plain NumPy."""
 
+import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -8,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import Case
+from harness import Case, best_seconds
 
 import outof
 from outof.inference.changes import estimates, scan, shared
@@ -103,3 +105,32 @@ def cases(groups: int, seed: int) -> Iterator[Case]:
         lambda: outof.rates(today, previous=counts, **COUNTS),
         0.5,
     )
+
+
+# A binomial CUSUM for each shop, which is told the baseline and the shift. R times the loop itself.
+_SURVEILLANCE = """
+suppressMessages(library(surveillance))
+rows <- read.csv(file("stdin"))
+both <- function(p, days) matrix(c(p, 1 - p), 2, days)
+mass <- function(y, size, mu, log = FALSE) dbinom(y[1, ], size, mu[1, ], log = log)
+cat(system.time(for (shop in split(rows, rows$shop)) {
+  days <- nrow(shop)
+  counts <- cbind(shop$failed, shop$calls - shop$failed)
+  series <- sts(counts, population = cbind(shop$calls, shop$calls), multinomialTS = TRUE)
+  categoricalCUSUM(series, list(range = 1:days, h = 12, pi0 = both(0.05, days), pi1 = both(2 / 21, days),
+    dfun = function(y, size, mu, log) mass(cbind(y), size, cbind(mu), log), ret = "value"))
+})[["elapsed"]])
+"""
+
+
+def findings(groups: int, seed: int) -> Iterator[tuple[str, float, str, bool]]:
+    year = days_of(groups // 100, 365, seed).to_pandas()
+    some = year[year.shop < f"shop {_LOOPED:07}"].to_csv(index=False)
+    if shutil.which("Rscript"):
+        done = subprocess.run(
+            ["Rscript", "-e", _SURVEILLANCE], input=some, capture_output=True, text=True, check=False
+        )
+        if not done.returncode:
+            (ours,) = best_seconds(lambda: outof.monitor(year, **DAILY))
+            ratio = float(done.stdout) * groups / 100 / _LOOPED / ours
+            yield "Times as fast as a loop over R's surveillance", ratio, "50x", ratio >= 50

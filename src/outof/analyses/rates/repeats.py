@@ -68,7 +68,7 @@ def marked_as_earlier(
     sums: Aggregates, earlier: Source, keys: Sequence[str], options: RatesOptions
 ) -> Aggregates:
     """An earlier result's sums with a copy of each, and how many days of each period it had, or else 0."""
-    days = np.zeros(len(sums))
+    days: FloatArray = np.zeros(len(sums))
     if AS_OF in earlier.names and options.period != "day":
         frame = earlier.collect([*keys, AS_OF])
         starts = _numbers(column_of(frame, str(options.period)))

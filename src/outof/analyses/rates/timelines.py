@@ -64,8 +64,8 @@ def timelines(result: Result, most: int = MOST_TIMELINES) -> Panels:
         own = np.flatnonzero(placed & (groups == group))
         rows = own[np.argsort(days[own])][-_MOST_PERIODS:]
         names, flagged = [text[:10] for text in result.texts(key, rows)], result.flagged[rows]
-        figures = (result[name][rows] for name in ("observed", "mean", "lower", "upper"))
-        course = Course(days[rows], names, result.counts(rows), *figures)._replace(flagged=flagged)
+        observed, mean, lower, upper = (result[name][rows] for name in ("observed", "mean", "lower", "upper"))
+        course = Course(days[rows], names, result.counts(rows), observed, mean, lower, upper, flagged=flagged)
         about = f"The latest {len(rows)} of {counted(len(own), key)}." * (len(rows) < len(own))
         charts.append(timeline(label, about, course, (result.rate_title, result.scale)))
     about = (
