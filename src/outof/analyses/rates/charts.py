@@ -1,11 +1,13 @@
 """The charts of `rates`: intervals, a funnel for each stratum, and raw against learned rates."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from outof.analyses.rates.comparator import Comparator
+from outof.analyses.rates.timelines import in_time_order, period_key, timelines
 from outof.checks import FloatArray, Integers
 from outof.errors import InputError
 from outof.inference.testing.funnel_limits import funnel_limits
@@ -34,14 +36,22 @@ def charts_of(comparator: Comparator, order: Order) -> Charts:
     result, intervals = comparator.result, partial(_intervals, comparator, order)
 
     def on_page() -> list[Chart | Panels]:
+        if period_key(result) is not None and not (result.flagged.any() or comparator.within):
+            return [timelines(result)]
         charts: list[Chart | Panels] = [intervals()]
+        charts += [] if period_key(result) is None else [timelines(result)]
         if how_many(comparator.evidence.size > 0) >= _FEWEST_IN_FUNNEL:
             charts += filter(None, [_funnels(comparator, MOST_FUNNELS)])
             charts += [_shrinkage(comparator)] if "prior_strength" in result else []
         return charts
 
     funnel, shrinkage = partial(_funnel, comparator), partial(_shrinkage, comparator)
-    return Charts({"intervals": intervals, "funnel": funnel, "shrinkage": shrinkage}, on_page)
+    named: dict[str, Callable[..., Chart | Panels]] = {
+        "intervals": intervals,
+        "funnel": funnel,
+        "shrinkage": shrinkage,
+    }
+    return Charts(named | {"timeline": partial(timelines, result)}, on_page)
 
 
 def _looks(comparator: Comparator) -> Looks:
@@ -75,6 +85,7 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
     elif comparator.tested:
         title, which = "The nearest to being flagged", "those with the smallest p-values"
     rows = rows[np.argsort(-result[estimate][rows], kind="stable")]
+    rows = in_time_order(result, rows)
     about = f"Each estimate with its {result.interval_title}: the shorter the line, the surer."
     if result.side != "both":
         about = f"Each estimate with its {result.interval_title}. The line has no limit on its other side."

@@ -114,9 +114,12 @@ class CountingJob(Job[AnyOptions, Aggregates]):
         return groups
 
     def add(self, sums: Aggregates, earlier: Source) -> Aggregates:
+        return sums.plus(self.earlier_sums(earlier), earlier.name)
+
+    def earlier_sums(self, earlier: Source) -> Aggregates:
         from outof.analyses.rates.previous import earlier_sums
 
-        return sums.plus(earlier_sums(earlier, self.keys, self.counting), earlier.name)
+        return earlier_sums(earlier, self.keys, self.counting)
 
     def groups(self, sums: Aggregates) -> GroupCounts:
         return GroupCounts(self.name, sums, self.counting.size, self.within)

@@ -8,7 +8,7 @@ from outof import parsing
 from outof.analyses.options import FalseDiscoveryRate, Level, Previous
 from outof.data.options import CountColumns, columns
 from outof.errors import InputError
-from outof.options import COLUMNS, COMPARISONS, ESTIMATES, column, declare
+from outof.options import COLUMNS, COMPARISONS, ESTIMATES, ROWS, column, declare
 from outof.wording import option, quoted
 
 if TYPE_CHECKING:
@@ -108,6 +108,9 @@ class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
         metavar="RATE|rest",
         parse=_typed_threshold,
         check=_threshold,
+    )
+    allow_repeats: bool = declare(
+        ROWS, "With `date`, add rows even for days that `previous` has counted already.", False
     )
     rank: bool = declare(
         COMPARISONS, "Add ranks with limits; 1 is the highest rate or ratio.", False, check=_rank

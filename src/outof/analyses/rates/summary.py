@@ -9,6 +9,7 @@ from outof.analyses.analysis import Analysis
 from outof.analyses.rates.answer import answer_of, expectation
 from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
+from outof.analyses.rates.timelines import in_time_order, period_key
 from outof.checks import Integers
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
@@ -40,6 +41,8 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         order = Order("unusual first, then by p-value", partial(highest, surest))
     elif comparator.tested:
         order = Order("flagged first, by p-value", lambda most: highest(-result["p_value"], most))
+    elif period_key(result) is not None and "rank" not in result:
+        order = Order("in time order", lambda most: in_time_order(result, np.arange(len(result)))[:most])
     else:
         order = Order("the highest first", lambda most: highest(result[comparator.estimate], most))
 

@@ -8,8 +8,11 @@ from outof.analyses.pipeline import run
 from outof.analyses.rates.columns import output_names, rate_columns
 from outof.analyses.rates.counting import CountingJob
 from outof.analyses.rates.options import ExpectedUnit, RatesOptions
+from outof.analyses.rates.repeats import AS_OF, marked_as_earlier, span_of, without_repeats
 from outof.checks import Side
 from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.results import refuse_clashes
+from outof.data.frames import Columns
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
 from outof.data.sources import Source
 from outof.inference.rates.intervals import Method
@@ -50,6 +53,7 @@ def rates(
     drop: Selection = None,
     keep: Selection = None,
     allow_totals: bool = False,
+    allow_repeats: bool = False,
     missing: Missing = "error",
     skip_invalid: bool = False,
     allow_no_event: bool = False,
@@ -71,7 +75,8 @@ def rates(
         A learned prior adds `prior_mean` and `prior_strength`. `threshold` and `expected` add `p_value`,
         `q_value`, `flag` and, if a prior was stated or learned, `p_above`. `"rest"` and `expected` add
         `unusual`. `expected` adds itself and `ratio`, and `rank` itself, the last two with `_lower` and
-        `_upper`. `weight` and `cluster` add `effective_count` and `effective_total`.
+        `_upper`. `weight` and `cluster` add `effective_count` and `effective_total`. With `previous`, a
+        period longer than a day adds `as_of`, the last day counted.
 
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
@@ -83,7 +88,18 @@ class RatesJob(CountingJob[RatesOptions]):
     def __init__(self, options: RatesOptions, source: Source) -> None:
         super().__init__(options, source, options, output_names(options), compared=options.compares)
         self.fdr = options.fdr if options.tests else None
+        self.span = None
+        if options.period is not None and options.previous is not None:
+            refuse_clashes(self.name, self.keys, [AS_OF] * (options.period != "day"))
+            self.span = span_of(source, options)
+
+    def earlier_sums(self, earlier: Source) -> Aggregates:
+        sums = super().earlier_sums(earlier)
+        return sums if self.span is None else marked_as_earlier(sums, earlier, self.keys, self.options)
 
     def analyse(self, sums: Aggregates) -> Output:
+        dates: Columns = {}
+        if self.span is not None:
+            sums, dates = without_repeats(self.name, sums, self.span, self.options)
         columns, model = rate_columns(self.checked_groups(sums), self.options, is_part=self.is_part)
-        return Output(sums.keys, {name: columns[name] for name in self.outputs}, model)
+        return Output(sums.keys, {name: columns[name] for name in self.outputs} | dict(dates), model)
