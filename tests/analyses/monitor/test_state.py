@@ -166,7 +166,7 @@ def test_a_state_that_does_not_fit_is_refused(halves, state, edit, options, word
 
 def test_one_command_line_serves_every_day(shops, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = shops(30, 16, lambda day, shop: (shop == 1) * (day >= 13) * 1.0 + (day == 15) * 2.0)
+    table = shops(30, 16, lambda day, shop: (shop == 1) * (day >= 13) * 1.8 + (day == 15) * 2.0)
     line = "monitor today.csv --by shop --count k --total n --date day --period day --previous state.csv"
 
     def run(first, last, more="-o state.csv --exit-code"):

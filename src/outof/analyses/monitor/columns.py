@@ -61,11 +61,7 @@ def each_period(watch: Watch, steps: Iterable[Cells], mix: FloatArray, first: in
 
 
 def stacked(parts: list[State]) -> State:
-    return (
-        parts[0]
-        if len(parts) == 1
-        else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    )
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def answer_columns(standing: State, is_whole: Mask, options: MonitorOptions) -> Columns:

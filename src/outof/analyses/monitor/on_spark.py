@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 
 from outof.analyses.monitor.admission import with_state
 from outof.analyses.monitor.counting import Counted, grouped, in_cells, new_state
+from outof.analyses.monitor.output import output_of
 from outof.analyses.monitor.stored import read_groups, read_whole
 from outof.analyses.on_spark import Rounds
 from outof.data.arrays import as_doubles, contiguous
@@ -73,14 +74,22 @@ def monitor_on_spark(job: "MonitorJob", rounds: Rounds, earlier: Source | None) 
     record = deepcopy(job.record)
     members = admitted(on_executors(table, panel).table().collect().to_native())
     conditions = job.watch_groups(members, record, totals).watch.conditions
-    whole = job.output(unpacked(nothing).keys, [job.watch_whole(record, totals, missing, 0)], record)
+    whole = output_of(
+        unpacked(nothing).keys,
+        [job.watch_whole(record, totals, missing, 0)],
+        record,
+        job.options,
+        is_part=True,
+    )
     whole_row = with_numbers(whole.keys, whole.columns).to_native()
 
     def watched(part: pa.Table) -> pa.Table:
         if part[_IS_STATE].null_count:
             return whole_row
         given = admitted(part)
-        output = job.output(given.keys, [job.watch_groups(given, record, totals, conditions)], None)
+        output = output_of(
+            given.keys, [job.watch_groups(given, record, totals, conditions)], None, job.options, is_part=True
+        )
         return with_numbers(output.keys, output.columns).to_native()
 
     # A row of nulls becomes a part of its own, whose result is the whole table's.

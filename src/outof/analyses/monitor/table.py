@@ -2,60 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import narwhals as nw
 import numpy as np
-import pyarrow as pa
 
 from outof.analyses.job import Job, Output
 from outof.analyses.monitor.admission import admitted
 from outof.analyses.monitor.columns import (
     ANSWER,
-    Columns,
-    Replay,
-    answer_columns,
     each_period,
-    history_columns,
-    stacked,
-    standing_of,
-    urgency,
     usual_mix,
 )
 from outof.analyses.monitor.counting import Counted, count_cells, new_state
 from outof.analyses.monitor.options import Direction, MonitorOptions
-from outof.analyses.monitor.stored import RECORD, Record, column_names, read_groups, read_whole, state_columns
+from outof.analyses.monitor.output import Run, output_of
+from outof.analyses.monitor.stored import RECORD, Record, column_names, read_groups, read_whole
 from outof.analyses.pipeline import run
 from outof.analyses.rates.options import ExpectedUnit
-from outof.checks import Integers
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import refuse_clashes
-from outof.data.arrays import decoded
 from outof.data.clean.counts import Counts, count_rows, counts_request
 from outof.data.clean.totals import TotalCheck
-from outof.data.frames import Frame, same_kind, take, to_arrow
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
 from outof.data.rows import Rows
 from outof.data.sizes import EXPOSURE
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.changes.scan import Totals, Watch
-from outof.inference.changes.state import Cells, Conditions, State, of_groups
+from outof.inference.changes.state import Cells, Conditions, State
 from outof.kernels.compiler.jobs import job_of
 from outof.notes import note
 from outof.options import documented
-from outof.views.result import highest
 from outof.wording import option, quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from outof.analyses.on_spark import Rounds
-
-# The groups whose periods are kept for the pictures, in the order of reading.
-MOST_DRAWN = 50
 
 
 @documented(MonitorOptions)
@@ -107,36 +91,6 @@ def monitor(
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.
     """
     return run(MonitorJob, MonitorOptions, locals())
-
-
-@dataclass(slots=True)
-class Run:
-    """A watch, with the state that it began from and the cells that it takes. Its rows start at `first`."""
-
-    watch: Watch
-    began: State
-    cells: Cells
-    first: int
-    periods: list[State]
-
-    def replay(self, groups: Integers, options: MonitorOptions) -> Callable[[], list[State]]:
-        """It holds on to these groups' cells alone."""
-        places = np.full(len(self.began["periods"]), -1)
-        places[groups] = np.arange(len(groups))
-        cells = self.cells.of(np.flatnonzero((places >= 0)[self.cells.group]))
-        cells, began = cells._replace(group=places[cells.group]), of_groups(self.began, groups)
-        rules, conditions, first = self.watch.rules, self.watch.conditions, self.first
-        mix = usual_mix(of_groups(self.watch.state, groups), rules, has_expected=options.expected is not None)
-
-        def periods() -> list[State]:
-            watch = Watch(deepcopy(began), rules, conditions=conditions)
-            parts = each_period(watch, watch.steps(cells), mix)
-            return [
-                part | {"group": first + groups[part["group"].astype(np.int64)].astype(float)}
-                for part in parts
-            ]
-
-        return periods
 
 
 class MonitorJob(Job[MonitorOptions, Counted]):
@@ -213,7 +167,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
             if self.keys:
                 missing = float(given.sums["missing"].sum())
                 runs.append(self.watch_whole(record, totals, missing, given.groups))
-            return self.output(given.keys, runs, record)
+            return output_of(given.keys, runs, record, self.options, is_part=self.is_part)
 
     def watch_groups(
         self, given: Counted, record: Record, totals: Totals, known: dict[int, Conditions] | None = None
@@ -261,67 +215,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
                 pass
         return Run(watch, began, cells, first, periods)
 
-    def output(self, keys: Frame, runs: Sequence[Run], record: Record | None) -> Output:
-        """With a `record`, the last of the runs is the whole table's."""
-        options = self.options
-        size = sum(len(each.began["periods"]) for each in runs)
-        whole = size - 1 if record else -1
-        keys = _with_blank_row(keys) if record else keys
-        if options.history:
-            rows, columns = history_columns([part for each in runs for part in each.periods], whole, options)
-            return Output(take(keys, rows) if self.keys else keys, _for_engine(columns, keys))
-        standing = stacked([self._standing(each) for each in runs])
-        state = stacked([each.watch.state for each in runs])
-        columns = answer_columns(standing, np.arange(size) == whole, options) | state_columns(state, options)
-        texts = pa.array([record.to_json()] if record else [], pa.large_string())
-        columns[RECORD] = pa.concat_arrays([pa.nulls(size - len(texts), texts.type), texts])
-        if self.is_part:
-            return Output(keys, columns)
-        order = urgency(
-            columns.__getitem__, standing["side"] != 0, columns["new"], state["side"] != 0, columns["whole"]
-        )
-        drawn = np.sort(highest(order, MOST_DRAWN))
-        replays = [
-            each.replay(own[(own >= 0) & (own < len(each.began["periods"]))], options)
-            for each in runs
-            for own in [drawn - each.first]
-        ]
-        return Output(
-            keys, _for_engine(columns, keys), Replay(history=partial(_replayed, replays, whole, options))
-        )
-
-    def _standing(self, run: Run) -> State:
-        watch = run.watch
-        mix = usual_mix(watch.state, watch.rules, has_expected=self.options.expected is not None)
-        return standing_of(watch.state, mix, watch.shared.latest, watch.rules, run.began["as_of"])
-
-
-def _replayed(
-    replays: Sequence[Callable[[], list[State]]], whole: int, options: MonitorOptions
-) -> tuple[Integers, Columns]:
-    return history_columns([part for replay in replays for part in replay()], whole, options)
-
 
 def _read_only(state: State) -> State:
     """A watch copies such an array before it writes, so the caller's earlier result is never changed."""
     return {name: np.broadcast_to(values, values.shape) for name, values in state.items()}
-
-
-def _with_blank_row(keys: Frame) -> Frame:
-    if keys.implementation.is_polars():
-        return nw.concat([keys, nw.from_native(keys.to_native().clear(1))])
-    labels = ((key, decoded(to_arrow(key))) for key in keys.iter_columns())
-    longer = [same_kind(pa.concat_arrays([own, pa.nulls(1, own.type)]), key) for key, own in labels]
-    return longer[0].to_frame().with_columns(longer[1:]) if longer else keys
-
-
-def _for_engine(columns: Columns, keys: Frame) -> Columns:
-    """pandas has no type for dates but that of moments."""
-    if not keys.implementation.is_pandas_like():
-        return columns
-    return {
-        name: values.cast(pa.timestamp("us"))
-        if isinstance(values, pa.Array) and values.type == pa.date32()
-        else values
-        for name, values in columns.items()
-    }

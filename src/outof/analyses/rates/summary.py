@@ -109,7 +109,7 @@ def _listing(comparator: Comparator) -> Listing:
     order: Integers = np.arange(len(result))
     if "rank" in result:
         order = np.argsort(result["rank"], kind="stable")
-    elif comparator.is_overdispersed:
+    elif comparator.is_overdispersed and period_key(result) is None:
         order = comparator.high_to_low()
     if len(leading):
         leading = leading[np.lexsort((result["p_value"][leading], result.holds("flag", "below")[leading]))]
