@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from outof.cli import daily_job
 from outof.cli.declared import SectionedCommand, declared
 from outof.data.options import TableOptions
 from outof.errors import InputError
@@ -57,6 +58,7 @@ def table_command(name: str) -> click.Command:
     @click.argument("paths", nargs=-1, metavar="[FILE]...")
     @declared(kind)
     @declared(FileOptions)
+    @declared(daily_job.ExitCode if name == "monitor" else Options)
     def command(paths: Sequence[str], **given: object) -> None:
         if not paths and sys.stdin.isatty():
             raise click.UsageError("Name a FILE, or pipe a table in. To see an example, run: outof demo")
@@ -72,10 +74,14 @@ def table_command(name: str) -> click.Command:
             options, files = kind.checked(given), FileOptions.checked(given)
             with _turn(getattr(options, "previous", None), files.output, status):
                 check_output(files.output)
+                options = daily_job.prepared(options, files.output)
                 source, earlier = _read(paths or ["-"], options, files, status)
                 status.begin("Working")
                 job = getattr(import_module(f"outof.analyses.{name}.table"), f"{name.title()}Job")
-                send(analyse(job, options, source, earlier).as_made, files.output, status)
+                send(result := analyse(job, options, source, earlier).as_made, files.output, status)
+            code = daily_job.finish(result, options, files.output, status, exit_code=given.get("exit_code"))
+        if code:
+            raise SystemExit(code)
 
     return command
 

@@ -164,8 +164,9 @@ def test_rows_are_chosen_before_dates_are_read_and_periods_after(frame, cells):
 
 def test_an_earlier_result_is_added_to_however_it_was_saved(frame, cells):
     earlier = pa.table({"month": ["1 Feb 2024", "1 Mar 2024"], "count": [1, 1], "total": [2, 2]})
-    assert cells(rates(frame(**WARDS), previous=earlier, **MONTHLY))["count"] == [2, 14, 1]
-    twice = rates(frame(**WARDS), previous=rates(frame(**WARDS), **MONTHLY), **MONTHLY)
+    further = MONTHLY | {"allow_repeats": True}
+    assert cells(rates(frame(**WARDS), previous=earlier, **further))["count"] == [2, 14, 1]
+    twice = rates(frame(**WARDS), previous=rates(frame(**WARDS), **MONTHLY), **further)
     assert cells(twice)["count"] == [4, 26]
     with pytest.raises(InputError, match='no column "week"'):
         rates(frame(**WARDS), previous=earlier, **MONTHLY | {"period": "week"})

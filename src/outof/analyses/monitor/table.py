@@ -70,6 +70,7 @@ def monitor(
     missing: Missing = "error",
     skip_invalid: bool = False,
     allow_no_event: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """Which groups' rates have changed, as the same kind of dataframe: a row each, and one for them all.
