@@ -39,3 +39,11 @@ def test_a_database_pools_its_rows_first(stored_in, weeks, assert_same):
     address, name = stored_in("sqlite", twice)
     found = outof.monitor(outof.read(address, table=name), **OPTIONS)
     assert_same(found, outof.monitor(twice, **OPTIONS))
+
+
+def test_rates_on_spark_adds_no_day_twice(spark):
+    days = pa.table({"day": ["2026-01-31", "2026-02-01"], "k": [1, 2], "n": [10, 20]})
+    monthly = {"count": "k", "total": "n", "date": "day", "period": "month"}
+    with pytest.warns(outof.Note, match="were not added again"):
+        found = outof.rates(spark.createDataFrame(days), previous=outof.rates(days[:1], **monthly), **monthly)
+    assert found.toArrow()["total"].to_pylist() == [10, 20]

@@ -64,6 +64,12 @@ def _numbers(dates: pa.Array) -> FloatArray:
     return as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
 
 
+def marked_as_new(sums: Aggregates) -> Aggregates:
+    """With the sums that an earlier result has, since Spark stacks only tables with the same columns."""
+    names = [name for name in ("count", "total", "missing", "expected") if name in sums.sums]
+    return sums.with_sums({_EARLIER + name: np.zeros(len(sums)) for name in (*names, AS_OF)})
+
+
 def marked_as_earlier(
     sums: Aggregates, earlier: Source, keys: Sequence[str], options: RatesOptions
 ) -> Aggregates:

@@ -8,12 +8,13 @@ from outof.analyses.pipeline import run
 from outof.analyses.rates.columns import output_names, rate_columns
 from outof.analyses.rates.counting import CountingJob
 from outof.analyses.rates.options import ExpectedUnit, RatesOptions
-from outof.analyses.rates.repeats import AS_OF, marked_as_earlier, span_of, without_repeats
+from outof.analyses.rates.repeats import AS_OF, marked_as_earlier, marked_as_new, span_of, without_repeats
 from outof.checks import Side
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import refuse_clashes
 from outof.data.frames import Columns
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
+from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.inference.rates.intervals import Method
 from outof.inference.rates.priors import PriorLike
@@ -92,6 +93,10 @@ class RatesJob(CountingJob[RatesOptions]):
         if options.period is not None and options.previous is not None:
             refuse_clashes(self.name, self.keys, [AS_OF] * (options.period != "day"))
             self.span = span_of(source, options)
+
+    def aggregate(self, rows: Rows) -> Aggregates:
+        sums = super().aggregate(rows)
+        return sums if self.span is None else marked_as_new(sums)
 
     def earlier_sums(self, earlier: Source) -> Aggregates:
         sums = super().earlier_sums(earlier)
