@@ -13,7 +13,6 @@ from scipy.special import expit, logit
 from outof.inference.changes.estimates import rates_of, snapshot
 from outof.inference.changes.scan import Totals, Watch
 from outof.inference.changes.state import Cells, Rules, blank_state
-from outof.kernels.compiler.jobs import LARGE_JOB, job_of
 
 # One false alarm in so many group-days, and the days of history before a change.
 QUIET, HISTORY = 10_000, 150
@@ -158,6 +157,5 @@ def coverage():
 
 
 if __name__ == "__main__":
-    with job_of(LARGE_JOB):
-        for part in sys.argv[1:] or ("budget", "delay", "coverage"):
-            {"budget": budget, "delay": delay, "coverage": coverage}[part]()
+    for part in sys.argv[1:] or ("budget", "delay", "coverage"):
+        {"budget": budget, "delay": delay, "coverage": coverage}[part]()
