@@ -48,12 +48,13 @@ plugins:
 nav:
   - Start here: index.md
   - ideas.md
-  - Five jobs:
+  - Jobs:
       - hospital-review.md
       - ab-test.md
       - classifier-audit.md
       - ranking.md
       - loss-curve.md
+      - monitoring.md
   - On tables:
       - tables.md
       - standing-out.md
@@ -61,6 +62,8 @@ nav:
       - slices.md
       - shares.md
       - losses.md
+      - monitor-method.md
+      - monitor-state.md
   - In and out:
       - command.md
       - files.md

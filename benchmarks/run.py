@@ -21,6 +21,7 @@ SECTIONS = {
     "slices": "slice_cases",
     "shares": "share_cases",
     "losses": "loss_cases",
+    "monitor": "monitor_cases",
     "files": "file_cases",
     "sorting": "sorting_cases",
     "engines": "engine_cases",

@@ -77,7 +77,30 @@ def events(rng: Generator) -> pd.DataFrame:
     )
 
 
+def _days_of_calls(rng: Generator) -> pd.DataFrame:
+    """Weekends are worse everywhere. Hull's odds double on 12 February, and Derby's quadruple on 1 March."""
+    days = pd.date_range("2026-01-01", "2026-03-01")
+    shops = ["Bath", "Derby", "Hull", "Leeds", "Luton", "Poole", "Truro", "York"]
+    table = pd.MultiIndex.from_product([days, shops], names=["day", "shop"]).to_frame(index=False)
+    odds = np.tile(rng.uniform(0.03, 0.07, len(shops)), len(days)) * (
+        1 + 0.5 * (table.day.dt.day_of_week > 4)
+    )
+    odds[(table.shop == "Hull") & (table.day >= "2026-02-12")] *= 2
+    odds[(table.shop == "Derby") & (table.day == days[-1])] *= 4
+    table["calls"] = rng.poisson(300, len(table))
+    table["failed"] = rng.binomial(table.calls, odds / (1 + odds))
+    return table
+
+
+def calls(rng: Generator) -> pd.DataFrame:
+    return _days_of_calls(rng).query("day < '2026-03-01'")
+
+
+def calls_today(rng: Generator) -> pd.DataFrame:
+    return _days_of_calls(rng).query("day >= '2026-03-01'")
+
+
 if __name__ == "__main__":
-    for make in (operations, orders, predictions, books, reviews, events):
+    for make in (operations, orders, predictions, books, reviews, events, calls, calls_today):
         table = make(np.random.default_rng(1))
         table.to_csv(EXAMPLES / f"{make.__name__}.csv", index=False, lineterminator="\n")

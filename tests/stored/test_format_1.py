@@ -103,6 +103,8 @@ def assert_updated(result, kind):
     at_once = getattr(outof, function)(outof.read([FIRST, LATER]), **options)
     # A stored comparison does not record how its rows varied, so its update has no such sums.
     lost = UnitSums._fields if kind == "compare" else ()
+    # With `previous`, a result by month also records its last day.
+    result = result.drop_columns(["as_of"] * (kind == "period"))
     assert_same(result, at_once.drop_columns(list(lost)).to_pydict())
 
 

@@ -12,6 +12,9 @@ from outof.data.rows import Rows
 from outof.data.sources import Source
 
 if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from outof.analyses.on_spark import Rounds
     from outof.data.clean.totals import TotalCheck
 
 Sums = TypeVar("Sums")
@@ -55,6 +58,15 @@ class Job(ABC, Generic[AnyOptions, Sums]):
     @abstractmethod
     def aggregate(self, rows: Rows) -> Sums:
         """Apply the rules for untidy values, and add up each group."""
+
+    @property
+    def previous_options(self) -> AnyOptions:
+        """Those by which an earlier result is opened and filtered."""
+        return self.options
+
+    def on_spark(self, rounds: "Rounds", earlier: Source | None) -> "DataFrame | None":
+        """The result, from a job that needs rounds of its own on Spark."""
+        return None
 
     def add(self, sums: Sums, earlier: Source) -> Sums:
         """With the counts of an earlier result, for an analysis that takes `previous`."""

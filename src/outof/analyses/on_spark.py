@@ -38,7 +38,9 @@ def on_spark(job: Job[Any, Any], source: Source, earlier: Source | None) -> Data
     """Steps share a round of tasks wherever they can, since each round passes the data through Python."""
     job.is_part, request = True, job.request
     table, rows_of = _rows(job, source)
-    rounds = _Rounds(job, source, table, rows_of)
+    rounds = Rounds(job, source, table, rows_of)
+    if (own := job.on_spark(rounds, earlier)) is not None:
+        return own
     steps: list[Step] = [rows_of, job.aggregate]
     arrival: list[Step] = [partial(_as_sums, job.keys), Aggregates.pooled]
     has_many_rows = request.pooling == "tallies" and bool(request.numbers or request.others)
@@ -61,7 +63,7 @@ def on_spark(job: Job[Any, Any], source: Source, earlier: Source | None) -> Data
 
 
 @dataclass
-class _Rounds:
+class Rounds:
     job: Job[Any, Any]
     source: Source
     # What the next round gets.

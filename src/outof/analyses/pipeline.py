@@ -44,7 +44,7 @@ def analyse(
                 raise InputError(
                     f"{option('previous')} needs {option('by')}, to say which rows belong together."
                 )
-            earlier = open_previous(earlier, options, job.keys, source)
+            earlier = open_previous(earlier, job.previous_options, job.keys, source)
         if isinstance(rows, LazyTable) and rows.is_distributed:
             from outof.analyses.on_spark import on_spark
 
