@@ -38,7 +38,7 @@ def test_a_spike_is_cut_off_and_its_mass_is_stated():
 def test_gammas_and_learned_mixtures_are_their_own_densities():
     x, y = drawn(plot.densities(outof.Gamma(7, 1250)), "line")
     assert y == pytest.approx(stats.gamma(7, scale=1 / 1250).pdf(x))
-    belief = outof.posterior([50] * 30 + [4], [1000] * 30 + [12], prior="learn")[30]
+    belief = outof.posterior([50] * 30 + [80], [1000] * 31, prior="learn")[30]
     x, y = drawn(plot.shaded(belief), "area")
     assert np.trapezoid(y, x) == pytest.approx(0.95, abs=0.01)
 

@@ -13,6 +13,9 @@ from outof.kernels.special.arithmetic import sums_by
 
 # A group whose own count moves its prior mean by less than this share is not worth taking out of the fit.
 LEVERAGE = 1e-3
+# Widening stops at this shape, where the upper 95% limit is seven times the mean. A smaller one would raise
+# that limit little, and pile most of the belief up at a rate of 0.
+_LEAST_SHAPE = 0.25
 
 
 class Components(NamedTuple):
@@ -145,6 +148,7 @@ def _updated(
     """The posterior's shapes, with the same mean but the variance that this `doubt` about m adds."""
     a, b = alpha + prior.counts, beta + (prior.total - prior.counts)
     kept = _kept(a + b, np.minimum(doubt * (alpha / a) * (beta / b), 0.99))
+    kept = np.maximum(kept, np.minimum(_LEAST_SHAPE / np.minimum(a, b), 1))
     return a * kept, b * kept
 
 
