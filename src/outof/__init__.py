@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from outof.analyses.analysis import Analysis as Analysis
     from outof.analyses.analysis import about as about
     from outof.analyses.compare.table import compare as compare
+    from outof.analyses.leaderboard.table import leaderboard as leaderboard
     from outof.analyses.losses.table import losses as losses
+    from outof.analyses.metrics.table import metrics as metrics
     from outof.analyses.monitor.table import monitor as monitor
     from outof.analyses.rates.table import rates as rates
     from outof.analyses.shares.table import shares as shares
@@ -74,7 +76,9 @@ _HOMES = {
     "learn_prior": "inference.empirical_bayes.learning",
     "learn_shares": "inference.shares.learning",
     "lift": "inference.experiments.contrasts",
+    "leaderboard": "analyses.leaderboard.table",
     "losses": "analyses.losses.table",
+    "metrics": "analyses.metrics.table",
     "monitor": "analyses.monitor.table",
     "next_arm": "inference.experiments.best_arm",
     "p_best": "inference.experiments.best_arm",
