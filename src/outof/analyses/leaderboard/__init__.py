@@ -1,0 +1,1 @@
+"""`leaderboard`: which model is better."""

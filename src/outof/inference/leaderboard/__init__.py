@@ -1,0 +1,1 @@
+"""Models that answered the same questions: their scores, their pairs and their ranks."""
