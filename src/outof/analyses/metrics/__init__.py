@@ -1,0 +1,1 @@
+"""`metrics`: how good a classifier is."""

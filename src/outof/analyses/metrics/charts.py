@@ -1,0 +1,113 @@
+"""The charts of `metrics`: forest plots of the metrics, and the reliability diagram."""
+
+import numpy as np
+
+from outof.analyses.metrics.rows import TITLES, MetricRows
+from outof.analyses.metrics.table import OVERALL
+from outof.checks import Integers
+from outof.views.charts import marks
+from outof.views.charts.forest_plot import FLAG_LOOKS, MOST_LINES, forest_plot, point_looks
+from outof.views.charts.marks import GREY, Chart, Panels, layer, number, records
+from outof.views.formatting import capitalised, part_shown
+from outof.views.result import highest
+
+_MOST_DIAGRAMS = 6
+
+
+def on_page(rows: MetricRows) -> list[Chart | Panels]:
+    by_class = (_one_metric(rows, name, MOST_LINES) for name in ("recall", "precision") if len(rows.of(name)))
+    return [intervals(rows), *by_class, *([calibration(rows)] if rows.is_bin.any() else [])]
+
+
+def intervals(rows: MetricRows, most: int = MOST_LINES, within: object = None) -> Chart:
+    """Each group's accuracy or, for one group, its metrics that are percentages."""
+    result = rows.result
+    if len(rows.of("accuracy")) > 1:
+        return _one_metric(rows, "accuracy", most)
+    shares = np.flatnonzero(result.known & ~rows.is_bin & ~result.holds("metric", "mcc"))
+    if len(shares) > most and len(overall := shares[result.holds("metric", *OVERALL)[shares]]):
+        shares = overall
+    shares = shares[:most]
+    classes, estimates = result.texts("class", shares), rows.estimates(shares)
+    labels = [
+        f"{title} of {label}" if label else title
+        for title, label in zip(estimates.labels, classes, strict=True)
+    ]
+    return forest_plot(
+        "The metrics",
+        f"The line is the {result.interval_title}.",
+        estimates._replace(labels=labels),
+        number("x", "", result.scale),
+    )
+
+
+def _one_metric(rows: MetricRows, metric: str, most: int) -> Chart:
+    result, every = rows.result, rows.of(metric)
+    shown = every if len(every) <= most else every[highest(-result["observed"][every], most)]
+    keys = [*result.keys, *["class"] * (metric not in OVERALL)]
+    what = " and ".join([*["group"] * bool(result.keys), *["class"] * (metric not in OVERALL)])
+    return forest_plot(
+        f"{TITLES[metric]} by {what}",
+        f"The line is the {result.interval_title}.{part_shown(len(shown), len(every), 'rows', 'the lowest')}",
+        rows.estimates(shown, keys),
+        number("x", TITLES[metric], result.scale),
+    )
+
+
+def calibration(rows: MetricRows, most: int = _MOST_DIAGRAMS) -> Chart | Panels:
+    result, bins = rows.result, np.flatnonzero(rows.is_bin)
+    about = (
+        f"Each point is a tenth of the predicted chances, with the {result.interval_title} of how often the "
+        "prediction came true. Chances that are right lie on the diagonal."
+    )
+    groups = np.unique(rows.group[bins])
+    if len(groups) == 1:
+        return _diagram(rows, bins, "Calibration", about)
+    each = [bins[rows.group[bins] == group] for group in groups[:most]]
+    diagrams = [_diagram(rows, own, result.labels(own[:1])[0], "") for own in each]
+    return Panels(
+        "Calibration", about, diagrams, part_shown(len(each), len(groups), "groups", "the first").strip()
+    )
+
+
+def _diagram(rows: MetricRows, bins: Integers, title: str, about: str) -> Chart:
+    result, found = rows.result, rows.estimates(bins)
+    states = list(map(capitalised, result.texts("flag", bins, "not flagged")))
+    data = records(
+        row=bins,
+        label=found.labels,
+        kind=states,
+        colour=[FLAG_LOOKS[state][0] for state in states],
+        x=result["expected"][bins],
+        y=found.value,
+        lower=found.lower,
+        upper=found.upper,
+        predicted=map(result.scale.show, result["expected"][bins].tolist()),
+        shown=found.shown,
+        limits=found.limits,
+        details=found.sources,
+    )
+    x = number("x", "Predicted chance", result.scale, domain=[0, 1])
+    y = number("y", "How often it came true", result.scale, domain=[0, 1])
+    tips = {
+        "label": "title",
+        "predicted": "Predicted",
+        "shown": "Observed",
+        "limits": "Limits",
+        "details": "From",
+    }
+    point = {"type": "point", "filled": True, "size": 110, "opacity": 1}
+    diagonal = {"type": "line", "color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}
+    layers = [
+        layer(records(x=[0, 1], y=[0, 1]), diagonal, x=number("x"), y=number("y")),
+        layer(
+            None,
+            {"type": "rule", "strokeWidth": 2},
+            x=number("x"),
+            y=number("lower"),
+            y2={"field": "upper"},
+            stroke=marks.OWN_COLOUR,
+        ),
+        layer(None, point, x=x, y=y, tooltip=marks.tips(tips), **point_looks(states, FLAG_LOOKS)),
+    ]
+    return Chart(title, about, layers, rows=data)
