@@ -61,6 +61,17 @@ def test_repeating_the_attempts_or_the_questions_of_a_cluster_adds_no_certainty(
     assert clustered.p_value.tolist() == pytest.approx(once.p_value.tolist())
 
 
+def test_one_cluster_says_nothing_of_a_pair():
+    with pytest.warns(Note, match="only 1 cluster"):
+        pair = outof.leaderboard(RUNS.assign(source=1), **LONG, cluster="source", pairs=True).iloc[0]
+    assert (pair.difference_lower, pair.difference_upper, pair.verdict) == (-1, 1, "undecided")
+
+
+def test_a_table_without_its_leader_names_no_other():
+    rest = outof.leaderboard(WIDE.assign(none=0), question="q").tail(2)
+    assert summary_of(rest).headline == "Of the models in this table, old has the highest score"
+
+
 def test_each_question_counts_once_however_many_attempts_it_had():
     table = pd.DataFrame({"q": [1, 1, 1, 1, 2], "ok": [1, 1, 1, 1, 0.5]})
     assert outof.leaderboard(table, question="q", outcome="ok").observed.item() == 0.75
@@ -139,7 +150,7 @@ def test_slips_are_refused(table, options, message):
     ("table", "options", "headline"),
     [
         (WIDE, {}, "new is the best"),
-        (WIDE.assign(twin=WIDE.new), {}, "new shares the lead, but 1 other is tied with it"),
+        (WIDE.assign(twin=WIDE.new), {}, "new shares the lead, and 1 other is tied with it"),
         (WIDE, {"columns": "new"}, "The score is 73.3% (95% interval 54.1% to 87.7%)"),
         (WIDE, {"pairs": True}, "new is better than old"),
         (WIDE.tail(15), {"pairs": True}, "Neither old nor new is shown to be better"),

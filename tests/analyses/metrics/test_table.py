@@ -138,6 +138,11 @@ def test_clusters_give_a_class_the_effective_counts_of_rates():
     assert (found.lower, found.upper) == pytest.approx((expected.lower, expected.upper), abs=0.005)
 
 
+def test_a_million_million_pixels_have_limits_as_narrow_as_they_should():
+    small, large = (outof.metrics(CELLS.assign(n=CELLS.n * k), **LABELS, count="n") for k in (10**4, 10**10))
+    assert (large.upper - large.lower).tolist() == pytest.approx((small.upper - small.lower) / 1000, rel=0.01)
+
+
 def test_periods_are_groups():
     table = CASES.assign(day=np.where(CASES.index % 2, "2026-01-05", "2026-02-11"))
     found = outof.metrics(table, **LABELS, date="day", period="month").query("metric == 'accuracy'")
@@ -179,6 +184,7 @@ def test_the_chance_of_the_predicted_label_is_judged_by_whether_that_was_right()
     [
         (CASES, {}, "Name the columns of labels"),
         (CASES, {"truth": "y"}, "name the column of predictions"),
+        (pd.crosstab(CASES.y, CASES.guess).assign(year=2026), {"truth": "y"}, '"year" is no class of "y"'),
         (CASES, {"predicted": "guess"}, "needs truth="),
         (CASES, {"truth": "y", "predicted": "y"}, "named twice"),
         (CASES.assign(metric=1), LABELS | {"by": "metric"}, "named like a column of the result"),

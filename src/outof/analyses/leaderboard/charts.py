@@ -19,6 +19,8 @@ _TIED, _BEHIND = "Tied with the best", "Behind"
 _RANK_LOOKS = {_TIED: BETTER_LOOK, _BEHIND: UNMARKED}
 _VERDICT_LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED}
 _CELL_HEIGHT = 22
+# The labels narrow the chart itself, so they go by the window. A saved picture has none.
+_LABEL_WIDTH = "windowSize()[0] < 600 ? 120 : 260"
 
 
 def score_title(result: Result) -> str:
@@ -124,7 +126,10 @@ def verdicts(result: Result, most: int = MOST_LINES) -> Chart:
         "type": "ordinal",
         "axis": plain | {"orient": "top", "labelAngle": 0, "labelOverlap": True},
     }
-    y = marks.text("model") | {"sort": {"field": "at", "op": "min"}, "axis": plain | {"labelLimit": 150}}
+    y = marks.text("model") | {
+        "sort": {"field": "at", "op": "min"},
+        "axis": plain | {"labelLimit": {"expr": _LABEL_WIDTH}},
+    }
     fill = marks.kinds(list(_VERDICT_LOOKS), [BLUE, RED, "#e4e8ec"])
     tooltip = marks.tips({"label": "title", "kind": "Verdict", "shown": "Points ahead", "limits": "Limits"})
     sign = {"type": "text", "color": "white", "fontSize": {"expr": f"{NARROW} ? 10 : 14"}, "aria": False}

@@ -41,7 +41,8 @@ _PAIRS = (
 )
 _RANKS = (
     "A model's rank lies below all that are shown to beat it and above all that it is shown to beat, by "
-    "Holm's procedure over its own comparisons. It is tied with the best if none is shown to beat it."
+    "Holm's procedure over its own comparisons, which is stricter than a pair's verdict. It is tied with the "
+    "best if it could rank first."
 )
 _VERDICTS = (
     "The verdicts control the false discovery rate over all the pairs, by Benjamini and Hochberg's method. "
@@ -96,18 +97,22 @@ def _ranking_answer(result: Result, order: Integers) -> Answer:
         return Answer(f"The {title} is {figure}", f"It rests on {_asked(result)}.")
     meaning = f"{counted(len(result), 'model')} answered {_asked(result)}. The highest {title} is {figure}. "
     rivals, findings = how_many(tied(result)[order[1:]]), best.sentences(interval)
+    if result["rank"][order[0]] > 1:
+        return Answer(f"Of the models in this table, {name} has the highest {title}", meaning, findings)
     if result["rank_upper"][order[0]] == 1:
         return Answer(f"{name} is the best", f"{meaning}It is shown to beat every other model.", findings)
     if not rivals:
         meaning += "Every other model is shown to be beaten by some model."
         return Answer(f"{name} leads, and no other is tied with it", meaning, findings)
     lead = (
-        "shares the lead" if result["observed"][order[0]] - result["observed"][order[1]] < 1e-12 else "leads"
+        "shares the lead, and"
+        if result["observed"][order[0]] - result["observed"][order[1]] < 1e-12
+        else "leads, but"
     )
     return Answer(
-        f"{name} {lead}, but {counted(rivals, 'other is', 'others are')} tied with it",
-        f"{meaning}No model is shown to beat any of these {rivals + 1:,}, so choose among them on other "
-        "grounds, or ask more questions.",
+        f"{name} {lead} {counted(rivals, 'other is', 'others are')} tied with it",
+        f"{meaning}Allowing for the number of models, any of these {rivals + 1:,} could be the best, so "
+        "choose among them on other grounds, or ask more questions.",
         findings,
     )
 
@@ -171,7 +176,8 @@ def _pairs_answer(result: Result, once: Integers) -> Answer:
     decided = how_many(result.holds("verdict", "better", "worse")[once])
     meaning = "Each pair is compared on the questions that both answered. "
     meaning += (
-        f"On average, {result.false_share} of the verdicts are false."
+        f"On average, {result.false_share} of the verdicts are false. An interval is for its "
+        "pair alone, so it may leave out 0 where there is no verdict."
         if decided
         else "Luck could explain each gap."
     )

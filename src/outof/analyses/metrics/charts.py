@@ -4,7 +4,7 @@ import numpy as np
 
 from outof.analyses.metrics.rows import TITLES, MetricRows
 from outof.analyses.metrics.table import OVERALL
-from outof.checks import Integers
+from outof.checks import Integers, Mask
 from outof.views.charts import marks
 from outof.views.charts.forest_plot import FLAG_LOOKS, MOST_LINES, forest_plot, point_looks
 from outof.views.charts.marks import GREY, Chart, Panels, layer, number, records
@@ -15,8 +15,16 @@ _MOST_DIAGRAMS = 6
 
 
 def on_page(rows: MetricRows) -> list[Chart | Panels]:
-    by_class = (_one_metric(rows, name, MOST_LINES) for name in ("recall", "precision") if len(rows.of(name)))
+    """The classes' own charts are for where the first one has no room for them."""
+    names = ["recall", "precision"] if _shares(rows).sum() > MOST_LINES else []
+    if len(rows.of("accuracy")) > 1:
+        names = ["recall", "precision", "specificity", "selection_rate"]
+    by_class = (_one_metric(rows, name, MOST_LINES) for name in names if len(rows.of(name)))
     return [intervals(rows), *by_class, *([calibration(rows)] if rows.is_bin.any() else [])]
+
+
+def _shares(rows: MetricRows) -> Mask:
+    return rows.result.known & ~rows.is_bin & ~rows.result.holds("metric", "mcc")
 
 
 def intervals(rows: MetricRows, most: int = MOST_LINES, within: object = None) -> Chart:
@@ -24,7 +32,7 @@ def intervals(rows: MetricRows, most: int = MOST_LINES, within: object = None) -
     result = rows.result
     if len(rows.of("accuracy")) > 1:
         return _one_metric(rows, "accuracy", most)
-    shares = np.flatnonzero(result.known & ~rows.is_bin & ~result.holds("metric", "mcc"))
+    shares = np.flatnonzero(_shares(rows))
     if len(shares) > most and len(overall := shares[result.holds("metric", *OVERALL)[shares]]):
         shares = overall
     shares = shares[:most]

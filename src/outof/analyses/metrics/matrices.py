@@ -64,6 +64,14 @@ def matrix_columns(options: MetricsOptions, source: Source, others: Sequence[str
             f"must be a confusion matrix, with a column for each class in {quoted(options.truth)}: "
             f"{quoted_list(labels)}."
         )
+    classes |= {meaning_of(label) for dropped in options.drop.values() for label in dropped}
+    for name in map(str, others):
+        if meaning_of(name) not in classes and not SAYS_TOTAL.fullmatch(name):
+            raise InputError(
+                f"{source.name}: the column {quoted(name)} is no class of {quoted(options.truth)}. If it "
+                f"names groups, pass it as {option('by')}. If it is a class that was only predicted, give it "
+                "a row of zeros. Otherwise remove it."
+            )
     return list(others)
 
 

@@ -79,8 +79,10 @@ def _answer(rows: MetricRows) -> Answer:
         meaning += _calibration(rows)
         if result.options.get("predicted") and not result.options.get("count"):
             meaning += "To test whether a group really does worse, use slices."
+        low, high = extremes.shown
+        spread = f"is {low} in each of" if low == high else f"runs from {low} to {high} in"
         return Answer(
-            f"The accuracy runs from {' to '.join(extremes.shown)} in {len(accuracy):,} groups",
+            f"The accuracy {spread} {len(accuracy):,} groups",
             meaning,
             extremes.sentences(result.interval_title),
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Mask
 from outof.distributions.beta import Beta
-from outof.inference.leaderboard.scores import Scores
+from outof.inference.leaderboard.scores import Scores, student_inflation
 from outof.inference.slices.metrics import share
 from outof.inference.testing.fdr import q_values
 from outof.kernels.special.normal import normal_quantile
@@ -99,8 +99,13 @@ def _limits(
     total = sums.n + 2 * size
     centre, difference = sums.d / total, sums.d / sums.n
     squares = sums.d_by_d - 2 * centre * sums.d_by_n + centre**2 * (sums.n_by_n + 2 * size**2)
+    inflation = np.ones(len(size))
+    if (clustered := size > 1).any():
+        # One cluster says nothing of how clusters differ.
+        freedom = (sums.n / size - 1)[clustered]
+        inflation[clustered] = np.where(freedom > 0, student_inflation(freedom, level), np.inf)
     inward, outward = (
-        normal_quantile((1 - level) / 2) * np.sqrt(squares + 2 * extra) / total
+        normal_quantile((1 - level) / 2) * np.sqrt(inflation * (squares + 2 * extra)) / total
         for extra in (step**2, np.maximum(step * size, 1))
     )
     near, far = np.abs(centre) - inward, np.clip(np.abs(centre) + outward, np.abs(difference), 1)

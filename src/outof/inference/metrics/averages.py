@@ -9,12 +9,10 @@ right answer where that gains most. Each is then read off the Beta with the resu
 import numpy as np
 
 from outof.checks import FloatArray
-from outof.distributions.beta import Beta
-from outof.inference.leaderboard.scores import beta_lower_limit
+from outof.inference.leaderboard.scores import beta_lower_limit, student_inflation
 from outof.inference.metrics.confusion import Confusion, Margins, Units, add_up
 from outof.inference.metrics.shares import Figures, Sample
 from outof.inference.slices.metrics import METRICS, share
-from outof.kernels.special.normal import normal_quantile
 
 AVERAGES = ("balanced_accuracy", "macro_f1", "mcc")
 
@@ -38,7 +36,8 @@ def averages(cells: Confusion, accuracy: Sample, level: float) -> dict[str, Figu
         repeats = np.ones(len(units.group))
     bias, variance = _jackknife(changes(units, -1), units, repeats, cells.groups)
     if cells.cluster is not None:
-        variance *= _few_clusters(units, cells.groups, level)
+        cases, squares = (add_up(units.group, units.sizes**power, cells.groups) for power in (1, 2))
+        variance *= student_inflation(share(cases**2, squares, 0) - 1, level)
 
     # Where cases come in clusters, one more independent case is so many real ones.
     worth = share(accuracy.total, accuracy.effective_total, 1)
@@ -85,16 +84,10 @@ def _jackknife(
         share(np.array([add_up(units.group, repeats * each, groups) for each in changes**power]), number, 0)
         for power in (1, 2)
     )
+    # Among very many cases, what is left of the changes' mean is rounding error.
+    first = np.where(np.abs(first) > 1e-15, first, 0)
     # One unit says nothing of the spread, and no Beta has a variance of 1.
     return (number - 1) * first, np.where(number > 1, (number - 1) * np.maximum(second - first**2, 0), 1)
-
-
-def _few_clusters(units: Units, groups: int, level: float) -> FloatArray:
-    """The squared ratio of Student's quantile to the normal one, for each group's effective clusters."""
-    cases, squares = (add_up(units.group, units.sizes**power, groups) for power in (1, 2))
-    freedom = np.maximum(share(cases**2, squares, 0) - 1, 1)
-    x = Beta(0.5, freedom / 2).ppf(level)
-    return freedom * x / (1 - x) / normal_quantile((1 - level) / 2) ** 2
 
 
 def _one_more(margins: Margins, cases: FloatArray, *, right: bool) -> Units:
