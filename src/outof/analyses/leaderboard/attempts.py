@@ -20,7 +20,7 @@ from outof.errors import InputError
 from outof.notes import note, quietly
 from outof.wording import counted, option, quoted
 
-# The pairs of so many models take about 4 GB, and so do the scores of so many models times questions.
+# The pairs of so many models take about 6 GB, and so do the scores of so many models times questions.
 MOST_MODELS, MOST_CELLS = 5_000, 150_000_000
 
 

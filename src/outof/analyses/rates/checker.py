@@ -37,8 +37,8 @@ def _checked(name: str, given: object) -> "Accuracy | None":
     if values.shape == (2,) and are_counts(values[0], values[1]) and values[1] > 0:
         return int(values[0]), int(values[1])
     raise InputError(
-        f"{name} is {given!r}. Give a share from 0 to 1, or the cases that the checker got right and then all "
-        "those that it was tried on."
+        f"{name} is {given!r}. Give a share from 0 to 1, or the cases that the checker got right and then "
+        "all those that it was tried on."
     )
 
 
@@ -73,9 +73,9 @@ class Checker(Options):
         found, rejected = as_share(self.sensitivity), as_share(self.specificity)
         if round(found + rejected, 12) <= 1:
             raise InputError(
-                f"The checker passes {found:.1%} of the true events and {1 - rejected:.1%} of the other cases, "
-                "so it is no better than chance and its counts cannot be corrected. Check the two figures, "
-                "or use another checker."
+                f"The checker passes {found:.1%} of the true events and {1 - rejected:.1%} of the other "
+                "cases, so it is no better than chance and its counts cannot be corrected. Check the two "
+                "figures, or use another checker."
             )
         given = self.to_dict()
         if given.get("exposure") is not None:

@@ -16,26 +16,27 @@ from outof.views.formatting import part_shown
 from outof.views.result import Result, highest, how_many
 from outof.views.summary import Answer, Charts, Summary
 
-CORRECTED = ("corrected", "corrected_lower", "corrected_upper")
 _METHOD = (
     "The corrected rate is Rogan and Gladen's, from the checker's sensitivity and specificity. Where those "
     "were given as counts, its limits carry the doubt about them too, and every group shares that doubt."
 )
 
 
-def corrected_columns(seen: Estimate, checker: Checker, level: float, side: Side) -> dict[str, FloatArray]:
+def corrected_rates(
+    rate: FloatArray, lower: FloatArray, upper: FloatArray, checker: Checker, level: float, side: Side
+) -> Estimate:
+    """From the rates that the checker saw, and their limits."""
     assert checker.sensitivity is not None
     assert checker.specificity is not None
     least, most = 1 - as_share(checker.specificity), as_share(checker.sensitivity)
-    if groups := how_many((seen.upper < least) | (seen.lower > most)):
+    if groups := how_many((upper < least) | (lower > most)):
         template = (
             "Such a checker passes from {least:.1%} to {most:.1%} of the cases whatever the true rate, but "
             "{groups:group lies|groups lie} outside that. Its accuracy may have been measured on other kinds "
             "of case."
         )
         note("beyond_checker", template, least=least, most=most, groups=groups)
-    found = corrected_rate(seen, checker.sensitivity, checker.specificity, level, side)
-    return dict(zip(CORRECTED, found, strict=True))
+    return corrected_rate(Estimate(rate, lower, upper), checker.sensitivity, checker.specificity, level, side)
 
 
 def with_correction(summary: Summary) -> Summary:
