@@ -97,7 +97,9 @@ def test_every_layout_gives_one_result(table, options):
 
 def test_rows_of_four_counts_are_not_added_up_unasked(frame, cells):
     table = frame(study=["b", "a"], tp=[5, 1], fp=[0, 1], fn=[0, 1], tn=[3, 1])
-    found = pd.DataFrame(cells(outof.metrics(table))).query("metric == 'accuracy'")
+    with pytest.raises(InputError, match='as in by="study"'):
+        outof.metrics(table)
+    found = pd.DataFrame(cells(outof.metrics(table, by="study"))).query("metric == 'accuracy'")
     assert found[["study", "observed"]].to_numpy().tolist() == [["a", 0.5], ["b", 1]]
 
 

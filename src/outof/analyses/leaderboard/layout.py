@@ -26,7 +26,8 @@ _SAMPLE = 1000
 
 def score_columns(options: LeaderboardOptions, source: Source) -> list[str]:
     """The columns of scores, or of counts. Refuses a table whose models or questions were not named."""
-    named = [name for names in options.named().values() for name in names]
+    roles = options.model, options.question, options.cluster, options.outcome, options.count, options.total
+    named = [name for name in (*roles, *options.columns) if name is not None]
     if len(set(named)) < len(named):
         raise InputError(f"{quoted(max(named, key=named.count))} is named twice. Give each option its own.")
     chosen = [name for given in options.keep for name in matches(given, source.names)]

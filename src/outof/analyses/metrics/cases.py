@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -94,10 +95,10 @@ def read_cases(rows: Rows, options: MetricsOptions, matrix: Sequence[str]) -> Ca
 
 def _groups(rows: Rows) -> tuple[Frame, Integers]:
     """The groups' tidied keys in sorted order, and each row's group."""
-    keys, group = select(rows.frame, rows.keys), number_groups(rows.frame, rows.keys)
+    group = number_groups(rows.frame, rows.keys)
     if not rows.keys:
-        return keys.head(0), group
-    groups = Aggregates(take(keys, first_rows(group)), {}).pooled()
+        return nw.from_dict({}, backend=rows.frame.implementation), group
+    groups = Aggregates(take(select(rows.frame, rows.keys), first_rows(group)), {}).pooled()
     groups.note_look_alikes()
     return groups.keys, group
 

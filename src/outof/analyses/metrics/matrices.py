@@ -30,7 +30,7 @@ from outof.data.sizes import TOTAL
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.notes import note
-from outof.wording import option, quoted, quoted_list
+from outof.wording import option, printable, quoted, quoted_list
 
 SAYS_TOTAL = re.compile(r"\W*(grand )?(totals?|sum|all|support|n)\W*", re.IGNORECASE)
 # The names of a cell's column, in the order of twice its truth plus its prediction.
@@ -55,7 +55,16 @@ def matrix_columns(options: MetricsOptions, source: Source, others: Sequence[str
                 f"Name the columns of labels in {option('truth')} and {option('predicted')}, or give a table "
                 f"with one column each of tp, fp, fn and tn. {source.name} has {quoted_list(source.names)}."
             )
-        return [names[0] for names in found]
+        cells = [names[0] for names in found]
+        labels = [name for name in others if name not in cells and not SAYS_TOTAL.fullmatch(str(name))]
+        is_divided = options.by or options.period or options.cluster
+        if labels and not is_divided and len(source.collect(cells, 2)) > 1:
+            raise InputError(
+                f"{source.name} has several confusion matrices, which may be of different classifiers.\nName "
+                f"the columns that tell them apart, as in {option('by', printable(str(labels[0])))}. To add "
+                "them up instead, leave the table only its counts."
+            )
+        return cells
     labels = label_texts(column_of(source.collect([options.truth]), options.truth).unique())
     classes = set(map(meaning_of, labels))
     if sum(meaning_of(str(name)) in classes for name in others) < min(2, len(classes)):

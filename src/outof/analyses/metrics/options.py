@@ -14,7 +14,7 @@ class MetricsOptions(FalseDiscoveryRate, Level, UntidyCounts):
     """How good a classifier is, from its predictions or its confusion matrix.
 
     On a terminal the result is a table to read. Piped, it is CSV with every digit. A table with the columns
-    tp, fp, fn and tn needs no options.
+    tp, fp, fn and tn needs no labels.
 
       outof metrics test.csv --truth label --predicted guess
       outof metrics test.csv --truth label --predicted guess --by sex

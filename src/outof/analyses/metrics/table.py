@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from outof.analyses.job import Job, Output
 from outof.analyses.metrics.cases import Cases, read_cases
-from outof.analyses.metrics.matrices import SAYS_TOTAL, matrix_columns
+from outof.analyses.metrics.matrices import matrix_columns
 from outof.analyses.metrics.options import MetricsOptions
 from outof.analyses.pipeline import run
 from outof.checks import FloatArray, Integers
@@ -78,7 +78,7 @@ def metrics(
 class MetricsJob(Job[MetricsOptions, Cases]):
     def __init__(self, options: MetricsOptions, source: Source) -> None:
         super().__init__(options, source)
-        keys = options.with_period(*options.by)
+        keys = self.keys = options.with_period(*options.by)
         roles = options.truth, options.predicted, options.count, options.probability, options.cluster
         named = [name for name in roles if name is not None]
         if len(set(every := [*keys, *named])) < len(every):
@@ -90,12 +90,6 @@ class MetricsJob(Job[MetricsOptions, Cases]):
         self.matrix: Sequence[str] = ()
         if options.is_matrix:
             self.matrix = matrix_columns(options, source, [name for name in others if name not in chosen])
-        if options.truth is None and not keys and options.cluster is None:
-            # Such rows are mostly different classifiers, which must not be added up unasked.
-            keys = [
-                name for name in others if name not in self.matrix and not SAYS_TOTAL.fullmatch(str(name))
-            ]
-        self.keys = keys
         refuse_clashes(self.name, keys, [*_OUTPUTS, *_OF_CALIBRATION * (options.probability is not None)])
         self.request = Request("tallies", keys, others=[*named, *self.matrix])
 

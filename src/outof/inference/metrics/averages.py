@@ -63,7 +63,7 @@ def _terms(margins: Margins) -> FloatArray:
     hits, actual, predicted = margins
     recall = METRICS["recall"].value(hits, actual - hits)
     f1 = METRICS["f1"].value(hits, actual + predicted - 2 * hits)
-    means = np.nan_to_num(recall), ~np.isnan(recall), np.nan_to_num(f1), ~np.isnan(f1)
+    means = np.fmax(recall, 0), ~np.isnan(recall), np.fmax(f1, 0), ~np.isnan(f1)
     return np.array([*means, hits, actual, actual * predicted, actual**2, predicted**2])
 
 

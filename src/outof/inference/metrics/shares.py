@@ -68,7 +68,7 @@ class Sample(NamedTuple):
         return cls.of(add_up(group, count, groups), add_up(group, total, groups), clusters, level)
 
     def figures(self, level: float) -> Figures:
-        lower, upper = np.full((2, len(self.total)), np.nan)
+        lower, upper = np.full((2, *self.total.shape), np.nan)
         if (known := self.total > 0).any():
             lower[known], upper[known] = effective_interval(
                 self.effective_count[known],
@@ -86,17 +86,20 @@ def accuracy(cells: Confusion, level: float) -> Sample:
 
 def by_class(cells: Confusion, level: float) -> dict[str, Figures]:
     """Each group's classes in turn. F1 is 2J / (1 + J), where J is the share tp / (tp + fp + fn)."""
-    margins, found = cells.margins(), {}
+    margins, samples, found = cells.margins(), [], {}
     table = margins.table(margins.actual.sum(axis=1, keepdims=True))
     units = None if cells.cluster is None else cells.units(cells.cluster, cells.cases)
-    for name, metric in BY_CLASS.items():
+    for metric in BY_CLASS.values():
         good, total = (each.ravel() for each in _good_and_total(metric, table))
         clusters = None if units is None else _cluster_moments(cells, units, metric)
-        *_, lower, upper = Sample.of(good, total, clusters, level).figures(level)
+        samples.append(Sample.of(good, total, clusters, level))
+    # On a small table, each call for limits costs more than its arithmetic, so they share one.
+    figures = zip(*Sample(*np.swapaxes(samples, 0, 1)).figures(level), strict=True)
+    for (name, metric), (good, total, _, lower, upper) in zip(BY_CLASS.items(), figures, strict=True):
         if metric.is_f1:
             lower, upper = 2 * lower / (1 + lower), 2 * upper / (1 + upper)
-        bad = total - good
-        found[name] = Figures(*metric.fraction(good, bad), metric.value(good, bad), lower, upper)
+        count, total = metric.fraction(good, total - good)
+        found[name] = Figures(count, total, share(count, total), lower, upper)
     return found
 
 
