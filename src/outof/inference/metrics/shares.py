@@ -94,7 +94,7 @@ def by_class(cells: Confusion, level: float) -> dict[str, Figures]:
         clusters = None if units is None else _cluster_moments(cells, units, metric)
         samples.append(Sample.of(good, total, clusters, level))
     # On a small table, each call for limits costs more than its arithmetic, so they share one.
-    figures = zip(*Sample(*np.swapaxes(samples, 0, 1)).figures(level), strict=True)
+    figures = zip(*Sample(*np.array(samples).swapaxes(0, 1)).figures(level), strict=True)
     for (name, metric), (good, total, _, lower, upper) in zip(BY_CLASS.items(), figures, strict=True):
         if metric.is_f1:
             lower, upper = 2 * lower / (1 + lower), 2 * upper / (1 + upper)
