@@ -51,6 +51,7 @@ def leaderboard(
     allow_totals: bool = False,
     missing: Missing = "error",
     skip_invalid: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """Models that answered the same questions, ranked with limits, or compared pair by pair.

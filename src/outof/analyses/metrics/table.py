@@ -55,6 +55,7 @@ def metrics(
     allow_totals: bool = False,
     missing: Missing = "error",
     skip_invalid: bool = False,
+    merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
 ) -> Any:
     """A classifier's metrics with limits, from its predictions or its confusion matrix.
