@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 from scipy import stats
@@ -182,6 +183,24 @@ def test_the_command_takes_the_same_options():
     ]
     done = CliRunner().invoke(commands, arguments, pd.concat([RUNS] * 2).to_csv(index=False))
     assert done.stdout.splitlines()[1].startswith("new,30,60,0.7333")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("path", "name"), [("{}-3.5.csv.gz", "{}-3.5"), ("{}/scores.csv", "{}/scores"), ("{0}/{0}.csv", "{}")]
+)
+def test_a_file_for_each_model_is_named_after_it(path, name, stream, tmp_path):
+    for model, rows in RUNS.groupby("model"):
+        (tmp_path / path.format(model)).parent.mkdir(exist_ok=True)
+        rows[["q", "ok"]].to_csv(tmp_path / path.format(model), index=False)
+    found = outof.leaderboard(outof.read(tmp_path, columns="file", stream=stream), **LONG | {"model": "file"})
+    assert pa.table(found)["model"].to_pylist() == [name.format("new"), name.format("old")]
+    arguments = ["leaderboard", str(tmp_path), "--question", "q", "--outcome", "ok"]
+    assert "Pass --model file" in CliRunner().invoke(commands, arguments).stderr
+    assert (
+        f"{name.format('new')},30,30,0.73"
+        in CliRunner().invoke(commands, [*arguments, "--model", "file"]).stdout
+    )
 
 
 def test_humaneval_has_every_verdict_of_mcnemars_exact_test(data):

@@ -11,6 +11,7 @@ from outof.data.clean.counts import meaning_of
 from outof.data.clean.numbers import BLANKS
 from outof.data.frames import column_of
 from outof.data.names import folded, matches
+from outof.data.read.paths import FILE
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.notes import note
@@ -39,6 +40,13 @@ def score_columns(options: LeaderboardOptions, source: Source) -> list[str]:
         if labels > 1:
             raise _unnamed(source, name, "model", "they would all count as one")
     if not options.is_wide:
+        if options.model is None and (files := len(source.origin.files)) > 1:
+            one = "" if options.outcome is None else option("columns", printable(str(options.outcome)))
+            raise InputError(
+                f"{source.name}: nothing says which model each of the {files:,} files is of.\nPass "
+                f"{option('model', FILE)} to name the models after their files (in Python, first read them "
+                f'with columns="{FILE}").' + f" If they are all one model's, pass {one} instead." * bool(one)
+            )
         return [name for name in (options.outcome, options.count, options.total) if name is not None]
     return options.columns or _models(options, source, [name for name in others if name not in chosen])
 

@@ -38,6 +38,7 @@ class LeaderboardOptions(FalseDiscoveryRate, Level, UntidyCounts):
       outof leaderboard runs.csv --model model --question id --outcome passed
       outof leaderboard runs.csv --model model --question id --outcome passed \\
         --pairs
+      outof leaderboard runs/ --model file --question id --outcome passed
       outof leaderboard wide.csv --question id --columns old,new
       outof leaderboard runs.csv --question id --count passed --total tries \\
         --pass-at 5
@@ -49,7 +50,8 @@ class LeaderboardOptions(FalseDiscoveryRate, Level, UntidyCounts):
     date_order: ClassVar[None] = None  # type: ignore[misc]
 
     model: str | None = column(
-        "The column that names the model. Without it, the rows are one model's.", GROUPS
+        'The column that names the model, or `"file"` for a file per model. Without it, there is one model.',
+        GROUPS,
     )
     question: str | None = column(
         "The column that names the question. A model's rows for one question are its attempts.", GROUPS

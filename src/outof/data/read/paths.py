@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -14,10 +14,13 @@ from outof.notes import note
 from outof.wording import Private, printable
 
 STANDARD_INPUT = "-"
+# A column that holds the name of each row's file, if it is asked for and the file has none of its own.
+FILE = "file"
 
 _PACKED = r"(\.(gz|bz2|xz|zst|zip))?"
+_ENDING = rf"\.(csv|tsv|parquet|parq|pq|json|jsonl|ndjson|xls[xmb]?|ods){_PACKED}"
 # Hive gives its files no extension.
-_TABLE = re.compile(rf"[^.]+|.*\.(csv|tsv|parquet|parq|pq|json|jsonl|ndjson|xls[xmb]?|ods){_PACKED}", re.I)
+_TABLE = re.compile(rf"[^.]+|.*{_ENDING}", re.I)
 # Hidden files, markers such as _SUCCESS, and the lock that Excel keeps beside an open workbook.
 _HIDDEN = (".", "_", "~$")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -41,9 +44,19 @@ def find_files(given: Sequence[str]) -> list[Found]:
     depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     folders = (Path(path).absolute().parent.parts for path in paths)
     return [
-        Found(path, _labels(names[depth:]), _labels(names[:depth]))
-        for path, names in zip(paths, folders, strict=True)
+        Found(path, _labels(names[depth:]), {FILE: own} | _labels(names[:depth]))
+        for path, names, own in zip(paths, folders, _short_names(paths), strict=True)
     ]
+
+
+def _short_names(paths: Sequence[str]) -> list[str]:
+    """Each file's name without its ending, after as many of its folders as tell the files apart."""
+    parts = [Path(path).absolute().parts for path in paths]
+    bare = [(*each[:-1], re.sub(f"{_ENDING}$", "", each[-1], flags=re.I)) for each in parts]
+    # Two files in one folder may differ by their endings alone.
+    parts = bare if len(set(bare)) == len(bare) else parts
+    depth = next(depth for depth in count(1) if len({each[-depth:] for each in parts}) == len(set(parts)))
+    return ["/".join(each[-depth:]) for each in parts]
 
 
 def file_name(path: str) -> Private:
