@@ -29,6 +29,9 @@ def _share(name: str, help: str) -> Callable[[Command], Command]:
 @_share("--cluster-size", "The mean number of cases of one user or other cluster.")
 @_share("--correlation", "How alike two cases of one cluster are, from 0 to 1.")
 @_share("--size-variation", "The deviation of the clusters' sizes over their mean.  [default: 0]")
+@click.option("--attempts", type=int, metavar="NUMBER", help="For two models, the attempts at each question.")
+@_share("--similarity", "The correlation between the two models' results.  [default: 0.4]")
+@_share("--consistency", "That between two attempts of one model.  [default: 0.6]")
 @declared(Level)
 @fixed_prior
 @click.option(
@@ -46,6 +49,7 @@ def plan(**asked: Any) -> None:
       outof plan --below 1% --rate 0.5%
       outof plan --rate 5% --lift 10%
       outof plan --rate 5% --lift 10% --cluster-size 12 --correlation 0.1
+      outof plan --rate 70% --difference 5% --attempts 4
     """
     import pyarrow as pa
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from outof.data.sizes import TOTAL
-from outof.inference.planning.plan import USUAL_POWER, Plan, changed_rate, interval_options
+from outof.inference.planning.plan import USUAL_POWER, Plan, changed_rate, correlations, interval_options
+from outof.inference.planning.plan import plan as make_plan
 from outof.views.formatting import interval_title, scale_for
 from outof.wording import counted
 
@@ -15,6 +16,7 @@ def describe(plan: Plan, asked: Mapping[str, Any]) -> str:
     """`asked` holds the options that were given."""
     question = next(name for name in ("width", "below", "above", "lift", "difference") if name in asked)
     tell = _change if plan.count is None else _width if question == "width" else _limit
+    tell = tell if plan.questions is None else _models
     columns = shutil.get_terminal_size().columns
     return "\n".join(
         textwrap.fill(line, columns, break_on_hyphens=False) for line in tell(plan, question, asked)
@@ -92,4 +94,19 @@ def _change(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
         *(f"  {total:>{width},}  {purpose}" for total, purpose in answers),
         *clusters,
         "You may look for a verdict as often as you like, and stop at the first.",
+    ]
+
+
+def _models(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
+    other, power = changed_rate(question, asked["rate"], asked[question]), asked.get("power", USUAL_POWER)
+    attempts, (similarity, consistency) = asked.get("attempts", 1), correlations(asked)
+    tries = [each for each in (1, 4, 16) if each != attempts and similarity <= consistency]
+    others = [f"{make_plan(**{**asked, 'attempts': each}).questions:,} with {each}" for each in tries]
+    return [
+        f"You need {counted(plan.questions, 'question')} with {counted(attempts, 'attempt')} at each, for "
+        f"outof leaderboard to tell a model at {_percent(other)} from one at {_percent(asked['rate'])} with "
+        f"{_percent(power)} power.",
+        *([f"With other numbers of attempts, the questions are {', or '.join(others)}."] if others else []),
+        f"This takes a correlation of {similarity:g} between the models (--similarity), and of "
+        f"{consistency:g} between one model's attempts (--consistency).",
     ]

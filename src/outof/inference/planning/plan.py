@@ -1,5 +1,6 @@
 """`plan`: how many cases a question needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import TypedDict
@@ -23,15 +24,20 @@ from outof.checks import (
 )
 from outof.errors import InputError, as_choice
 from outof.inference.planning import sample_sizes
+from outof.inference.planning.questions import questions_needed
 from outof.inference.planning.sample_sizes import Limits
 from outof.inference.rates.intervals import METHODS, Method, interval
 from outof.inference.rates.priors import NAMED, PriorLike, as_prior, is_learned
 
 USUAL_POWER = 0.8
-_WHOLE = ("total", "count", "verdict_typical", "verdict_total", "clusters", "verdict_clusters")
+# Between two models' results on a question, and between two attempts of one. The first has a median of 0.43
+# on HumanEval+ and 0.33 on AIME. The second is 0.40 on tau-bench, 0.49 on AIME and 0.85 on CRUXEval.
+USUAL_SIMILARITY, USUAL_CONSISTENCY = 0.4, 0.6
+_OF_MODELS = ("attempts", "similarity", "consistency")
+_WHOLE = ("questions", "total", "count", "verdict_typical", "verdict_total", "clusters", "verdict_clusters")
 _OF_CLUSTERS = ("cluster_size", "correlation", "size_variation")
 _OF_LIMITS = ("rate", "allow", "power", "method", "prior", "side")
-_OF_LIFTS = ("rate", "power", "arms", "segments", *_OF_CLUSTERS)
+_OF_LIFTS = ("rate", "power", "arms", "segments", *_OF_CLUSTERS, *_OF_MODELS)
 _SIDES: dict[str, Side] = {"width": "both", "below": "upper", "above": "lower"}
 # Each question, and the options that bear on it.
 _QUESTIONS = {
@@ -57,6 +63,7 @@ class Plan:
         verdict_total: Those at which it does so with the chance `power`.
         clusters: The users or other clusters that hold `total` cases.
         verdict_clusters: Those that hold `verdict_total`.
+        questions: Those that two models must both answer. `total` is then each model's attempts in all.
     """
 
     total: Floats
@@ -68,6 +75,7 @@ class Plan:
     verdict_total: Floats = None
     clusters: Floats = None
     verdict_clusters: Floats = None
+    questions: Floats = None
 
     def to_dict(self) -> dict[str, Numbers | Integers]:
         """The fields that apply."""
@@ -99,6 +107,9 @@ def plan(
     cluster_size: ArrayLike | None = None,
     correlation: ArrayLike | None = None,
     size_variation: ArrayLike | None = None,
+    attempts: ArrayLike | None = None,
+    similarity: ArrayLike | None = None,
+    consistency: ArrayLike | None = None,
     level: float = 0.95,
     method: Method | None = None,
     prior: "PriorLike | None" = None,
@@ -120,6 +131,9 @@ def plan(
         cluster_size: Where cases come in clusters, such as one user's views, the mean number in each.
         correlation: How alike two cases of one cluster are, from 0 to 1: the intraclass correlation.
         size_variation: The standard deviation of the clusters' sizes over their mean. Left out, 0.
+        attempts: To tell two models apart in `leaderboard`, each one's attempts at each shared question.
+        similarity: The correlation between the two models' results on a question. Left out, 0.4.
+        consistency: That between two attempts of one model. Left out, 0.6.
         level: The level of the interval, or one minus the risk of a false winner.
         method: As in `interval`. Left out, a limit is shown by `"clopper-pearson"` unless there is a `prior`.
         prior: As in `interval`: a name or two shapes.
@@ -132,6 +146,7 @@ def plan(
     numbers |= {"rate": rate, "allow": allow, "power": power, "arms": arms, "segments": segments}
     numbers |= {"cluster_size": cluster_size, "correlation": correlation, "size_variation": size_variation}
     require_aligned(**numbers)
+    numbers |= {"attempts": attempts, "similarity": similarity, "consistency": consistency}
     given = {name: as_floats(name, value) for name, value in numbers.items() if value is not None}
     choices = {"method": method, "prior": prior, "side": side}
     question = _question([*given, *(name for name, value in choices.items() if value is not None)])
@@ -178,10 +193,10 @@ def _check_ranges(given: dict[str, FloatArray]) -> None:
                 name + " is {value}. " + f"Give {least} or more.",
                 value=value,
             )
-        elif name in ("rate", "correlation"):
+        elif name in ("rate", "correlation", "similarity", "consistency"):
             message = name + " is {value}, but it must be from 0 to 1. For 5%, give 0.05."
             require((value >= 0) & (value <= 1), message, value=value)
-        elif fewest := {"arms": 2, "segments": 1}.get(name):
+        elif fewest := {"arms": 2, "segments": 1, "attempts": 1}.get(name):
             message = name + " is {value}. " + f"Give {fewest} or more."
             require(as_count(name, value) >= fewest, message, value=value)
         elif name == "allow":
@@ -259,6 +274,8 @@ def _to_detect(question: str, given: dict[str, FloatArray], level: float) -> dic
         rate=rate,
         other=other,
     )
+    if not given.keys().isdisjoint(_OF_MODELS):
+        return _for_models(given, other, level)
     risk = (1 - level) / ((given.get("arms", 2) - 1) * given.get("segments", 1))
     power = given.get("power", USUAL_POWER)
     return {
@@ -266,6 +283,28 @@ def _to_detect(question: str, given: dict[str, FloatArray], level: float) -> dic
         "verdict_typical": sample_sizes.for_verdict(rate, other, risk, 0.5),
         "total": sample_sizes.for_fixed_test(rate, other, risk, power),
     }
+
+
+def _for_models(given: dict[str, FloatArray], other: FloatArray, level: float) -> dict[str, FloatArray]:
+    if idle := [name for name in ("arms", "segments", *_OF_CLUSTERS) if name in given]:
+        raise InputError(f"{idle[0]} has no bearing on a plan for two models' attempts. Leave it out.")
+    attempts, power = given.get("attempts", 1), given.get("power", USUAL_POWER)
+    similarity, consistency = correlations(given)
+    require(
+        (attempts == 1) | np.less_equal(similarity, consistency),
+        "similarity is {similarity} and consistency {consistency}, but a model cannot agree with another "
+        "more than with itself. Give a consistency at least as high.",
+        similarity=similarity,
+        consistency=consistency,
+    )
+    questions = questions_needed(given["rate"], other, attempts, similarity, consistency, level, power)
+    require(questions * attempts <= 1e15, "That would take more than 1e15 attempts. Ask for less.")
+    return {"total": questions * attempts, "questions": questions}
+
+
+def correlations(given: Mapping[str, Numbers]) -> tuple[Numbers, Numbers]:
+    """The similarity and the consistency that a plan for two models assumes."""
+    return given.get("similarity", USUAL_SIMILARITY), given.get("consistency", USUAL_CONSISTENCY)
 
 
 def _in_clusters(answer: dict[str, FloatArray], given: dict[str, FloatArray]) -> dict[str, FloatArray]:
