@@ -132,7 +132,7 @@ def _missing(rows: Rows, names: Sequence[str], columns: Sequence[Integers]) -> M
                 f"{rows.source.name}: no row has both a truth and a prediction (blank: {where}). "
                 "Check the columns' names, and the export."
             )
-        note_set_aside(rows, missing, f"a blank ({where})", f"added to no slice. {COUNTED_AS_MISSING}")
+        note_set_aside(rows, missing, f"a blank ({where})", f"added to no figure. {COUNTED_AS_MISSING}")
     return missing
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from outof.checks import FloatArray, Mask
 from outof.distributions.beta import Beta
-from outof.inference.leaderboard.scores import Scores, student_inflation
+from outof.inference.experiments.units import student_inflation
+from outof.inference.leaderboard.scores import Scores
 from outof.inference.slices.metrics import share
 from outof.inference.testing.fdr import q_values
 from outof.kernels.special.normal import normal_quantile
@@ -103,7 +104,7 @@ def _limits(
     if (clustered := size > 1).any():
         # One cluster says nothing of how clusters differ.
         freedom = (sums.n / size - 1)[clustered]
-        inflation[clustered] = np.where(freedom > 0, student_inflation(freedom, level), np.inf)
+        inflation[clustered] = np.where(freedom > 0, student_inflation(np.maximum(freedom, 1), level), np.inf)
     inward, outward = (
         normal_quantile((1 - level) / 2) * np.sqrt(inflation * (squares + 2 * extra)) / total
         for extra in (step**2, np.maximum(step * size, 1))

@@ -13,7 +13,6 @@ from outof.checks import FloatArray, Integers, Mask
 from outof.distributions.beta import Beta
 from outof.inference.rates.effective_counts import ClusterMoments, Moments, effective_counts
 from outof.inference.slices.metrics import share
-from outof.kernels.special.normal import normal_quantile
 
 
 class Scores(NamedTuple):
@@ -64,13 +63,6 @@ def beta_lower_limit(mean: FloatArray, variance: FloatArray, level: float) -> Fl
     limits = np.zeros(mean.shape)
     limits[exists] = Beta((mean * strength)[exists], ((1 - mean) * strength)[exists]).ppf((1 - level) / 2)
     return limits
-
-
-def student_inflation(freedom: FloatArray, level: float) -> FloatArray:
-    """The squared ratio of Student's quantile to the normal one."""
-    freedom = np.maximum(freedom, 1)
-    x = Beta(0.5, freedom / 2).ppf(level)
-    return freedom * x / (1 - x) / normal_quantile((1 - level) / 2) ** 2
 
 
 def _effective_questions(

@@ -9,7 +9,8 @@ right answer where that gains most. Each is then read off the Beta with the resu
 import numpy as np
 
 from outof.checks import FloatArray
-from outof.inference.leaderboard.scores import beta_lower_limit, student_inflation
+from outof.inference.experiments.units import student_inflation
+from outof.inference.leaderboard.scores import beta_lower_limit
 from outof.inference.metrics.confusion import Confusion, Margins, Units, add_up
 from outof.inference.metrics.shares import Figures, Sample
 from outof.inference.slices.metrics import METRICS, share
@@ -37,7 +38,7 @@ def averages(cells: Confusion, accuracy: Sample, level: float) -> dict[str, Figu
     bias, variance = _jackknife(changes(units, -1), units, repeats, cells.groups)
     if cells.cluster is not None:
         cases, squares = (add_up(units.group, units.sizes**power, cells.groups) for power in (1, 2))
-        variance *= student_inflation(share(cases**2, squares, 0) - 1, level)
+        variance *= student_inflation(np.maximum(share(cases**2, squares, 0) - 1, 1), level)
 
     # Where cases come in clusters, one more independent case is so many real ones.
     worth = share(accuracy.total, accuracy.effective_total, 1)
