@@ -201,7 +201,7 @@ def test_any_dataframe_and_a_result_read_back_give_the_same_rows(frame, tmp_path
 
 
 def test_another_table_is_refused_and_nothing_is_written(tmp_path):
-    with pytest.raises(outof.InputError, match="compare, .*rates, shares or slices"):
+    with pytest.raises(outof.InputError, match=r"compare, .*rates, shares or slices"):
         outof.write(pa.table({"count": [1]}), tmp_path / "r.html")
     assert not list(tmp_path.iterdir())
 
