@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import altair
 
 __all__ = [
+    *("calibration", "pairs", "ranks"),
     *("cdf", "coverage", "densities", "exceedance", "funnel", "gaussian", "intervals", "lifts", "priors"),
     *("save", "shaded", "shapes", "shares", "shrinkage", "simplex", "slices", "timeline", "updates"),
 ]
@@ -118,7 +119,7 @@ def coverage(
 
 
 def intervals(table: object, *, most: int = MOST_LINES, within: str | Sequence[str] | None = None) -> Chart:
-    """Each group's estimate and limits, from `rates` or `compare`. In a long table, flags come first."""
+    """Each group's estimate and limits, from `rates`, `compare`, `leaderboard` or `metrics`."""
     return _of_result(table, "intervals", most=_most(most), within=within)
 
 
@@ -149,6 +150,21 @@ def lifts(table: object, *, most: int = MOST_LINES) -> Chart:
 def slices(table: object, *, most: int = MOST_LINES, metric: str | None = None) -> Chart:
     """The worst slices beside the other rows, from `slices`. `metric` is for a table that was read back."""
     return _of_result(table, "slices", {"metric": metric}, most=_most(most))
+
+
+def ranks(table: object, *, most: int = MOST_LINES) -> Chart:
+    """Where each model could rank, from `leaderboard`."""
+    return _of_result(table, "ranks", most=_most(most))
+
+
+def pairs(table: object, *, most: int = MOST_LINES) -> Chart:
+    """The grid of verdicts among the first models, from `leaderboard` with `pairs`."""
+    return _of_result(table, "pairs", most=_most(most))
+
+
+def calibration(table: object, *, most: int = MOST_CURVES) -> Chart:
+    """Each group's predicted chances against how often they came true, from `metrics` with `probability`."""
+    return _of_result(table, "calibration", most=_most(most))
 
 
 def shares(table: object, *, most: int = MOST_LINES) -> Chart:

@@ -165,7 +165,8 @@ def test_the_summary_and_the_page_say_what_was_found(table, options, headline, t
     assert summary_of(found).headline == headline
     assert summary_of(outof.read(tmp_path / "board.csv"), {"level": 0.95}).headline == headline
     assert f"<h1>{headline}</h1>" in (tmp_path / "board.html").read_text("utf-8")
-    assert outof.plot.intervals(found).to_dict()["layer"]
+    for draw in (outof.plot.intervals, outof.plot.pairs if "pairs" in options else outof.plot.ranks):
+        assert "new" in draw(found).to_json()
 
 
 def test_the_command_takes_the_same_options():

@@ -219,6 +219,7 @@ def test_a_page_and_a_table_read_back_have_the_same_answer(by, tmp_path):
     outof.write(found, tmp_path / "metrics.html")
     answer = summary_of(outof.read(tmp_path / "metrics.csv"), {"level": 0.95}).answer
     assert answer == summary_of(found).answer
+    assert "Chance 0 to 0.1" in outof.plot.calibration(found).to_json()
     assert f"are off in {found.flag.count()} of" in answer.meaning
     assert all(
         words in (tmp_path / "metrics.html").read_text("utf-8") for words in (answer.headline, "Calibration")
