@@ -59,6 +59,8 @@ nav:
       - tables.md
       - standing-out.md
       - experiments.md
+      - leaderboard.md
+      - metrics.md
       - slices.md
       - shares.md
       - losses.md

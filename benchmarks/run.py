@@ -18,6 +18,7 @@ SECTIONS = {
     "tables": "table_cases",
     "comparisons": "comparison_cases",
     "experiments": "experiment_cases",
+    "evaluations": "evaluation_cases",
     "slices": "slice_cases",
     "shares": "share_cases",
     "losses": "loss_cases",

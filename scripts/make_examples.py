@@ -48,6 +48,24 @@ def predictions(rng: Generator, rows: int = 2_000) -> pd.DataFrame:
     return table
 
 
+def answers(rng: Generator, questions: int = 60, attempts: int = 3) -> pd.DataFrame:
+    """Alder and birch are nearly alike, and a question that is hard for one model is hard for all."""
+    skills = {"alder": 1.6, "birch": 1.4, "cedar": 0.5, "dogwood": -0.8}
+    odds = np.exp(
+        np.c_[list(skills.values())] + rng.normal(0, 2, questions) + rng.normal(size=(4, questions))
+    )
+    rows = pd.MultiIndex.from_product([skills, range(1, questions + 1), range(1, attempts + 1)])
+    table = rows.to_frame(index=False, name=["model", "question", "attempt"])
+    return table.assign(passed=rng.binomial(1, (odds / (1 + odds)).repeat(attempts)))
+
+
+def risks(rng: Generator, rows: int = 1_000) -> pd.DataFrame:
+    """The model is overconfident: its log odds are twice the true ones."""
+    odds = np.exp(rng.normal(-0.5, 1.2, rows))
+    risk = (odds**2 / (1 + odds**2)).round(3)
+    return pd.DataFrame({"risk": risk, "relapsed": rng.binomial(1, odds / (1 + odds))})
+
+
 def books(rng: Generator) -> pd.DataFrame:
     votes = [
         ["Two votes", 0, 0, 0, 0, 2],
@@ -101,6 +119,6 @@ def calls_today(rng: Generator) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for make in (operations, orders, predictions, books, reviews, events, calls, calls_today):
+    for make in (operations, orders, predictions, answers, risks, books, reviews, events, calls, calls_today):
         table = make(np.random.default_rng(1))
         table.to_csv(EXAMPLES / f"{make.__name__}.csv", index=False, lineterminator="\n")

@@ -73,7 +73,7 @@ def about(result: object) -> Analysis:
     """The options, notes and fitted model that made a result.
 
     Args:
-        result: The very table that `rates`, `compare`, `slices`, `shares` or `losses` returned, unedited.
+        result: The very table that a table function, such as `rates`, returned, unedited.
 
     Raises:
         InputError: The table was edited in place, or is another one, such as a sorted copy.

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _BELIEFS = ("mean", "std", "lower", "upper", "alpha", "beta")
 _PRIORS = ("prior_mean", "prior_strength")
 _RATIOS = ("ratio", "ratio_lower", "ratio_upper")
+_CORRECTED = ("corrected", "corrected_lower", "corrected_upper")
 _RANKS = ("rank", "rank_lower", "rank_upper")
 _FORECASTS = ("next_lower", "next_upper")
 
@@ -38,6 +39,7 @@ def output_names(options: RatesOptions) -> list[str]:
         (("count", size, "missing"), True),
         (("effective_count", f"effective_{size}"), options.is_sampled),
         (("observed", *_BELIEFS), True),
+        (_CORRECTED, options.sensitivity is not None),
         (_PRIORS, options.has_learned_prior),
         (("expected", *_RATIOS), options.expected is not None),
         (("p_above",), _gives_p_above(options)),
@@ -88,6 +90,15 @@ def rate_columns(
             chosen = known & ~np.isnan(standard)
             rate = options.threshold if isinstance(options.threshold, float) else standard[chosen]
             columns["p_above"] = spread(beliefs_of(chosen).sf(rate), chosen)
+    if options.sensitivity is not None:
+        from outof.analyses.rates.corrected import corrected_rates
+
+        # A prior that somebody chose has moved the limits, and so must move the rate.
+        rate = observed if options.chosen_prior == "uniform" else columns["mean"]
+        corrected = corrected_rates(
+            rate, columns["lower"], columns["upper"], options, options.level, options.side
+        )
+        columns |= dict(zip(_CORRECTED, corrected, strict=True))
     if options.rank:
         from outof.inference.empirical_bayes.ranking import ranks
 

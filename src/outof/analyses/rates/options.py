@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from outof import parsing
 from outof.analyses.options import FalseDiscoveryRate, Level, Previous
+from outof.analyses.rates.checker import Checker
 from outof.data.options import CountColumns, columns
 from outof.errors import InputError
 from outof.options import COLUMNS, COMPARISONS, ESTIMATES, ROWS, column, declare
@@ -50,7 +51,7 @@ def _rank(given: object) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RatesOptions(Previous, FalseDiscoveryRate, Level, CountColumns):
+class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
     """A rate with an interval for each group in a file.
 
     On a terminal the result is a table to read. Piped, it is CSV with every digit.

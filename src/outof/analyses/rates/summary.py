@@ -9,6 +9,7 @@ from outof.analyses.analysis import Analysis
 from outof.analyses.rates.answer import answer_of, expectation
 from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
+from outof.analyses.rates.corrected import with_correction
 from outof.analyses.rates.timelines import in_time_order, period_key
 from outof.checks import Integers
 from outof.distributions.beta import Beta
@@ -47,7 +48,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         order = Order("the highest first", lambda most: highest(result[comparator.estimate], most))
 
     is_learned = "prior_strength" in result
-    return Summary(
+    summary = Summary(
         name="rates",
         result=result,
         answer=answer_of(comparator, order),
@@ -64,6 +65,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
             "exposure": not comparator.has_no_sizes,
         },
     )
+    return with_correction(summary)
 
 
 def _columns(comparator: Comparator) -> Columns:

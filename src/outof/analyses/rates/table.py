@@ -50,6 +50,8 @@ def rates(
     weight: str | None = None,
     cluster: str | None = None,
     forecast: float | str | None = None,
+    sensitivity: float | tuple[int, int] | None = None,
+    specificity: float | tuple[int, int] | None = None,
     previous: object = None,
     drop: Selection = None,
     keep: Selection = None,
@@ -77,7 +79,8 @@ def rates(
         `q_value`, `flag` and, if a prior was stated or learned, `p_above`. `"rest"` and `expected` add
         `unusual`. `expected` adds itself and `ratio`, and `rank` itself, the last two with `_lower` and
         `_upper`. `weight` and `cluster` add `effective_count` and `effective_total`. With `previous`, a
-        period longer than a day adds `as_of`, the last day counted.
+        period longer than a day adds `as_of`, the last day counted. `sensitivity` and `specificity` add
+        `corrected`, `corrected_lower` and `corrected_upper`.
 
     Raises:
         InputError: The input cannot be used. Anything less is a warning of the class `outof.Note`.

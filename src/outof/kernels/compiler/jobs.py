@@ -14,7 +14,7 @@ from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
 
 # From the first size on, a job is worth a look for repeats. The second is the size that benchmarks take.
-MEDIUM_JOB, LARGE_JOB = 200_000, 1_000_000
+MEDIUM_JOB = 200_000
 # A job's pace is judged once this share of it is done. So many of its first chunks are spread over the whole,
 # since in a sorted table all the slow groups may come first.
 SAMPLE_SHARE, SAMPLE_CHUNKS = 0.05, 8
