@@ -13,7 +13,7 @@ from outof.checks import FloatArray, Integers, Numbers
 from outof.errors import InputError
 from outof.kernels.compiler.lanes import CHUNK
 
-# From the first size on, a job is worth a look for repeats. The second is the size that benchmarks take.
+# From this size on, a job is worth a look for repeats.
 MEDIUM_JOB = 200_000
 # A job's pace is judged once this share of it is done. So many of its first chunks are spread over the whole,
 # since in a sorted table all the slow groups may come first.
