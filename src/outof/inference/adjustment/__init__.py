@@ -1,0 +1,1 @@
+"""Allowing for case mix: a risk model, and direct and indirect standardisation."""
