@@ -7,7 +7,8 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.errors import InputError
-from outof.inference.empirical_bayes.population import Population, each_row, outlier_evidence
+from outof.inference.empirical_bayes.population import Hyperprior, Population, each_row, outlier_evidence
+from outof.inference.rates.hidden_counts import Bounds
 
 # Events per exposure are handled as proportions, with the pooled rate brought down to 1 in this many.
 DILUTION = 2.0**80
@@ -32,20 +33,25 @@ class DistinctGroups(NamedTuple):
     starts: Integers
     # Each original group's row.
     rows: Integers
+    bounds: Bounds | None
 
     def sums(self, values: Numbers | Mask) -> FloatArray:
         return np.add.reduceat(self.repeats * values, self.starts[:-1])
 
 
 def distinct(
-    count: FloatArray, amount: FloatArray, strata: Integers | None = None, offset: FloatArray | None = None
+    count: FloatArray,
+    amount: FloatArray,
+    strata: Integers | None = None,
+    offset: FloatArray | None = None,
+    bounds: Bounds | None = None,
 ) -> DistinctGroups:
     count, amount, size = np.asarray(count, float), np.asarray(amount, float), len(count)
     stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
     chosen: Integers | slice = slice(None)
     rows = np.arange(size)
     repeats: Numbers = 1.0
-    if offset is None and _worth_pooling(stratum, count, amount):
+    if offset is None and bounds is None and _worth_pooling(stratum, count, amount):
         keys = count.astype(np.int64)
         if strata is not None:
             keys += stratum * int(count.max() + 1)
@@ -67,7 +73,13 @@ def distinct(
     stratum, amount = stratum[chosen], amount[chosen]
     starts = np.searchsorted(stratum, np.arange(stratum[-1] + 2 if size else 2))
     return DistinctGroups(
-        count[chosen], amount, 0.0 if offset is None else offset[chosen], repeats * (amount > 0), starts, rows
+        count[chosen],
+        amount,
+        0.0 if offset is None else offset[chosen],
+        repeats * (amount > 0),
+        starts,
+        rows,
+        bounds and bounds.of(chosen),
     )
 
 
@@ -113,7 +125,7 @@ class Centring:
 
     def population(self, groups: DistinctGroups) -> Population:
         """A size beyond the range that was learned from counts as the nearest within it."""
-        count, amount, offset, repeats, starts, _ = groups
+        count, amount, offset, repeats, starts, _, bounds = groups
         least, most, centre = (each_row(values, starts) for values in (self.least, self.most, self.centre))
         size = np.clip(np.log(np.maximum(amount, 1e-300)), least, most) - centre
         # Where size sets the estimate, a group without a case is taken as middling.
@@ -124,11 +136,22 @@ class Centring:
             total, scale = amount * each_row(self.dilution, starts), EXPOSURE_SCALE
         as_outlier = np.broadcast_to(-np.inf, count.shape)
         if self.outliers:
-            as_outlier = outlier_evidence(count, total, self.outlier_shape)
+            as_outlier = outlier_evidence(count, total, self.outlier_shape, bounds)
         stratum = np.repeat(np.arange(len(self.centre)), np.diff(starts))
         weakest = np.maximum(*(_weakest(groups, events, total) for events in (count, total - count)))
         return Population(
-            count, total, size, offset, repeats, as_outlier, stratum, starts, scale, self.outliers, weakest
+            count,
+            total,
+            size,
+            offset,
+            repeats,
+            as_outlier,
+            stratum,
+            starts,
+            scale,
+            self.outliers,
+            Hyperprior.vague(scale, weakest),
+            bounds,
         )
 
 

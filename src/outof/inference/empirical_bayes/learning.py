@@ -11,10 +11,12 @@ from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
 from outof.errors import InputError
+from outof.inference.empirical_bayes.borrowing import centre_priors, strata_as_counts, with_common_strength
 from outof.inference.empirical_bayes.centring import Centring, DistinctGroups, distinct
-from outof.inference.empirical_bayes.population import Population, expit
+from outof.inference.empirical_bayes.population import Hyperprior, Population, expit, outlier_evidence
 from outof.inference.empirical_bayes.posteriors import Components, components
 from outof.inference.empirical_bayes.quadrature import Nodes, SizeGap, integrate, size_gap
+from outof.inference.rates.hidden_counts import Bounds, updated_within
 from outof.kernels.compiler.jobs import in_chunks, job_of
 from outof.kernels.special.arithmetic import sums_by
 
@@ -65,6 +67,17 @@ class _Model(NamedTuple):
         """For the groups at `rows`. `seen` says that the model was learned from these very counts."""
         centring, summary = self.centring, self.summary()
         members = centring.members if seen else None
+        if (bounds := groups.bounds) is not None:
+            # A hidden group is first given the belief about one without a case. That a group is visible
+            # bears on the prior, but given the prior it says nothing that the count does not.
+            hidden, totals = bounds.is_hidden, groups.total
+            count, total = groups.count * ~hidden, totals * ~hidden
+            as_outlier = (
+                outlier_evidence(count, total, centring.outlier_shape)
+                if groups.outliers
+                else groups.as_outlier
+            )
+            groups = replace(groups, count=count, total=total, as_outlier=as_outlier)
         pieces = {0: Components(np.zeros(0, int), *[np.zeros(0)] * 4)}
 
         def piece(part: slice) -> None:
@@ -81,6 +94,9 @@ class _Model(NamedTuple):
             unit = centring.dilution[groups.stratum]
             parts, prior_mean = Gamma._of(alpha, beta / np.repeat(unit, lengths)), prior_mean * unit
         posterior = Mixture(rows, np.append(0, np.cumsum(lengths)), weights, parts)
+        if bounds is not None:
+            sizes = totals if centring.dilution is None else totals / unit
+            posterior = updated_within(posterior, bounds.of(rows), sizes[rows])
         return Learned(posterior, prior_mean[rows], summary.strength[groups.stratum][rows], summary)
 
 
@@ -93,12 +109,15 @@ def learn(
     expected: FloatArray | None = None,
     trend: bool | None = None,
     outliers: bool = True,
+    borrow: bool = False,
+    bounds: Bounds | None = None,
 ) -> Learned:
     """Learn a prior for each stratum and update it, using each count once.
 
     `count` and `amount` (totals or exposures) are one-dimensional and checked, and may be fractional.
     `strata` numbers the groups' strata from 0 without gaps. `expected` is each group's expected rate.
-    `trend` is as in `learn_prior`.
+    `trend` is as in `learn_prior`. With `borrow` the strata inform each other, and otherwise each is a table
+    of its own. With `bounds`, a hidden `count` is the middle of its range.
     """
     offset = None
     if expected is not None:
@@ -107,13 +126,13 @@ def learn(
         rate = np.where(known, expected, np.median(expected[known]) if known.any() else 0.5)
         rate = np.clip(rate, 1e-30, np.inf if exposure else 1 - 1e-12)
         offset = np.log(rate if exposure else rate / (1 - rate))
-    pooled = distinct(count, amount, strata, offset)
-    model, groups = _fit(pooled, exposure, trend, outliers)
+    pooled = distinct(count, amount, strata, offset, bounds)
+    model, groups = _fit(pooled, exposure, trend, outliers, borrow)
     return model.beliefs(groups, pooled.rows, seen=True)
 
 
 def _fit(
-    pooled: DistinctGroups, exposure: bool, trend: bool | None, outliers: bool
+    pooled: DistinctGroups, exposure: bool, trend: bool | None, outliers: bool, borrow: bool = False
 ) -> tuple[_Model, Population]:
     if not len(pooled.rows):
         raise InputError("There are no groups to learn a prior from.")
@@ -121,10 +140,23 @@ def _fit(
     # Each distinct group's evidence is needed tens of times.
     with job_of(max(len(pooled.rows), 10 * len(pooled.counts))):
         groups = centring.population(pooled)
+        if borrow and np.count_nonzero(centring.members) > 1:
+            groups = replace(groups, prior=_borrowed(groups, centring))
         if trend is not None:
             return _Model(centring, integrate(groups), None), groups
         nodes = integrate(replace(groups, size=np.zeros(len(groups.size))))
         return _Model(centring, nodes, size_gap(groups, nodes)), groups
+
+
+def _borrowed(groups: Population, centring: Centring) -> Hyperprior:
+    groups = with_common_strength(replace(groups, size=np.zeros(len(groups.size))))
+    count, total = strata_as_counts(groups)
+    exposure, unit = centring.dilution is not None, 1.0 if centring.dilution is None else centring.dilution
+    trend = False if centring.trend is False else None
+    pooled = distinct(count, total / unit, None, centring.offset)
+    model, strata = _fit(pooled, exposure, trend, centring.outliers)
+    belief = model.beliefs(strata, pooled.rows, seen=True).posterior.matched()
+    return centre_priors(groups, count, total, np.asarray(belief.alpha), np.asarray(belief.beta * unit))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,9 +187,9 @@ class LearnedPrior:
                 f"The prior was learned from {kinds[not exposure]}, but these are {kinds[exposure]}."
             )
 
-    def meet(self, count: FloatArray, amount: FloatArray) -> Learned:
+    def meet(self, count: FloatArray, amount: FloatArray, bounds: Bounds | None = None) -> Learned:
         """As `learn` gives, for one-dimensional new counts that are checked already and may be fractional."""
-        pooled = distinct(count, amount)
+        pooled = distinct(count, amount, bounds=bounds)
         with job_of(len(count)):
             return self._model.beliefs(self._model.centring.population(pooled), pooled.rows, seen=False)
 

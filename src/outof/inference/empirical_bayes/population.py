@@ -9,6 +9,8 @@ which c and the outliers' second shape follow the pooled rate, so that the unit 
 A few events cannot show that most groups have a rate of nearly 0, but that prior on s would assume it. In
 such a stratum it is multiplied by (1 + s0/s)^(-3), where s0 is a share of the cases per event.
 
+Strata that borrow from each other have other figures in these priors on m and s, which `Hyperprior` holds.
+
 A setting is a row (b0, b1, log s), with e kept beside it. Everything is done for many strata at once.
 """
 
@@ -19,8 +21,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray, Integers
+from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.mixture_parts import runs
+from outof.inference.rates.hidden_counts import Bounds, bounded_evidence
 from outof.kernels.beta_binomial.marginal_likelihood import evidence
 from outof.kernels.roots import safeguard
 
@@ -44,9 +47,37 @@ def each_row(values: FloatArray, starts: Integers) -> FloatArray:
     return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
 
 
-def outlier_evidence(count: FloatArray, total: FloatArray, beta: float) -> FloatArray:
+def evidence_of(
+    count: FloatArray, total: FloatArray, bounds: Bounds | None, logit: Numbers, strength: Numbers
+) -> FloatArray:
+    if bounds is None:
+        return evidence(count, total, logit, strength)[0]
+    return bounded_evidence(bounds, total, logit, strength)
+
+
+def outlier_evidence(
+    count: FloatArray, total: FloatArray, beta: float, bounds: Bounds | None = None
+) -> FloatArray:
     """The evidence under Beta(1/2, beta)."""
-    return evidence(count, total, np.log(0.5 / beta), 0.5 + beta)[0]
+    return evidence_of(count, total, bounds, np.log(0.5 / beta), 0.5 + beta)
+
+
+class Hyperprior(NamedTuple):
+    """For each stratum: m is Beta(events, others), and s / e^middle is beta prime (rise, fall)."""
+
+    events: FloatArray
+    others: FloatArray
+    middle: FloatArray
+    rise: FloatArray
+    fall: FloatArray
+    # s0, which is 0 where events are many.
+    weakest: FloatArray
+
+    @classmethod
+    def vague(cls, scale: float, weakest: FloatArray) -> "Hyperprior":
+        return cls._make(
+            [*(np.full(len(weakest), each) for each in (1, scale, np.log(scale), 1, 0.5)), weakest]
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +96,9 @@ class Population:
     starts: Integers
     scale: float
     outliers: bool
-    # For each stratum s0, which is 0 where events are many.
-    weakest: FloatArray
+    prior: Hyperprior
+    # Where counts are hidden, `count` is the middle of their range.
+    bounds: Bounds | None
 
     @property
     def strata(self) -> int:
@@ -88,7 +120,8 @@ class Population:
         if len(chosen) == self.strata:
             return self
         stratum, rows = runs(self.starts, chosen)
-        return replace(self._of_rows(rows, stratum, self.repeats[rows]), weakest=self.weakest[chosen])
+        prior = Hyperprior._make(values[chosen] for values in self.prior)
+        return replace(self._of_rows(rows, stratum, self.repeats[rows]), prior=prior)
 
     def sampled(self, most: int) -> "Population":
         """Evenly spaced groups from each stratum of more than `most` rows, standing in for the rest."""
@@ -107,7 +140,8 @@ class Population:
             name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
         }
         starts = np.append(np.flatnonzero(np.diff(stratum, prepend=-1)), len(rows))
-        return replace(self, **columns, repeats=repeats, stratum=stratum, starts=starts)
+        bounds = self.bounds and self.bounds.of(rows)
+        return replace(self, **columns, repeats=repeats, stratum=stratum, starts=starts, bounds=bounds)
 
 
 class Expansion(NamedTuple):
@@ -128,7 +162,7 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
     logit, strength = groups.logits(settings), groups.each_row(np.exp(np.minimum(settings[:, 2], 200)))
     logits = {0: logit, 1: logit + STEP, -1: logit - STEP}
     logs = [
-        evidence(groups.count, groups.total, logits[across], strength * np.exp(up * STEP))[0]
+        evidence_of(groups.count, groups.total, groups.bounds, logits[across], strength * np.exp(up * STEP))
         for across, up in _STENCIL[: 7 if free_strength else 3]
     ]
     here, size, twice = logs[0], groups.size, 2 * logs[0]
@@ -145,7 +179,7 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
         slopes.append(((logs[3] - logs[4]) / (2 * STEP),))
         bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
 
-    height, slope, firm = _log_prior(settings, groups.scale, groups.weakest, free_strength)
+    height, slope, firm = _log_prior(settings, groups.prior, free_strength)
     curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.strata), groups.repeats
     share = share.copy()
     if groups.outliers:
@@ -173,21 +207,29 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
 
 
 def _log_prior(
-    settings: FloatArray, scale: float, weakest: FloatArray, free_strength: bool
+    settings: FloatArray, prior: Hyperprior, free_strength: bool
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Its height, slope and curvature."""
-    centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - np.log(scale)
+    events, others, middle, rise, fall, weakest = prior
+    centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - middle
     mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
-    height = -np.logaddexp(0, -centre) - scale * np.logaddexp(0, centre) - TREND_PRECISION / 2 * trend**2
-    height += relative - 1.5 * np.logaddexp(0, relative)
+    height = (
+        -events * np.logaddexp(0, -centre) - others * np.logaddexp(0, centre) - TREND_PRECISION / 2 * trend**2
+    )
+    height += rise * relative - (rise + fall) * np.logaddexp(0, relative)
     shortfall = weakest * np.exp(-np.maximum(settings[:, 2], -200))
     height -= FEW_EVENTS_POWER * np.log1p(shortfall)
     lift = FEW_EVENTS_POWER * shortfall / (1 + shortfall)
-    by_strength = (1 - 1.5 * firmness + lift) * free_strength
-    slope = np.stack([rest - scale * mean, -TREND_PRECISION * trend, by_strength], 1)
+    by_strength = (rise - (rise + fall) * firmness + lift) * free_strength
+    slope = np.stack([events * rest - others * mean, -TREND_PRECISION * trend, by_strength], 1)
     curvature = np.zeros((len(settings), 3, 3))
-    curvature[:, 0, 0], curvature[:, 1, 1] = np.maximum((1 + scale) * mean * rest, 1e-2), TREND_PRECISION
-    curvature[:, 2, 2] = 1.5 * firmness * (1 - firmness) + lift / (1 + shortfall) if free_strength else 1
+    curvature[:, 0, 0], curvature[:, 1, 1] = (
+        np.maximum((events + others) * mean * rest, 1e-2),
+        TREND_PRECISION,
+    )
+    curvature[:, 2, 2] = (
+        (rise + fall) * firmness * (1 - firmness) + lift / (1 + shortfall) if free_strength else 1
+    )
     return height, slope, curvature
 
 

@@ -88,6 +88,13 @@ def size_gap(groups: Population, flat: Nodes) -> SizeGap:
     return SizeGap(level, mode.settings[:, 1], variance, -covariance / variance)
 
 
+def at_strength(groups: Population, log_strength: FloatArray, near: Nodes | None = None) -> Nodes:
+    """A node for each stratum at this strength, with the log of its weight. The search starts from `near`."""
+    settings, share = _start(groups) if near is None else (near.settings.copy(), near.share)
+    settings[:, 2] = log_strength
+    return _node(np.arange(groups.strata), _find_mode(groups, settings, share, free_strength=False), 0)
+
+
 def _node(strata: Integers, mode: _Mode, position: int) -> Nodes:
     """One node per stratum, with the log of its weight."""
     firm = mode.found.firm_curvature[:, :2, :2]
@@ -97,13 +104,19 @@ def _node(strata: Integers, mode: _Mode, position: int) -> Nodes:
     return Nodes(strata, weight, mode.settings, mode.found.share, spread.reshape(-1, 4)[:, [0, 1, 3]])
 
 
-def _scan(groups: Population) -> tuple[FloatArray, FloatArray]:
-    """The best of a grid of strengths. Going from weak to strong follows the bulk of the groups."""
+def _start(groups: Population) -> tuple[FloatArray, FloatArray]:
+    """A first guess at the settings, but for the strength, and at the share of outliers."""
     # Each group counts for at most a hundred events, so that no giant sets the start.
     weight = groups.repeats / (1 + np.minimum(groups.count, groups.total - groups.count) / 100)
     events, others = groups.sums(weight * groups.count), groups.sums(weight * (groups.total - groups.count))
     settings, share = np.zeros((groups.strata, 3)), np.full(groups.strata, 0.02 * groups.outliers)
     settings[:, 0] = np.log((events + 1) / (others + groups.scale))
+    return settings, share
+
+
+def _scan(groups: Population) -> tuple[FloatArray, FloatArray]:
+    """The best of a grid of strengths. Going from weak to strong follows the bulk of the groups."""
+    settings, share = _start(groups)
     weakest = np.log(2 * groups.scale)
     strongest = np.log(100 * np.maximum(np.maximum.reduceat(groups.total, groups.starts[:-1]), groups.scale))
     best, best_settings, best_share = np.full(groups.strata, -np.inf), settings.copy(), share.copy()
