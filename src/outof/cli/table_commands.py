@@ -127,6 +127,9 @@ def _read(
     if previous == "-" and previous in paths:
         raise InputError("FILE and --previous cannot both be standard input. Name a file for one of them.")
     _refuse_output_among(paths, files.output)
+    for name in ("reference", "standard"):
+        if isinstance(other := getattr(options, name, None), str) and Path(other).suffix:
+            _refuse_output_among([other], files.output)
     if "-" not in paths or not sys.stdin.isatty():
         status.begin("Reading")
     names, keys = (list(map(str, options.input_columns(*roles))) for roles in ((), ("keys",)))

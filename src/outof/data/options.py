@@ -53,6 +53,15 @@ def _labels(name: str, given: Selection) -> dict[str, list[str]]:
     return labels
 
 
+def _hidden(given: float | None) -> int | None:
+    from outof.checks import as_floats
+
+    below = None if given is None else as_floats("hidden", given)
+    if below is not None and (type(below) is not float or not 2 <= below <= 1e6 or below % 1):
+        raise InputError(f"hidden is {given!r}. Give the smallest count that is published, such as 11.")
+    return None if below is None else int(below)
+
+
 def _rows(name: str, help: str) -> Any:
     return declare(ROWS, help, metavar="COLUMN=VALUE", repeatable=True, check=partial(_labels, name))
 
@@ -147,3 +156,24 @@ class CountColumns(UntidyCounts):
         from outof.data.sizes import EXPOSURE, TOTAL
 
         return TOTAL if self.exposure is None else EXPOSURE
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PublishedCounts(CountColumns):
+    hidden: int | None = declare(
+        UNTIDY,
+        "The number below which counts were hidden, such as 11. A blank, <11 or * is then such a count.",
+        parse=parsing.number,
+        check=_hidden,
+    )
+    fractional: bool = declare(UNTIDY, "Accept counts and totals that are not whole numbers.", False)
+
+    def check(self) -> None:
+        if self.hidden is not None and self.total is None and self.exposure is None:
+            raise InputError(
+                f"{option('hidden')} needs {option('count')} with {option('total')} or {option('exposure')}."
+            )
+        if self.fractional and self.outcome is not None:
+            raise InputError(
+                f"{option('fractional')} is for counts. For cases that count in part, use {option('weight')}."
+            )

@@ -35,7 +35,7 @@ class Size:
 
     def __reduce__(self) -> str:
         """In another process it is that process's own constant, so that `is` still tells the two apart."""
-        return self.name.upper()
+        return "FRACTIONAL_TOTAL" if self is FRACTIONAL_TOTAL else self.name.upper()
 
     def in_range(self, values: Values) -> Values:
         """For arrays too, so that one test serves them and the engines."""
@@ -52,7 +52,7 @@ class Size:
     def allows(self, count: Values, size: Values) -> Values: ...
     def allows(self, count: Any, size: Any) -> Any:
         """Where so many events can have happened."""
-        return count <= size if self.whole else (size > 0) | eq(count, 0)
+        return count <= size if self.name == "total" else (size > 0) | eq(count, 0)
 
     def fault(self, value: float) -> str:
         """Why a value is not an amount of this kind."""
@@ -71,3 +71,5 @@ TOTAL = Size("total", whole=True, smallest=1, largest=LARGEST_COUNT, link="out o
 EXPOSURE = Size(
     "exposure", whole=False, smallest=SMALLEST_SHAPE, largest=LARGEST_SHAPE, link="in an exposure of"
 )
+# Only for reading. Once read, it is a total like any other.
+FRACTIONAL_TOTAL = Size("total", whole=False, smallest=SMALLEST_SHAPE, largest=LARGEST_COUNT, link="out of")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from outof import parsing
 from outof.analyses.options import Level
+from outof.analyses.rates.case_mix_options import CaseMixOptions
 from outof.analyses.rates.options import ExpectedUnit, RatesOptions
-from outof.data.options import CountColumns, columns
+from outof.data.options import columns
 from outof.errors import InputError
 from outof.options import COLUMNS, COMPARISONS, DATES, FILES, column, declarations, declare
 from outof.wording import option
@@ -34,7 +35,7 @@ def _positive(name: str, given: object, example: str) -> float | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class MonitorOptions(Level, CountColumns):
+class MonitorOptions(Level, CaseMixOptions):
     """Which groups' rates have changed, period by period.
 
     Nothing needs tuning. The result is also the state that tomorrow's run goes on from.
@@ -90,9 +91,15 @@ class MonitorOptions(Level, CountColumns):
     def check(self) -> None:
         if self.expected_as is not None and self.expected is None:
             raise InputError(f"{option('expected_as')} needs {option('expected')}, whose unit it is.")
-        if self.target is not None and self.expected is not None:
+        if self.adjust and self.reference is None:
             raise InputError(
-                f"{option('target')} is one rate for all cases, and {option('expected')} gives each its own. "
+                f"Every run must judge cases by the same model, so {option('adjust')} needs "
+                f"{option('reference')}: the rows to fit it to, such as those of the first run."
+            )
+        if self.target is not None and self.has_expected:
+            raise InputError(
+                f"{option('target')} is one rate for all cases, and "
+                f"{option('adjust' if self.adjust else 'expected')} gives each its own. "
                 "Leave one of them out."
             )
         if self.target is not None and self.target >= 1 and self.exposure is None:

@@ -51,7 +51,7 @@ class Run:
         cells = self.cells.of(np.flatnonzero((places >= 0)[self.cells.group]))
         cells, began = cells._replace(group=places[cells.group]), of_groups(self.began, groups)
         rules, conditions, first = self.watch.rules, self.watch.conditions, self.first
-        mix = usual_mix(of_groups(self.watch.state, groups), rules, has_expected=options.expected is not None)
+        mix = usual_mix(of_groups(self.watch.state, groups), rules, has_expected=options.has_expected)
 
         def periods() -> list[State]:
             watch = Watch(deepcopy(began), rules, conditions=conditions)
@@ -96,7 +96,7 @@ def output_of(
 
 def _standing(run: Run, options: MonitorOptions) -> State:
     watch = run.watch
-    mix = usual_mix(watch.state, watch.rules, has_expected=options.expected is not None)
+    mix = usual_mix(watch.state, watch.rules, has_expected=options.has_expected)
     return standing_of(watch.state, mix, watch.shared.latest, watch.rules, run.began["as_of"])
 
 

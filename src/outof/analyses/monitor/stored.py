@@ -81,6 +81,7 @@ def _lasting(options: MonitorOptions) -> dict[str, object]:
         "period": options.period,
         "exposure": options.exposure is not None,
         "expected": options.expected is not None,
+        "adjust": getattr(options.reference, "fingerprint", None),
         "target": options.target,
     }
 
@@ -102,7 +103,7 @@ def state_columns(state: State, options: MonitorOptions) -> dict[str, "np.ndarra
         name: period_starts(state[field], options.period)
         if field in TIMES
         else state[field].astype(kinds.get(field, float), copy=False)
-        for field, name in column_names(options.size.name, has_expected=options.expected is not None).items()
+        for field, name in column_names(options.size.name, has_expected=options.has_expected).items()
     }
 
 
@@ -124,6 +125,8 @@ def read_whole(earlier: Source, options: MonitorOptions) -> tuple[Record, State]
             how = f"with {option(name, str(was))}" if was else f"without {option(name)}"
             if was and name in ("by", "exposure", "expected"):
                 how = f"with {'other columns in ' * (name == 'by')}{option(name)}"
+            elif was and name == "adjust":
+                how = f"with {'another model in ' * bool(value)}{option(name)}"
             raise InputError(
                 f"{earlier.name} was made {how}, and its state holds only for that. Pass the same again, or "
                 f"start afresh on all the rows, without {option('previous')}."
@@ -150,7 +153,7 @@ def _with_record(frame: Frame) -> Integers:
 
 
 def read_state(rows: Rows, options: MonitorOptions) -> State:
-    names = column_names(options.size.name, has_expected=options.expected is not None)
+    names = column_names(options.size.name, has_expected=options.has_expected)
     if lacking := [name for name in names.values() if name not in rows.frame.columns]:
         _refuse(f"{rows.source.name} has lost its column {quoted(lacking[0])}.")
     state = {

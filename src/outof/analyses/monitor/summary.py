@@ -206,5 +206,5 @@ def _method(reading: Reading) -> Iterator[str]:
         "baseline. It is a reason to look closer, and says nothing of the cause."
     )
     yield "The rate now is the level beneath the wobble. Its interval allows for a change not yet seen."
-    if reading.option("expected"):
+    if reading.option("expected") or reading.option("adjust"):
         yield "Each period is judged by its own case mix. The rates shown are at the group's average mix."

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from outof.analyses.on_spark import Rounds
+    from outof.analyses.rates.case_mix import CaseMix
 
 
 @documented(MonitorOptions)
@@ -58,6 +59,9 @@ def monitor(
     exposure: str | None = None,
     expected: str | None = None,
     expected_as: ExpectedUnit | None = None,
+    adjust: "str | Sequence[str] | CaseMix | None" = None,
+    indirect: bool = False,
+    reference: object = None,
     target: float | None = None,
     direction: Direction = "both",
     false_alarms: float | None = None,
@@ -106,14 +110,22 @@ class MonitorJob(Job[MonitorOptions, Counted]):
         if len(set(names := list(options.counts.values()))) < len(names):
             both = " and ".join(map(option, options.counts))
             raise InputError(f"{both} both name the column {quoted(names[0])}. Give each its own.")
+        if options.adjust:
+            from outof.analyses.rates.reference import with_tables_read
+            from outof.analyses.rates.table import fit_reference
+
+            fitted = with_tables_read(options.of_rates(), fit_reference)
+            options = options.changed({"adjust": fitted.adjust, "reference": fitted.reference})
         self.options = options = options.changed({"by": self.keys})
-        stored = column_names(options.size.name, has_expected=options.expected is not None).values()
+        stored = column_names(options.size.name, has_expected=options.has_expected).values()
         own = [name for name in stored if name in self.keys or not name.startswith("state_")]
         refuse_clashes(self.name, self.keys, list(dict.fromkeys([*ANSWER, *own, "observed", RECORD])))
         self.request = counts_request(options, [*self.keys, time])
         if options.expected is not None:
             numbers = [*self.request.numbers, (options.expected, EXPOSURE)]
             self.request = replace(self.request, numbers=numbers, pooling="tallies")
+        elif options.adjust:
+            self.request = replace(self.request, others=options.adjust, pooling="tallies")
         if options.outcome is None and not options.allow_totals:
             # A total among the groups would count twice in the whole table.
             self.totals = TotalCheck(options, [time] if self.keys else None)
@@ -136,6 +148,10 @@ class MonitorJob(Job[MonitorOptions, Counted]):
             from outof.analyses.rates.expected import expected_rows
 
             counts, sums["expected"] = expected_rows(rows, options.of_rates(), options.expected, counts)
+        elif options.adjust:
+            from outof.analyses.rates.adjusting import expected_by_model
+
+            counts, sums["expected"] = expected_by_model(rows, options, counts)
         given = count_cells(rows, options, counts._asdict() | sums)
         if self.totals and not self.is_part:
             replace(self.totals, strata=None).run(rows, as_given, len(given.period))
@@ -208,7 +224,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
                 # In the order of the periods, so that one run rounds as several do.
                 state[name] = state[name].copy()
                 np.add.at(state[name], tallied.group, values)
-        mix = usual_mix(state, watch.rules, has_expected=self.options.expected is not None)
+        mix = usual_mix(state, watch.rules, has_expected=self.options.has_expected)
         if self.options.history:
             periods = each_period(watch, watch.steps(cells, learn), mix, first)
         else:

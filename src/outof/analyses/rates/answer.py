@@ -17,26 +17,47 @@ def answer_of(comparator: Comparator, order: Order) -> Answer:
     if not result.known.any():
         return NO_ANSWER
     if not comparator.tested:
-        answer = _range(result)
+        answer = _range(result, comparator.estimate)
     elif not result.flagged.any():
         answer = _no_flags(comparator)
     else:
         answer = (_unusual if comparator.is_overdispersed else _flags)(comparator, order)
-    if result.size.whole or comparator.has_no_sizes:
+    if "adjusted" in result:
+        answer = answer._replace(meaning=answer.meaning + _adjustment(comparator))
+    if result.scale.is_percent or comparator.has_no_sizes:
         return answer
     unit = f" Rates are {result.rate_title.replace('Events', 'events', 1)}."
     return answer._replace(meaning=answer.meaning + unit)
 
 
-def _range(result: Result) -> Answer:
-    mean, known = result["mean"], how_many(result.known)
+def _adjustment(comparator: Comparator) -> str:
+    from outof.analyses.rates.case_mix_views import adjusted_for, standard_title
+
+    result, rates = comparator.result, comparator.result["adjusted"]
+    if comparator.estimate != "adjusted":
+        return f" What was expected allows for {adjusted_for(result)}."
+    standard = standard_title(result.options["standard"])
+    words = f" Adjusted rates are standardised by {adjusted_for(result)} to {standard}"
+    if not comparator.tested or how_many(rates >= 0) < 2:
+        return f"{words}."
+    lowest, highest_rate = (result.scale.show(float(end(rates))) for end in (np.nanmin, np.nanmax))
+    return f"{words}, and run from {lowest} to {highest_rate}."
+
+
+def _range(result: Result, estimate: str) -> Answer:
+    name = estimate if estimate == "adjusted" and (result[estimate] >= 0).any() else "mean"
+    mean, known = result[name], how_many(result[name] >= 0)
     rows = np.array([np.nanargmax(mean), len(mean) - 1 - np.nanargmin(mean[::-1])])[:known]
-    estimates = result.estimates(rows, "mean", result.scale.show)
+    estimates = result.estimates(rows, name, result.scale.show)
     findings = estimates.sentences(result.interval_title)
     top, lowest = estimates.shown[0], estimates.shown[-1]
     limits = "interval" if result.side == "both" else "limit"
     if known == 1:
-        return Answer(f"The rate is about {top}", f"The {limits} says how far off that may be.", findings)
+        return Answer(
+            f"The {'adjusted ' * (name != 'mean')}rate is about {top}",
+            f"The {limits} says how far off that may be.",
+            findings,
+        )
     return Answer(
         f"Rates run from {lowest} to {top} in {known:,} groups",
         "No group was tested, so none is flagged. Small groups reach the extremes by luck, so read each "
@@ -125,17 +146,23 @@ def _spread(comparator: Comparator) -> str:
 def _extremes(comparator: Comparator) -> tuple[str, list[str]]:
     """A sentence on the range, and findings for its ends. Limits choose those, lest tiny groups win."""
     result, has_ratio = comparator.result, "ratio" in comparator.result
-    tested, seen = result["p_value"] >= 0, result["observed"] / (comparator.expected_rate if has_ratio else 1)
-    lower, upper = result.limits(comparator.estimate) if result.side == "both" else (seen, seen)
+    tested, seen = (
+        result["p_value"] >= 0,
+        result.likely_rates / (comparator.expected_rate if has_ratio else 1),
+    )
+    lower, upper = result.limits("ratio" if has_ratio else "mean") if result.side == "both" else (seen, seen)
     top = highest(lower, 1, tested)
     rows = np.append(top, highest(-upper, 1, tested & (np.arange(len(result)) != top)))
     show, what = (PLAIN.show, "ratios") if has_ratio else (result.scale.show, "rates")
-    high, low = (
-        f"“{label}” ({show(value)})" for label, value in zip(result.labels(rows), seen[rows], strict=True)
+    values = (
+        "its count hidden" if hidden else show(value)
+        for hidden, value in zip(result.is_hidden[rows], seen[rows], strict=True)
     )
+    high, low = (f"“{label}” ({value})" for label, value in zip(result.labels(rows), values, strict=True))
+    seen = seen[tested & ~result.is_hidden]
+    span = f" Observed {what} run from {show(seen.min())} to {show(seen.max())}." if len(seen) else ""
     return (
-        f" Observed {what} run from {show(seen[tested].min())} to {show(seen[tested].max())}. The "
-        f"most clearly high is {high}, and the most clearly low is {low}.",
+        f"{span} The most clearly high is {high}, and the most clearly low is {low}.",
         _findings(comparator, rows),
     )
 
@@ -148,7 +175,13 @@ def _findings(comparator: Comparator, rows: Integers) -> list[str]:
         against = [f", against {show(rate)} overall" for rate in comparator.centres[comparator.strata[rows]]]
     else:
         against = [""] * len(rows)
-    rates = ["" if comparator.has_no_sizes else f" ({show(rate)})" for rate in result["observed"][rows]]
+    rates = [
+        "" if comparator.has_no_sizes or np.isnan(rate) else f" ({show(rate)})"
+        for rate in result["observed"][rows]
+    ]
+    if "adjusted" in result:
+        adjusted = [f"; adjusted, {show(rate)}" * bool(rate >= 0) for rate in result["adjusted"][rows]]
+        against = [first + second for first, second in zip(against, adjusted, strict=True)]
     parts = zip(result.labels(rows), comparator.counts(rows), rates, against, strict=True)
     return [f"{label}: {counts}{rate}{other}." for label, counts, rate, other in parts]
 

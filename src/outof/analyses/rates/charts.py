@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from outof.views.result import first_rows, highest, how_many
 from outof.views.summary import Charts, Order
 from outof.wording import counted
 
+if TYPE_CHECKING:
+    from outof.analyses.rates.case_mix import CaseMix
+
 # Over all the funnels of a table, and in one. Past this a browser slows down, and the points hide each other.
 _MOST_POINTS, _MOST_IN_ONE = 6000, 2000
 # A funnel of fewer groups shows nothing that their intervals do not.
@@ -32,17 +36,21 @@ _UNUSUAL_LOOKS = {
 }
 
 
-def charts_of(comparator: Comparator, order: Order) -> Charts:
+def charts_of(comparator: Comparator, order: Order, case_mix: "CaseMix | None") -> Charts:
     result, intervals = comparator.result, partial(_intervals, comparator, order)
 
     def on_page() -> list[Chart | Panels]:
-        if period_key(result) is not None and not (result.flagged.any() or comparator.within):
+        if period_key(result) is not None and not (result.flagged.any() or comparator.within or case_mix):
             return [timelines(result)]
         charts: list[Chart | Panels] = [intervals()]
         charts += [] if period_key(result) is None else [timelines(result)]
-        if how_many(comparator.evidence.size > 0) >= _FEWEST_IN_FUNNEL:
+        if how_many(_cloud(comparator).size > 0) >= _FEWEST_IN_FUNNEL:
             charts += filter(None, [_funnels(comparator, MOST_FUNNELS)])
             charts += [_shrinkage(comparator)] if "prior_strength" in result else []
+        if case_mix is not None:
+            from outof.analyses.rates.case_mix_views import model_charts
+
+            charts += model_charts(case_mix, result.scale, result.rate_title)
         return charts
 
     funnel, shrinkage = partial(_funnel, comparator), partial(_shrinkage, comparator)
@@ -90,14 +98,20 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
     if result.side != "both":
         about = f"Each estimate with its {result.interval_title}. The line has no limit on its other side."
     extras = {}
-    if comparator.standard is not None or (len(result) > 1 and comparator.within):
+    if estimate != "adjusted" and (
+        comparator.standard is not None or (len(result) > 1 and comparator.within)
+    ):
         extras["reference"] = comparator.centres[comparator.strata[rows]]
         about += f" The upright tick is {comparator.centre_name}."
     about += part_shown(len(rows), len(result), "groups", which)
     if estimate == "mean" and "prior_strength" in result:
         extras["raw"] = result["observed"][rows]
         about += " A ring is the raw rate."
-    axis, scale = (_RATIO, PLAIN) if estimate == "ratio" else (result.rate_title, result.scale)
+    axis, scale = (
+        (_RATIO, PLAIN)
+        if estimate == "ratio"
+        else (result.rate_title + ", adjusted" * (estimate == "adjusted"), result.scale)
+    )
     return forest_plot(
         title,
         about,
@@ -114,7 +128,7 @@ def _cloud(comparator: Comparator) -> Cloud:
     """The observed rates against the sizes."""
     result = comparator.result
     return Cloud(
-        comparator.evidence.size,
+        comparator.evidence.size * ~result.is_hidden,
         result["observed"],
         comparator.leading,
         result["p_value"] if "flag" in result else None,
@@ -201,6 +215,10 @@ def _funnels(comparator: Comparator, most: int) -> Panels | None:
     about += f" The level line is {comparator.centre_name}."
     if any("Unusual beyond this" in own for own in curves):
         about += " The outer curves allow for the ordinary spread between groups too."
+    if hidden := how_many(result.is_hidden):
+        about += (
+            f" {counted(hidden, 'group with a hidden count is', 'groups with hidden counts are')} not drawn."
+        )
     if "expected" in result and result.size.whole:
         about += " The curves are those of a group with the average risk."
     if comparator.standard == "rest" and comparator.flag_cutoff is not None:

@@ -1,13 +1,14 @@
 """The columns of `rates`, from the groups' counts."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from outof.analyses.analysis import Model
 from outof.analyses.rates.estimator import Estimator
 from outof.analyses.rates.group_counts import Evidence, GroupCounts, spread
+from outof.analyses.rates.model import RatesModel
 from outof.analyses.rates.options import RatesOptions
 from outof.checks import FloatArray, Mask
 from outof.data.arrays import whole_numbers
@@ -19,6 +20,7 @@ from outof.wording import option, quoted
 
 if TYPE_CHECKING:
     from outof.distributions.mixture import Belief
+    from outof.inference.rates.hidden_counts import Bounds
 
 _BELIEFS = ("mean", "std", "lower", "upper", "alpha", "beta")
 _PRIORS = ("prior_mean", "prior_strength")
@@ -26,6 +28,9 @@ _RATIOS = ("ratio", "ratio_lower", "ratio_upper")
 _CORRECTED = ("corrected", "corrected_lower", "corrected_upper")
 _RANKS = ("rank", "rank_lower", "rank_upper")
 _FORECASTS = ("next_lower", "next_upper")
+_ADJUSTED = ("adjusted", "adjusted_lower", "adjusted_upper")
+# The columns that `per` multiplies.
+RATES = ("observed", "mean", "std", "lower", "upper", "prior_mean", *_ADJUSTED, *_CORRECTED)
 
 
 def _gives_p_above(options: RatesOptions) -> bool:
@@ -36,58 +41,98 @@ def _gives_p_above(options: RatesOptions) -> bool:
 def output_names(options: RatesOptions) -> list[str]:
     size = options.size.name
     parts = [
-        (("count", size, "missing"), True),
+        (("count",), True),
+        (("count_upper",), options.hidden is not None),
+        ((size, "missing"), True),
         (("effective_count", f"effective_{size}"), options.is_sampled),
         (("observed", *_BELIEFS), True),
         (_CORRECTED, options.sensitivity is not None),
         (_PRIORS, options.has_learned_prior),
-        (("expected", *_RATIOS), options.expected is not None),
+        (("expected", *_RATIOS), options.has_expected),
+        (_ADJUSTED, bool(options.adjust)),
         (("p_above",), _gives_p_above(options)),
         (("p_value", "q_value", "flag"), options.tests),
         (("unusual",), options.finds_unusual),
         (_RANKS, options.rank),
         (_FORECASTS, options.forecast is not None),
+        (("per",), options.per is not None),
     ]
     return [name for names, wanted in parts if wanted for name in names]
 
 
 def rate_columns(
     groups: GroupCounts, options: RatesOptions, *, is_part: bool = False
-) -> tuple[dict[str, FloatArray | pa.Array], Model]:
+) -> tuple[dict[str, FloatArray | pa.Array], RatesModel]:
     """At least the columns that `output_names` lists."""
     estimator, size, (count, amount, missing) = options.estimator(), options.size, groups.counts
     evidence, expected = _evidence(groups, options)
     with np.errstate(invalid="ignore"):
         observed = evidence.count / evidence.size
+    kind = float if options.fractional else np.int64
     columns: dict[str, FloatArray | pa.Array] = {
-        "count": count.astype(np.int64),
-        size.name: amount.astype(np.int64 if size.whole else float),
+        "count": count.astype(kind),
+        size.name: amount.astype(kind if size.whole else float),
         "missing": missing.astype(np.int64),
         "effective_count": evidence.count,
         f"effective_{size.name}": evidence.size,
         "observed": observed,
         "expected": expected,
     }
-    known, comparable = _known(groups, evidence, options, estimator), _comparable(groups, evidence, options)
-    belief, model, estimates = _beliefs(groups, evidence.of(known), options, estimator)
+    # A group's `own` evidence gives its rate. `evidence` is what sets it against its standard.
+    bounds, own = None, evidence
+    if options.hidden is not None:
+        from outof.analyses.rates.hidden import bounds_of, least_accused
+
+        bounds = bounds_of(groups, options)
+        columns |= {"count": bounds.least.astype(kind), "count_upper": bounds.most.astype(kind)}
+        observed[:] = np.where(bounds.is_hidden, np.nan, bounds.least / np.where(amount > 0, amount, np.nan))
+        evidence = own = evidence._replace(count=(bounds.least + bounds.most) / 2)
+    if options.adjust:
+        from outof.analyses.rates.adjusted import (
+            allowing_for_model,
+            indirect_rates,
+            learned_levels,
+            prior_offsets,
+        )
+
+        evidence = allowing_for_model(evidence, groups.sums["doubt"], options)
+        if options.learns:
+            own = evidence._replace(expected_rate=prior_offsets(groups))
+    known = _known(groups, own if bounds is None else own._replace(count=bounds.least), options, estimator)
+    comparable = _comparable(groups, evidence, options)
+    belief, model, estimates = _beliefs(
+        groups, own.of(known), bounds and bounds.of(known), options, estimator
+    )
     columns |= {name: spread(values, known) for name, values in estimates.items()}
 
     def beliefs_of(chosen: Mask) -> "Belief":
         return belief if chosen[known].all() else belief[chosen[known]]
 
+    level = learned_levels(groups, columns["mean"]) if "expected_anywhere" in groups.sums.sums else 1.0
     if expected is not None:
-        ratios = _ratios(evidence, comparable, options, columns)
+        ratios = _ratios(evidence, bounds, comparable, options, columns)
+        ratios = [values / np.broadcast_to(level, len(known))[comparable] for values in ratios]
         columns |= {name: spread(values, comparable) for name, values in zip(_RATIOS, ratios, strict=True)}
+    if options.standard is not None:
+        columns |= {name: groups.sums[name] for name in _ADJUSTED}
+    elif options.adjust and evidence.expected_rate is not None:
+        ratios, overall = [columns[name] for name in _RATIOS], groups.sums["overall"] * level
+        found_rates = indirect_rates(ratios, evidence.expected_rate * level, overall, whole=size.whole)
+        columns |= zip(_ADJUSTED, found_rates, strict=True)
     if options.tests:
         from outof.analyses.rates.flags import flag_columns
         from outof.analyses.rates.unusual import SpreadModel
 
-        flags, standard, ordinary = flag_columns(evidence, options, is_part=is_part)
+        tested = evidence if bounds is None else least_accused(evidence, bounds, options)
+        flags, standard, ordinary = flag_columns(
+            tested, options, is_part=is_part, floor=bounds and bounds.floor
+        )
         columns |= flags
         if ordinary is not None:
             model = SpreadModel(model.posterior, model.learned, spread=ordinary, strata=groups.strata)
         if _gives_p_above(options):
             chosen = known & ~np.isnan(standard)
+            standard = standard if options.threshold is not None else standard * level
             rate = options.threshold if isinstance(options.threshold, float) else standard[chosen]
             columns["p_above"] = spread(beliefs_of(chosen).sf(rate), chosen)
     if options.sensitivity is not None:
@@ -166,34 +211,49 @@ def _comparable(groups: GroupCounts, evidence: Evidence, options: RatesOptions) 
         return has_cases
     unexpected: Mask = has_cases & (evidence.expected_rate == 0)
     if unexpected.any():
-        found = groups.report(unexpected) + f"\n{quoted(options.expected)} expects no event there"
-        if options.learns:
+        found = (
+            groups.report(unexpected)
+            + f"\n{quoted(options.expected) if options.expected else 'The table'} expects no event there"
+        )
+        if options.learns and not options.adjust:
             raise InputError(
                 f"{found}, which no learned prior can fit. Give it more digits, or use {option('drop')}."
             )
         note("nothing_expected", "{found}, so there is no ratio and no test.", found=found)
-    return has_cases & ~unexpected
+    return has_cases & (evidence.expected_rate > 0)
 
 
 def _beliefs(
-    groups: GroupCounts, evidence: Evidence, options: RatesOptions, estimator: Estimator
-) -> "tuple[Belief, Model, dict[str, FloatArray]]":
+    groups: GroupCounts,
+    evidence: Evidence,
+    bounds: "Bounds | None",
+    options: RatesOptions,
+    estimator: Estimator,
+) -> "tuple[Belief, RatesModel, dict[str, FloatArray]]":
     """The one posterior that every estimate comes from, and its own columns."""
     count, size = evidence.count, evidence.size
     belief: Belief
-    if not options.has_learned_prior:
+    priors: dict[str, FloatArray] = {}
+    if not options.has_learned_prior and bounds is not None and bounds.is_hidden.any():
+        from outof.analyses.rates.hidden import hidden_posterior
+
+        belief = hidden_posterior(estimator, bounds, size)
+        lower, upper = (estimator.limits(end, size, effective=options.fractional) for end in bounds[:2])
+        matched, limits, model = belief.matched(), (lower[0], upper[1]), RatesModel(belief)
+    elif not options.has_learned_prior:
         belief = matched = estimator.posterior(count, size)
-        limits, priors, model = estimator.limits(count, size, effective=options.is_sampled), {}, Model(belief)
+        limits = estimator.limits(count, size, effective=options.is_sampled or options.fractional)
+        model = RatesModel(belief)
     elif len(count):
         from outof.analyses.rates.learned import learned_beliefs
 
-        belief, *shapes, learned = learned_beliefs(evidence, options, groups.name_stratum)
+        belief, *shapes, learned = learned_beliefs(evidence, options, groups.name_stratum, bounds)
         matched, limits = belief.matched(), belief.interval(options.level, side=options.side)
-        priors, model = dict(zip(_PRIORS, shapes, strict=True)), Model(belief, learned)
+        priors, model = dict(zip(_PRIORS, shapes, strict=True)), RatesModel(belief, learned)
     else:
         return (
             NAMED["uniform"].update(count, count),
-            Model(),
+            RatesModel(),
             {name: np.zeros(0) for name in (*_BELIEFS, *_PRIORS)},
         )
     # The shapes are read-only, and pandas would pass that on to the caller.
@@ -202,19 +262,27 @@ def _beliefs(
 
 
 def _ratios(
-    evidence: Evidence, chosen: Mask, options: RatesOptions, columns: dict[str, FloatArray]
+    evidence: Evidence,
+    bounds: "Bounds | None",
+    chosen: Mask,
+    options: RatesOptions,
+    columns: dict[str, FloatArray],
 ) -> list[FloatArray]:
     """The rate over the expected one: by a learned posterior, or else as observed, with exact limits."""
     count, size, _, expected_rate, _ = evidence.of(chosen)
     assert expected_rate is not None
     if options.has_learned_prior:
         return [columns[name][chosen] / expected_rate for name in ("mean", "lower", "upper")]
-    limits = effective_interval(
-        count,
-        size,
+    exact = partial(
+        effective_interval,
         exposure=not options.size.whole,
         level=options.level,
         side=options.side,
         method="clopper-pearson",
     )
-    return [rate / expected_rate for rate in (count / size, *limits)]
+    if bounds is None:
+        return [rate / expected_rate for rate in (count / size, *exact(count, size))]
+    # A hidden count has no observed rate. Its limits hold wherever in its range it lies.
+    least, most, _ = bounds.of(chosen)
+    rate = np.where(least < most, columns["mean"][chosen], count / size)
+    return [each / expected_rate for each in (rate, exact(least, size)[0], exact(most, size)[1])]

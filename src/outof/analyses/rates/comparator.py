@@ -9,11 +9,13 @@ import numpy as np
 
 from outof.analyses.analysis import Analysis
 from outof.analyses.rates.group_counts import Evidence
+from outof.analyses.rates.result import RatesResult
 from outof.analyses.rates.unusual import SpreadModel
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.names import as_names, find_column
 from outof.inference.testing.homogeneity import homogeneity_p_value, standard_p_value
 from outof.inference.testing.overdispersion import FEWEST_GROUPS
+from outof.notes import Note
 from outof.views.formatting import shortened
 from outof.views.result import Result, how_many
 from outof.wording import counted
@@ -34,14 +36,14 @@ class Comparator:
         model: The ordinary spread of those strata, if it was fitted and kept.
     """
 
-    result: Result
+    result: RatesResult
     within: Sequence[str]
     standard: float | Literal["rest", "expected"] | None
     has_all_groups: bool
     model: SpreadModel | None = None
 
     @classmethod
-    def of(cls, result: Result, analysis: Analysis | None) -> "Comparator":
+    def of(cls, result: RatesResult, analysis: Analysis | None) -> "Comparator":
         within = analysis.strata if analysis else result.options.get("within")
         model = analysis.model if analysis and isinstance(analysis.model, SpreadModel) else None
         keys, threshold = _keys(result, within), result.options.get("threshold")
@@ -50,7 +52,9 @@ class Comparator:
             standard = None
         elif isinstance(threshold, str) and threshold.strip().lower() == "rest":
             standard = "rest"
-        elif "expected" in result and result.options.get("expected") is not None:
+        elif "expected" in result and (
+            result.options.get("expected") is not None or result.options.get("adjust")
+        ):
             standard = "expected"
         return cls(result, keys, standard, result.is_original, model)
 
@@ -81,7 +85,7 @@ class Comparator:
                 self.strata.max(initial=0) + 1, 1.0 if self.standard == "expected" else self.standard
             )
         size = np.nan_to_num(result["expected" if "expected" in result else result.size.name])
-        events = np.nan_to_num(result["observed"]) * result[result.size.name] * (size > 0)
+        events = np.nan_to_num(result.likely_rates) * result[result.size.name] * (size > 0)
         sizes = np.bincount(self.strata, size)
         return np.bincount(self.strata, events) / np.where(sizes > 0, sizes, np.nan)
 
@@ -143,7 +147,27 @@ class Comparator:
             result["effective_" * ("effective_count" in result) + name]
             for name in ("count", result.size.name)
         )
+        if result.is_hidden.any():
+            # As in the tests, a hidden count is taken to be as near to its standard as it can be.
+            count = np.clip(np.nan_to_num(self._standards * size), count, result["count_upper"])
         return Evidence(count, size, self.strata, self.expected_rate if "expected" in result else None, None)
+
+    @property
+    def _standards(self) -> FloatArray:
+        """The rate that each group is set against."""
+        return self.centres[self.strata] * (self.expected_rate if "expected" in self.result else 1)
+
+    @cached_property
+    def _unselected(self) -> Mask:
+        """The tested groups, but for any that may only have been published because their counts were high."""
+        result, tested = self.result, self.result["p_value"] >= 0
+        if not any(isinstance(note, Note) and note.code == "truncated_counts" for note in result.notes):
+            return tested
+        from outof.analyses.rates.hidden import SURELY_SHOWN, chance_of_showing
+
+        floor = tested * (result.stated("hidden") or 0)
+        shown = chance_of_showing(floor, self.evidence.size, self._standards, whole=result.size.whole)
+        return tested & (shown > SURELY_SHOWN)
 
     @cached_property
     def table_p_value(self) -> float | None:
@@ -152,7 +176,9 @@ class Comparator:
             return None
         if self.tested == 1:
             return 1.0
-        count, size, strata, expected_rate, _ = self.evidence.of(self.result["p_value"] >= 0)
+        if how_many(self._unselected) < 2:
+            return None
+        count, size, strata, expected_rate, _ = self.evidence.of(self._unselected)
         if self.standard == "rest":
             return homogeneity_p_value(count, size, strata, expected_rate, whole=self.result.size.whole)
         rate = (
@@ -167,8 +193,8 @@ class Comparator:
         """Whether the ordinary groups differ by more than luck explains. A few flags are no spread."""
         if "unusual" not in self.result or not self.has_all_groups:
             return False
-        judged = self.result["p_value"] >= 0
-        judged &= np.bincount(self.strata, judged)[self.strata] >= FEWEST_GROUPS
+        judged = self._unselected
+        judged = judged & (np.bincount(self.strata, judged)[self.strata] >= FEWEST_GROUPS)
         flagged = judged & self.result.flagged
         are_few = how_many(flagged) <= max(_FEW_FLAGS * how_many(judged), 1)
         ordinary = self.evidence.of(judged & ~(flagged if are_few else self.result.is_filled("unusual")))
@@ -195,6 +221,8 @@ class Comparator:
     @property
     def estimate(self) -> str:
         """The column by which the groups are compared."""
+        if self.result.options.get("standard") is not None and "adjusted" in self.result:
+            return "adjusted"
         return "ratio" if "ratio" in self.result else "mean"
 
 

@@ -45,9 +45,12 @@ def with_correction(summary: Summary) -> Summary:
     if "corrected" not in result or np.isnan(result["corrected"]).all():
         return summary
     interval, chart, add = result.interval_title.capitalize(), partial(_chart, result), Columns(result)
-    add.number("corrected", "Corrected", result.scale.show)
+    add.number("corrected", f"Corrected{result.per}", result.scale.show)
     add.limits("corrected_", interval, result.scale.show, side=result.side)
-    titles = {"Estimate": "Estimate before correction", interval: f"{interval} before correction"}
+    titles = {
+        f"Estimate{result.per}": "Estimate before correction",
+        interval: f"{interval} before correction",
+    }
     lesser = [
         replace(each, title=titles[each.title], spare=DETAIL)
         for each in summary.columns

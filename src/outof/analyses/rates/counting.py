@@ -47,7 +47,7 @@ class CountingJob(Job[AnyOptions, Aggregates]):
                 "Give each its own."
             )
         keys, self.within = counting.with_period(*counting.by), list(dict.fromkeys(counting.within))
-        self.by_row = not keys and counting.outcome is None and not counting.is_sampled
+        self.by_row = not keys and counting.outcome is None and not (counting.is_sampled or counting.adjust)
         if self.by_row:
             self.kept = kept_names(source.names, names, outputs)
             self.strata = [new for new, old in self.kept.items() if old in self.within]
@@ -86,7 +86,7 @@ class CountingJob(Job[AnyOptions, Aggregates]):
         if self.by_row:
             # The columns keep their order.
             return replace(request, pooling="rows", order=source.names)
-        if amounts or counting.cluster is not None:
+        if amounts or counting.cluster is not None or counting.hidden is not None:
             return replace(
                 request, pooling="tallies", others=[] if counting.cluster is None else [counting.cluster]
             )
@@ -96,10 +96,19 @@ class CountingJob(Job[AnyOptions, Aggregates]):
         counting = self.counting
         counts = as_given = count_rows(rows, counting, continuing=counting.previous is not None)
         sums = _forecasts(rows, counting, counting.forecast) if isinstance(counting.forecast, str) else {}
+        if counting.hidden is not None:
+            from outof.analyses.rates.hidden import hidden_amounts, hidden_sums
+
+            most = hidden_amounts(rows, counting, counts)
+            # The unit of `expected` is checked against the likely counts.
+            counts = counts._replace(count=counts.count + np.nan_to_num(most) / 2)
         if counting.expected is not None:
             from outof.analyses.rates.expected import expected_rows
 
             counts, sums["expected"] = expected_rows(rows, counting, counting.expected, counts)
+        if counting.hidden is not None:
+            counts = counts._replace(count=as_given.count * (counts.total > 0))
+            sums |= hidden_sums(rows, most, as_given, counts)
         if self.kept is not None:
             sums |= {name: values.astype(float, copy=False) for name, values in counts._asdict().items()}
             return Aggregates(kept_columns(rows.frame, self.kept), sums, rows)

@@ -31,8 +31,10 @@ class Flags(NamedTuple):
     spread: Spread | None
 
 
-def flag_columns(evidence: Evidence, options: RatesOptions, *, is_part: bool) -> Flags:
-    """`p_value`, `q_value`, `flag` and `unusual`.
+def flag_columns(
+    evidence: Evidence, options: RatesOptions, *, is_part: bool, floor: FloatArray | None = None
+) -> Flags:
+    """`p_value`, `q_value`, `flag` and `unusual`. Below any `floor`, a group would not have been published.
 
     A part of a table cannot know its q-values. There, every test has a flag that only gives its side, and
     `q_value` holds the p-value for `unusual`, until `with_discoveries` settles them all.
@@ -47,12 +49,22 @@ def flag_columns(evidence: Evidence, options: RatesOptions, *, is_part: bool) ->
         tested &= ~alone
     groups, fdr = evidence.of(tested), options.fdr
     exact, standard = _tested(groups, options)
+    unselected = np.ones(len(groups.size), bool)
+    if floor is not None:
+        from outof.analyses.rates.hidden import SURELY_SHOWN, chance_of_showing
+
+        rate = np.broadcast_to(standard, len(groups.size))
+        shown = chance_of_showing(floor[tested], groups.size, rate, whole=options.size.whole)
+        exact = exact._replace(p_value=np.minimum(exact.p_value / shown, 1))
+        unselected = shown > SURELY_SHOWN
     (p_value, above), ordinary = exact, None
     q_value = p_value if is_part else q_values(p_value)
     flagged = q_value <= fdr
     beyond: FloatArray = np.ones(len(p_value))
     if options.finds_unusual:
-        ordinary = Spread.of(*groups[:4], exposure=not options.size.whole, needed=flagged)
+        ordinary = Spread.of(
+            *groups.of(unselected)[:4], exposure=not options.size.whole, needed=flagged[unselected]
+        )
     if ordinary is not None and flagged.any():
         beyond = unusual_p_values(groups, exact, flagged, ordinary, fdr)
     unusual = q_values(beyond) <= fdr

@@ -8,6 +8,7 @@ from outof.analyses.rates.group_counts import Evidence
 from outof.analyses.rates.options import RatesOptions
 from outof.checks import FloatArray
 from outof.inference.empirical_bayes.learning import Learned, LearnedPrior, Summary, learn
+from outof.inference.rates.hidden_counts import Bounds
 from outof.notes import note
 
 _STRATA_DESCRIBED = 4
@@ -16,9 +17,11 @@ _FEW_GROUPS = 3
 _CLEAR = 3
 
 
-def learned_beliefs(groups: Evidence, options: RatesOptions, name_stratum: Callable[[int], str]) -> Learned:
+def learned_beliefs(
+    groups: Evidence, options: RatesOptions, name_stratum: Callable[[int], str], bounds: Bounds | None
+) -> Learned:
     if isinstance(options.prior, LearnedPrior):
-        return options.prior.meet(groups.count, groups.size)
+        return options.prior.meet(groups.count, groups.size, bounds)
     present = np.bincount(groups.stratum) > 0
     learned = learn(
         groups.count,
@@ -28,6 +31,8 @@ def learned_beliefs(groups: Evidence, options: RatesOptions, name_stratum: Calla
         expected=groups.expected_rate,
         trend=options.trend,
         outliers=options.outliers,
+        borrow=True,
+        bounds=bounds,
     )
     strata = np.flatnonzero(present)
     _note_learned(learned.summary, options, lambda at: name_stratum(int(strata[at])))
@@ -48,17 +53,18 @@ def _note_learned(summary: Summary, options: RatesOptions, name_stratum: Callabl
         )
     if few := int(np.count_nonzero(summary.groups < _FEW_GROUPS)):
         template += " {few:level has|levels have}" if options.within else " The table has"
-        template += f" fewer than {_FEW_GROUPS} groups with cases, so there is little to learn from."
+        template += f" fewer than {_FEW_GROUPS} groups with cases, so "
+        template += "the other levels fill in." if strata > 1 else "there is little to learn from."
     if options.trend is None and (is_clear := np.abs(summary.trend) > _CLEAR * summary.trend_error).any():
         template += (
             f" At twice the size, a group's {'odds are' if options.size.whole else 'rate is'} "
             f"{_doubling(summary.trend[is_clear])} times as high{' in some strata' * (not is_clear.all())}. "
             "The limits allow for that, and the estimates do not use it unless you pass {@trend=True}."
         )
-    if options.trend and options.missing == "skip":
+    if options.trend and options.missing == "skip" and options.hidden is None:
         template += (
             " If the rows left out hid small counts, the small groups that remain are the high ones, and the "
-            "trend learns that: then leave out {@trend=True}."
+            "trend learns that: then pass {@hidden}, or leave out {@trend=True}."
         )
     if options.prior is None:
         template += (

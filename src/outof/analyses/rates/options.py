@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 from outof import parsing
 from outof.analyses.options import FalseDiscoveryRate, Level, Previous
+from outof.analyses.rates.case_mix_options import CaseMixOptions, described
 from outof.analyses.rates.checker import Checker
-from outof.data.options import CountColumns, columns
+from outof.data.options import PublishedCounts, columns
 from outof.errors import InputError
 from outof.options import COLUMNS, COMPARISONS, ESTIMATES, ROWS, column, declare
 from outof.wording import option, quoted
@@ -50,8 +51,17 @@ def _rank(given: object) -> bool:
     return bool(given)
 
 
+def _per(given: float | None) -> float | None:
+    from outof.checks import as_floats
+
+    per = None if given is None else as_floats("per", given)
+    if per is not None and (type(per) is not float or isinstance(given, bool) or not 1e-15 <= per <= 1e15):
+        raise InputError(f"per is {given!r}. Give one number above 0, such as 100000.")
+    return per
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
+class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CaseMixOptions, PublishedCounts):
     """A rate with an interval for each group in a file.
 
     On a terminal the result is a table to read. Piped, it is CSV with every digit.
@@ -59,6 +69,7 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
       outof rates deaths.csv --by hospital,surgery --count deaths --total cases
       outof rates patients.csv --by hospital --outcome status --event died
       outof rates stays.db --table stays --outcome died --date day --period week
+      outof rates patients.csv --by hospital --outcome died --adjust age,sex
       outof rates falls.csv --by ward --count falls --exposure bed_days
       outof rates deaths.csv --by hospital --count deaths --total cases \\
         --prior learn --within surgery --threshold rest
@@ -69,7 +80,7 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
         "columns, and outcomes make one group."
     )
     within: list[str] = columns(
-        "The columns whose strata each have their own learned prior, rest, spread and ranks."
+        "The columns whose strata each have their own learned prior, level of risk, rest, spread and ranks."
     )
     expected: str | None = column(
         "The column of what each row's case mix predicts. Adds ratios and flags. It needs no total."
@@ -102,6 +113,18 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
         metavar="NUMBER|COLUMN",
         parse=parsing.number_or_column,
         names="a column, if text",
+    )
+    per: float | None = declare(
+        ESTIMATES,
+        "Give rates, and take `threshold`, per so many cases or so much exposure, such as 100000.",
+        parse=parsing.number,
+        check=_per,
+    )
+    standard: object = declare(
+        COMPARISONS,
+        'Standardise directly by `adjust`: to `"pooled"` (the table\'s own population), by age to '
+        '`"us2000"`, `"europe2013"` or `"who"`, or to each band\'s people in a file, table or mapping.',
+        metavar="NAME|FILE",
     )
     threshold: float | str | None = declare(
         COMPARISONS,
@@ -140,6 +163,7 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
                 f"{option('expected_as')} is the unit of {option('expected')}, which was not given."
             )
         self._check_comparisons()
+        self._check_adjustment()
         estimator = self.estimator()
         sampled = f"cannot be used with {option('weight')} or {option('cluster')}"
         if self.is_sampled and self.previous is not None:
@@ -155,16 +179,59 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
         if self.forecast is not None and not isinstance(self.forecast, str):
             estimator.next_size(self.forecast)
 
+    def _check_adjustment(self) -> None:
+        adjust, hidden = option("adjust"), option("hidden")
+        if self.standard is not None and not self.adjust:
+            raise InputError(f"{option('standard')} needs {adjust}, the column of ages or other bands.")
+        sampling = f"{option('weight')} or {option('cluster')}"
+        has_hidden, has_previous = self.hidden is not None, self.previous is not None
+        for clashes, message in (
+            (
+                self.sensitivity is not None and (self.adjust or has_hidden),
+                f"{option('sensitivity')} is for plain rates, and cannot go with {adjust} or {hidden}.",
+            ),
+            (
+                self.adjust and has_previous,
+                f"{option('previous')} cannot be used with {adjust}, since a model is fitted to the rows "
+                f"themselves. Run on all the rows at once, or judge the new ones by the old with "
+                f"{option('reference')}.",
+            ),
+            (
+                self.adjust and self.is_sampled,
+                f"{adjust} takes cases to be independent and equal in weight, so it cannot be used with "
+                f"{sampling}. Give each case's risk as {option('expected')} instead.",
+            ),
+            (
+                self.adjust and has_hidden,
+                f"{adjust} needs every count, so it cannot be used with {hidden}. Use wider bands in which "
+                f"none is hidden, or give {option('expected')}.",
+            ),
+            (
+                has_hidden and self.is_sampled,
+                f"{hidden} cannot be used with {sampling}, which need every count.",
+            ),
+            (
+                has_hidden and has_previous,
+                f"{option('previous')} cannot be used with {hidden}. Run on all the rows at once.",
+            ),
+        ):
+            if clashes:
+                raise InputError(message)
+
+    def to_dict(self) -> dict[str, object]:
+        return super().to_dict() | {"standard": described(self.standard, "a stated population")}
+
     def _check_comparisons(self) -> None:
-        learning = option("prior", "learn")
-        if isinstance(self.threshold, float) and self.expected is not None:
+        learning, expecting = option("prior", "learn"), option("adjust" if self.adjust else "expected")
+        if isinstance(self.threshold, float) and self.has_expected:
             raise InputError(
-                f"{option('expected')} already says what each group is tested against. Leave out "
+                f"{expecting} already says what each group is tested against. Leave out "
                 f"{option('threshold')}, or pass {option('threshold', REST)} to compare the ratios."
             )
-        if isinstance(self.threshold, float) and self.threshold > 1 and self.exposure is None:
+        if isinstance(self.threshold, float) and self.threshold > (self.per or 1) and self.exposure is None:
             raise InputError(
-                f"threshold is {self.threshold:.12g}, but a rate is at most 1. For 5%, give 0.05."
+                f"threshold is {self.threshold:.12g}, but a rate is at most {self.per or 1:,.12g}. "
+                f"For 5%, give {0.05 * (self.per or 1):.12g}."
             )
         if self.within and not (self.compares or self.finds_unusual):
             raise InputError(
@@ -176,10 +243,8 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
             raise InputError(
                 f"The trend and the outliers are parts of a prior being learned. Add {learning}."
             )
-        if self.expected is not None and self.has_learned_prior and not self.learns:
-            raise InputError(
-                f"A prior from learn_prior ignores case mix. With {option('expected')}, use {learning}."
-            )
+        if self.has_expected and self.has_learned_prior and not self.learns:
+            raise InputError(f"A prior from learn_prior ignores case mix. With {expecting}, use {learning}.")
 
     def estimator(self) -> "Estimator":
         from outof.analyses.rates.estimator import Estimator
@@ -209,11 +274,11 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CountColumns):
 
     @property
     def tests(self) -> bool:
-        return self.threshold is not None or self.expected is not None
+        return self.threshold is not None or self.has_expected
 
     @property
     def finds_unusual(self) -> bool:
-        return self.threshold == REST or self.expected is not None
+        return self.threshold == REST or self.has_expected
 
     @property
     def expected_is_exposure(self) -> bool:

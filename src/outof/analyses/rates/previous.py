@@ -29,13 +29,21 @@ def earlier_sums(source: Source, keys: Sequence[str], options: RatesOptions) -> 
     columns = [find_column(name, names, source.name) for name in wanted]
     expected = _expected_columns(source, names, options)
     rows = Rows(source, source.collect(found + columns + expected), found)
-    count, *others = (read_numbers(rows, name, None).values for name in (columns[0], *columns[2:]))
-    missing = others[0] if others else np.zeros(len(count))
-    total = (
-        read_numbers(rows, columns[1], None).values if size.whole else _fractions(rows, columns[1], options)
+    count, total = (
+        read_numbers(rows, name, None).values
+        if whole and not options.fractional
+        else _fractions(rows, name, options)
+        for name, whole in zip(columns, (True, size.whole), strict=False)
     )
+    missing = read_numbers(rows, columns[2], None).values if columns[2:] else np.zeros(len(count))
     sums = {"expected": _fractions(rows, expected[0], options)} if expected else {}
-    sound = is_count(count) & is_count(missing) & size.holds(total) & size.allows(count, total)
+    is_amount = EXPOSURE.holds if options.fractional else is_count
+    sound = (
+        is_amount(count)
+        & is_count(missing)
+        & (is_amount if size.whole else size.holds)(total)
+        & size.allows(count, total)
+    )
     for values in sums.values():
         sound &= EXPOSURE.holds(values)
     _require_sound(rows, columns + expected, sound)
@@ -70,6 +78,12 @@ def _require_kind(source: Source, names: Sequence[str], size: Size) -> None:
             f"{source.name} was made with {option('weight')} or {option('cluster')}, and effective counts "
             f"cannot be added up. Run on all the rows at once, without {option('previous')}."
         )
+    for pair, made_with in ((("count", "count_upper"), "hidden"), (("adjusted", "adjusted_lower"), "adjust")):
+        if pair in pairwise(plain):
+            raise InputError(
+                f"{source.name} was made with {option(made_with)}, so it cannot be added to. Run on all the "
+                f"rows at once, without {option('previous')}."
+            )
     # A key may have the name of the other kind. The result's own column comes straight after its count.
     if other.name in plain and (size.name not in plain or ("count", other.name) in pairwise(plain)):
         raise InputError(

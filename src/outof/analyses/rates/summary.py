@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from outof.analyses.rates.answer import answer_of, expectation
 from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
 from outof.analyses.rates.corrected import with_correction
+from outof.analyses.rates.model import RatesModel
+from outof.analyses.rates.result import RatesResult
 from outof.analyses.rates.timelines import in_time_order, period_key
 from outof.checks import Integers
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.testing.overdispersion import FEWEST_GROUPS
-from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Columns
+from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Column, Columns
 from outof.views.formatting import PLAIN, amount, chance, exact, shortened, significance
 from outof.views.result import Result, Schema, highest
 from outof.views.summary import (
@@ -27,6 +30,9 @@ from outof.views.summary import (
     ends,
 )
 
+if TYPE_CHECKING:
+    from outof.analyses.rates.case_mix import CaseMix
+
 SCHEMAS = [
     Schema(f"count {size} missing observed mean std lower upper alpha beta", "mean")
     for size in ("total", "exposure")
@@ -35,7 +41,9 @@ _ROWS_AT_EACH_END = 10
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
+    result = RatesResult.of(result)
     comparator = Comparator.of(result, analysis)
+    case_mix = analysis.model.case_mix if analysis and isinstance(analysis.model, RatesModel) else None
     if comparator.is_overdispersed and comparator.leading.any():
         # No p-value above 0 is below e^-745.
         surest = 1000 * comparator.leading - np.log(np.maximum(result["p_value"], 5e-324))
@@ -55,9 +63,9 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         columns=_columns(comparator),
         order=order,
         listing=partial(_listing, comparator),
-        charts=charts_of(comparator, order),
+        charts=charts_of(comparator, order, case_mix),
         densities=partial(_densities, comparator, analysis),
-        method=list(_method(result)),
+        method=list(_method(result, case_mix)),
         applies={
             "fdr": "flag" in result,
             "trend": is_learned,
@@ -85,11 +93,22 @@ def _columns(comparator: Comparator) -> Columns:
     else:
         add.counts(spare=2)
         add.number("observed", f"Observed{result.per}", show, 6)
-        add.number("mean", f"Estimate{result.per}", show, EXTRA + 1 if has_ratio else ESSENTIAL)
+        spare = DETAIL if "adjusted" in result else EXTRA + 1 if has_ratio else ESSENTIAL
+        add.number("mean", f"Estimate{result.per}", show, spare)
         add.limits("", interval + " of the rate" * has_ratio, show, DETAIL if has_ratio else ESSENTIAL, side)
-    add.number("expected", "Expected", expectation, 4)
-    add.number("ratio", "Ratio", PLAIN.show)
-    add.limits("ratio_", interval, PLAIN.show, side=side)
+    if result.is_hidden.any():
+        at = [not column.is_key and column.title for column in add].index("Count")
+        add[at] = Column("Count", result.count_texts, result["count"], add[at].spare)
+    is_direct = comparator.estimate == "adjusted"
+    add.number("expected", "Expected", expectation, EXTRA if is_direct else 4)
+    add.number("ratio", "Ratio", PLAIN.show, 5 if is_direct else ESSENTIAL)
+    add.limits(
+        "ratio_", interval + " of the ratio" * is_direct, PLAIN.show, DETAIL if is_direct else ESSENTIAL, side
+    )
+    add.number("adjusted", f"Adjusted{result.per}", show, ESSENTIAL if is_direct else 3)
+    add.limits(
+        "adjusted_", interval + ", adjusted" * (not is_direct), show, ESSENTIAL if is_direct else DETAIL, side
+    )
     add.number("rank", "Rank", exact, 1)
     add.limits("rank_", "Likely ranks", exact, 3)
     bound = {"lower": "at least ", "upper": "at most "}.get(side, "")
@@ -119,7 +138,7 @@ def _listing(comparator: Comparator) -> Listing:
     first = min(max(len(leading), _ROWS_AT_EACH_END), MOST_LISTED - _ROWS_AT_EACH_END)
     unseen = min(len(leading), len(result) - _ROWS_AT_EACH_END) - first
     remark = f", {unseen:,} of them {'unusual' if comparator.is_overdispersed else 'flagged'}" * (unseen > 0)
-    bars = None if comparator.has_no_sizes else "mean"
+    bars = None if comparator.has_no_sizes else "adjusted" if "adjusted" in result else "mean"
     return Listing(ends(order, first, _ROWS_AT_EACH_END, remark), bars, captions=_method_of_limits(result))
 
 
@@ -128,7 +147,7 @@ def _method_of_limits(result: Result) -> list[str]:
     return [] if method == "equal-tailed" else [f"The limits are by the {method} method."]
 
 
-def _method(result: Result) -> Iterator[str]:
+def _method(result: RatesResult, case_mix: "CaseMix | None") -> Iterator[str]:
     if "prior_strength" in result:
         yield (
             "An estimate is the mean of the group's posterior under a prior learned from many groups. The "
@@ -142,6 +161,15 @@ def _method(result: Result) -> Iterator[str]:
         yield "With weights or clusters, limits and tests rest on effective counts."
     if "expected" in result:
         yield "A ratio sets a group's events against those that its case mix predicts: 1 is as expected."
+    if "adjusted" in result:
+        from outof.analyses.rates.case_mix_views import model_method
+
+        yield from model_method(result, case_mix)
+    if result.is_hidden.any():
+        yield (
+            "A hidden count is known only to lie in a range. The estimate averages over that range, and a "
+            "test takes the count in it that is least surprising."
+        )
     if "flag" in result:
         yield (
             "A flag comes from an exact two-sided test, which no prior affects. The Benjamini-Hochberg "
@@ -161,7 +189,7 @@ def _method(result: Result) -> Iterator[str]:
 def _densities(comparator: Comparator, analysis: Analysis | None) -> Densities | None:
     result, posterior = comparator.result, analysis.model.posterior if analysis else None
     is_learned = "prior_strength" in result
-    if posterior is None and is_learned:
+    if posterior is None and (is_learned or result.is_hidden.any()):
         # The columns `alpha` and `beta` only match a mixture's moments, and can be far off in the tails.
         return None
     if posterior is None:
@@ -171,7 +199,9 @@ def _densities(comparator: Comparator, analysis: Analysis | None) -> Densities |
     # Under a learned prior the ratio is the rate over the expected rate. Otherwise it has no posterior.
     if "ratio" in result and is_learned:
         remark = "The upright line is as expected."
-        return common("ratio", "Rate over expected rate", PLAIN, remark, 1.0, comparator.expected_rate)
+        return common(
+            "ratio", "Rate over expected rate", PLAIN, remark, 1.0, result["mean"] / result["ratio"]
+        )
     of_rate = partial(common, "mean", result.rate_title, result.scale)
     if comparator.has_no_sizes:
         return common("mean", "Rate over expected rate", PLAIN, "The upright line is as expected.", 1.0)

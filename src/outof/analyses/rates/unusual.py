@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outof.analyses.analysis import Model
 from outof.analyses.rates.group_counts import Evidence
+from outof.analyses.rates.model import RatesModel
 from outof.checks import FloatArray, Integers, Mask
 from outof.inference.testing.exact_tests import Tested
 from outof.inference.testing.overdispersion import Spread
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
-class SpreadModel(Model):
+class SpreadModel(RatesModel):
     """With the ordinary `spread` that was fitted, and the number there of each row's stratum."""
 
     spread: Spread

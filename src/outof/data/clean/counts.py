@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outof.checks import LARGEST_COUNT, FloatArray, Mask, is_count
+from outof.checks import LARGEST_COUNT, FloatArray, Mask
 from outof.data.arrays import as_text, distinct
+from outof.data.clean.hidden import find_hidden
 from outof.data.clean.numbers import BLANKS, Numbers, parse_number, plain, read_numbers
 from outof.data.clean.untidy import (
     COUNTED_AS_MISSING,
@@ -19,9 +20,9 @@ from outof.data.clean.untidy import (
 )
 from outof.data.engines.lazy import Request
 from outof.data.names import nearest
-from outof.data.options import CountColumns
+from outof.data.options import CountColumns, PublishedCounts
 from outof.data.rows import Rows
-from outof.data.sizes import EXPOSURE, TOTAL
+from outof.data.sizes import EXPOSURE, FRACTIONAL_TOTAL, TOTAL, Size
 from outof.errors import InputError
 from outof.notes import note
 from outof.wording import option, quoted, quoted_list
@@ -42,8 +43,15 @@ def counts_request(options: CountColumns, keys: Sequence[str]) -> Request:
     if options.outcome is not None:
         return Request("tallies", keys, labels=[options.outcome])
     count, size = options.counts.values()
-    numbers = [(count, TOTAL), (size, options.size)]
+    numbers = list(zip((count, size), _kinds(options), strict=True))
     return Request("sums", keys, numbers, is_bounded=options.failures is None, size=size)
+
+
+def _kinds(options: CountColumns) -> tuple[Size, Size]:
+    """What the two columns of numbers may hold. The second also says which counts it allows."""
+    if isinstance(options, PublishedCounts) and options.fractional:
+        return EXPOSURE, FRACTIONAL_TOTAL if options.size.whole else EXPOSURE
+    return TOTAL, options.size
 
 
 def count_rows(rows: Rows, options: CountColumns, *, continuing: bool = False) -> Counts:
@@ -58,13 +66,13 @@ def count_rows(rows: Rows, options: CountColumns, *, continuing: bool = False) -
 
 def _from_numbers(rows: Rows, options: CountColumns) -> tuple[FloatArray, FloatArray, Mask]:
     first, second = options.counts.values()
-    size, has_total = options.size, options.failures is None
-    count = read_numbers(rows, first, options.decimal)
+    (kind, size), has_total = _kinds(options), options.failures is None
+    count = read_numbers(rows, first, options.decimal, whole=kind.whole)
     other = read_numbers(rows, second, options.decimal, whole=size.whole)
     columns = {first: count, second: other}
 
     def possible(k: FloatArray, m: FloatArray) -> Mask:
-        amounts = is_count(k) & size.holds(m)
+        amounts = kind.holds(k) & size.holds(m)
         return amounts & size.allows(k, m) if has_total else amounts
 
     usable = possible(count.values, other.values)
@@ -72,33 +80,59 @@ def _from_numbers(rows: Rows, options: CountColumns) -> tuple[FloatArray, FloatA
         return count.values, other.values if has_total else count.values + other.values, ~usable
 
     _refuse_too_large(rows, columns if size.whole else {first: count})
+    absent = unsized = np.zeros(len(usable), bool)
+    if isinstance(options, PublishedCounts) and options.hidden is not None:
+        # A hidden count adds only its cases here. What it may add to the count is the analysis's to work out.
+        most, absent = find_hidden(rows, first, count, options.hidden)
+        is_hidden, has_size = ~np.isnan(most), ~(other.blank | other.text)
+        count = Numbers(
+            np.where(is_hidden, 0, count.values), count.blank & ~is_hidden, count.text & ~is_hidden
+        )
+        unsized = is_hidden & ~has_size
     unknown = count.blank | count.text, other.blank | other.text
     no_total = other.blank if has_total else count.blank & other.blank
     ambiguous = count.text | other.text | ((count.blank | other.blank) & ~no_total)
+    ambiguous &= ~(absent | unsized)
     if options.missing == "error" and ambiguous.any():
-        refuse_ambiguous(rows, columns, ambiguous)
+        may_hide = isinstance(options, PublishedCounts) and options.hidden is None and has_total
+        advice = f" In rates, {option('hidden')} says below which number counts were hidden." * may_hide
+        refuse_ambiguous(rows, columns, ambiguous, advice)
     # A hidden count may stand for zero, but a hidden total cannot.
     skipped = unknown[1] if has_total else unknown[0] & unknown[1]
     if options.missing != "zero":
         skipped = unknown[0] | unknown[1]
+    skipped = skipped | absent
     k, m = np.where(unknown[0], 0.0, count.values), np.where(unknown[1], 0.0, other.values)
     invalid = ~skipped & ~possible(k, m)
     if invalid.any() and not options.skip_invalid:
         refuse_invalid(
             rows,
             invalid,
-            lambda row: describe_fault(rows, row, [(first, TOTAL, k[row]), (second, size, m[row])]),
+            lambda row: describe_fault(rows, row, [(first, kind, k[row]), (second, size, m[row])]),
+            _advice_on_fractions(options, k[invalid], m[invalid]),
         )
 
-    note_left_out(rows, options, skipped & no_total, f"no {quoted(second)}")
+    note_left_out(rows, options, absent & ~no_total, f"no {quoted(first)}")
+    note_left_out(rows, options, unsized, f"a hidden count and no {quoted(second)}")
+    note_left_out(rows, options, skipped & no_total & ~unsized, f"no {quoted(second)}")
     note_left_out(
-        rows, options, skipped & ~no_total, f"a blank or text in {quoted(first)} or {quoted(second)}"
+        rows,
+        options,
+        skipped & ~(no_total | unsized | absent),
+        f"a blank or text in {quoted(first)} or {quoted(second)}",
     )
     note_left_out(rows, options, invalid, "impossible counts")
     left_out = skipped | invalid
     note_zeroed(rows, ambiguous & ~left_out)
     k[left_out] = m[left_out] = 0
     return k, m if has_total else k + m, left_out
+
+
+def _advice_on_fractions(options: CountColumns, count: FloatArray, other: FloatArray) -> str:
+    has_fractions = (count != np.floor(count)) | ((other != np.floor(other)) & options.size.whole)
+    if isinstance(options, PublishedCounts) and not options.fractional and has_fractions.any():
+        return f" If they need not be whole, rates accepts them with {option('fractional', True)}."
+    return ""
 
 
 def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:

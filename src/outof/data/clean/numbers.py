@@ -96,7 +96,7 @@ def _read_text(rows: Rows, name: str, column: pa.Array, decimal: str | None, who
     blank, text = np.zeros((2, len(column)), bool)
     # Exposures are mostly distinct, so reading them one by one would take long.
     if not whole and (decimal == "." or (decimal is None and _shows_decimal_point(column))):
-        digits = as_mask(pc.match_substring_regex(column, r"^\d+(\.\d+)?$"))
+        digits = as_mask(pc.match_substring_regex(column, r"^-?\d+(\.\d+)?$"))
         if len(files) > 1:
             digits = digits & ~as_mask(pc.match_substring_regex(column, _EITHER_MARK))
         else:
@@ -193,8 +193,11 @@ def _by_file(
 
 def _shows_decimal_point(column: pa.Array) -> bool:
     """Whether no cell has a comma, and some cell a point that cannot be marking thousands."""
-    plainly = r"^\d+\.(\d\d?|\d{4,})$"
-    return not holds_any(column, ",") and bool(pc.any(pc.match_substring_regex(column, plainly)).as_py())
+    plainly = r"^-?\d+\.(\d\d?|\d{4,})$"
+    parts = column[:1000], column
+    return not holds_any(column, ",") and any(
+        pc.any(pc.match_substring_regex(part, plainly)).as_py() for part in parts
+    )
 
 
 def _decimal_mark(cells: _Cells, whole: bool, has_semicolons: bool, describe: Callable[[int], str]) -> str:

@@ -43,7 +43,7 @@ def note_zeroed(rows: Rows, zeroed: Mask) -> None:
         note("blanks_as_zero", template, table=rows.source.name, rows=number)
 
 
-def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask) -> NoReturn:
+def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask, more: str = "") -> NoReturn:
     def fault(row: int) -> str:
         return " and ".join(
             f"{quoted(name)} is {rows.cell(name, row, number=not np.isnan(numbers.values[row]))}"
@@ -59,13 +59,13 @@ def refuse_ambiguous(rows: Rows, columns: dict[str, Numbers], ambiguous: Mask) -
     raise InputError(
         f"{rows.report(ambiguous, fault)}\nA blank or text{examples} may mean zero or hide a count. Pass "
         f"{option('missing', 'skip')} to leave such rows out, "
-        f"or {option('missing', 'zero')} to count them as 0."
+        f"or {option('missing', 'zero')} to count them as 0.{more}"
     )
 
 
-def refuse_invalid(rows: Rows, invalid: Mask, fault: Callable[[int], str]) -> NoReturn:
+def refuse_invalid(rows: Rows, invalid: Mask, fault: Callable[[int], str], more: str = "") -> NoReturn:
     advice = f"Correct them, or pass {option('skip_invalid', True)} to set them aside."
-    raise InputError(f"{rows.report(invalid, fault)}\n{advice}")
+    raise InputError(f"{rows.report(invalid, fault)}\n{advice}{more}")
 
 
 def describe_fault(rows: Rows, row: int, amounts: Sequence[tuple[str, Size, float]]) -> str:
