@@ -58,6 +58,8 @@ nav:
   - On tables:
       - tables.md
       - standing-out.md
+      - case-mix.md
+      - published-counts.md
       - experiments.md
       - leaderboard.md
       - metrics.md

@@ -19,6 +19,7 @@ SECTIONS = {
     "comparisons": "comparison_cases",
     "experiments": "experiment_cases",
     "evaluations": "evaluation_cases",
+    "adjustment": "adjustment_cases",
     "slices": "slice_cases",
     "shares": "share_cases",
     "losses": "loss_cases",

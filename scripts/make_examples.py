@@ -26,6 +26,38 @@ def operations(rng: Generator) -> pd.DataFrame:
     return table
 
 
+def patients(rng: Generator) -> pd.DataFrame:
+    """Hospital C takes the oldest and most urgent patients, and treats them as well as any. F does not."""
+    hospital = rng.permutation(np.repeat(list("ABCDEFGH"), [620, 420, 700, 12, 800, 480, 190, 530]))
+    table = pd.DataFrame(
+        {"hospital": hospital, "surgery": rng.choice(["bypass", "valve"], len(hospital), p=[0.7, 0.3])}
+    )
+    table["age"] = rng.normal(np.where(hospital == "C", 74, 64), 9).clip(30, 95).astype(int)
+    urgent = rng.random(len(table)) < np.where(hospital == "C", 0.4, 0.15)
+    table["urgent"] = np.where(urgent, "yes", "no")
+    logit = -3.9 + 0.1 * np.maximum(table.age - 65, 0) + 1.1 * urgent + 0.5 * (table.surgery == "valve")
+    table["died"] = (rng.random(len(table)) < 1 / (1 + np.exp(-logit - 0.9 * (hospital == "F")))).astype(int)
+    return table
+
+
+def towns(rng: Generator) -> pd.DataFrame:
+    """Seaview is old and Newtown young, with the same risks at each age. Milltown's are higher."""
+    people = {"Milltown": [31, 17, 9], "Newtown": [52, 14, 4], "Seaview": [12, 13, 17]}
+    table = pd.DataFrame({"town": np.repeat(list(people), 3), "age": ["Under 45", "45-64", "65+"] * 3})
+    table["people"] = 1000 * np.ravel(list(people.values()))
+    table["deaths"] = rng.poisson(table.people * np.tile([4e-4, 3e-3, 2e-2], 3) * np.repeat([1.4, 1, 1], 3))
+    return table
+
+
+def readmissions(rng: Generator) -> pd.DataFrame:
+    """As agencies publish them, with counts below 11 hidden."""
+    stays = np.array([640, 45, 310, 900, 120, 75, 480, 210])
+    count = rng.binomial(stays, np.where(np.arange(8) == 6, 0.015, 0.1))
+    shown = np.where(count < 11, "<11", count.astype(str))
+    shown[5] = "N/A"
+    return pd.DataFrame({"hospital": list("ABCDEFGH"), "stays": stays, "readmitted": shown})
+
+
 def orders(rng: Generator) -> pd.DataFrame:
     """Of 7,000 visitors a week to each page, 5% order from the old one and 6% from the new."""
     table = pd.DataFrame({"week": np.repeat([1, 2, 3, 4], 2), "page": ["old", "new"] * 4, "visitors": 7_000})
@@ -119,6 +151,20 @@ def calls_today(rng: Generator) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for make in (operations, orders, predictions, answers, risks, books, reviews, events, calls, calls_today):
+    for make in (
+        operations,
+        patients,
+        towns,
+        readmissions,
+        orders,
+        predictions,
+        answers,
+        risks,
+        books,
+        reviews,
+        events,
+        calls,
+        calls_today,
+    ):
         table = make(np.random.default_rng(1))
         table.to_csv(EXAMPLES / f"{make.__name__}.csv", index=False, lineterminator="\n")

@@ -57,7 +57,7 @@ def check_console(block):
 
 def check_sh(block):
     for command in re.findall(r"^outof .*", block.replace("\\\n", ""), re.MULTILINE):
-        code, drawn = on_terminal(command)
+        code, drawn = on_terminal("NUMBA_DISABLE_JIT=0 " * (command == "outof compile") + command)
         assert code == 0, f"$ {command}\n{drawn}"
 
 

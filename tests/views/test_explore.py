@@ -10,7 +10,8 @@ from outof.cli import commands
 
 
 def explore(folder, *words):
-    return CliRunner().invoke(commands, ["explore", "-o", str(folder / "page.html"), *words])
+    output = [] if "-o" in words else ["-o", str(folder / "page.html")]
+    return CliRunner().invoke(commands, ["explore", *output, *words])
 
 
 @pytest.fixture

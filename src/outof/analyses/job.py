@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from outof.analyses.analysis import Model
 from outof.data.engines.lazy import Request
@@ -49,7 +49,7 @@ class Job(ABC, Generic[AnyOptions, Sums]):
     # With a false discovery rate, `flag` gives each test's side, and the parts' `p_value`s are then pooled.
     fdr: float | None = None
     # Whether the sums are `Aggregates`, so that those of any parts can be added up afterwards.
-    adds_up: ClassVar[bool] = False
+    adds_up = False
 
     def __init__(self, options: AnyOptions, source: Source) -> None:
         """Refuses columns that cannot be used together. The options spell them as the table does."""

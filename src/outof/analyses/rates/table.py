@@ -122,7 +122,7 @@ class RatesJob(CountingJob[RatesOptions]):
             refuse_clashes(self.name, self.keys, [AS_OF] * (options.period != "day"))
             self.span = span_of(source, options)
         if options.adjust or options.hidden is not None:
-            self.adds_up, self.together = False, []  # type: ignore[misc]
+            self.adds_up, self.together = False, []
         elif options.learns:
             # Strata borrow from each other.
             self.together = []
