@@ -16,6 +16,8 @@ LEVERAGE = 1e-3
 # Widening stops at this shape, where the upper 95% limit is seven times the mean. A smaller one would raise
 # that limit little, and pile most of the belief up at a rate of 0.
 _LEAST_SHAPE = 0.25
+# Nor does a shape fall below this share of the group's own events, so that eight rule out such a pile.
+_LEAST_SHARE = 1 / 8
 
 
 class Components(NamedTuple):
@@ -105,8 +107,10 @@ def components(
 
 def _doubt_from_size(mean: FloatArray, gap: SizeGap, stratum: Integers, size: FloatArray) -> FloatArray:
     """The mean squared gap between m and the trend, over m (1 - m)."""
-    level, slope, variance, pivot = gap if len(gap.level) == 1 else (values[stratum] for values in gap)
-    rise = np.expm1(np.clip(level + slope * size, -30, 30))
+    level, slope, variance, pivot, steeper = (
+        gap if len(gap.level) == 1 else (values[stratum] for values in gap)
+    )
+    rise = np.expm1(np.clip(level + slope * size + steeper * np.minimum(size, 0), -30, 30))
     return mean * (1 - mean) * ((rise / (1 + mean * rise)) ** 2 + variance * (size - pivot) ** 2)
 
 
@@ -148,7 +152,8 @@ def _updated(
     """The posterior's shapes, with the same mean but the variance that this `doubt` about m adds."""
     a, b = alpha + prior.counts, beta + (prior.total - prior.counts)
     kept = _kept(a + b, np.minimum(doubt * (alpha / a) * (beta / b), 0.99))
-    kept = np.maximum(kept, np.minimum(_LEAST_SHAPE / np.minimum(a, b), 1))
+    for shape, own in ((a, prior.counts), (b, prior.total - prior.counts)):
+        kept = np.maximum(kept, np.minimum(np.maximum(_LEAST_SHAPE, _LEAST_SHARE * own) / shape, 1))
     return a * kept, b * kept
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers, unconverged
-from outof.inference.empirical_bayes.population import Expansion, Population, expand
+from outof.inference.empirical_bayes.population import Expansion, Population, expand, expit
 
 # With log s known to this deviation, integrating over it moves a limit by under 1% of the interval's width.
 SHARP = 0.05
@@ -19,6 +19,8 @@ SAMPLE = 20_000
 SCAN, MOST_NODES, MOST_ROUNDS = 8, 12, 200
 # Nodes end where their weight has fallen by this much, in logarithms.
 DEPTH = 7.5
+# The standard errors by which the small groups must miss the line, which one table in twenty does by luck.
+CLEAR = 2
 
 
 class Nodes(NamedTuple):
@@ -36,12 +38,14 @@ class SizeGap(NamedTuple):
     """For each stratum, how far the line in size lies from the one centre, in log odds.
 
     The gap is `level + slope * size`. The slope has this `variance`, and turns about the size `pivot`.
+    Below the mean size, the small groups may show that the slope is `steeper` by so much.
     """
 
     level: FloatArray
     slope: FloatArray
     variance: FloatArray
     pivot: FloatArray
+    steeper: FloatArray
 
 
 class _Mode(NamedTuple):
@@ -85,7 +89,24 @@ def size_gap(groups: Population, flat: Nodes) -> SizeGap:
     mode = _find_mode(groups.sampled(SAMPLE), flat.settings[best], flat.share[best], free_strength=True)
     _, covariance, variance = _node(best, mode, 0).spread.T
     level = mode.settings[:, 0] - flat.settings[best, 0]
-    return SizeGap(level, mode.settings[:, 1], variance, -covariance / variance)
+    steeper = _small_groups_slope(groups.sampled(SAMPLE), mode.settings)
+    return SizeGap(level, mode.settings[:, 1], variance, -covariance / variance, steeper)
+
+
+def _small_groups_slope(groups: Population, line: FloatArray) -> FloatArray:
+    """The further slope below the mean size, where the small groups clearly lie off the line, or else 0.
+
+    The large groups hold most of the cases, so they set the line. Here each group counts alike.
+    """
+    mean, total = expit(groups.logits(line)), np.maximum(groups.total, 1)
+    lever, scale = np.minimum(groups.size, 0), mean * (1 - mean)
+    score = groups.sums(groups.repeats, lever, groups.count / total - mean)
+    scatter = scale * (1 / total + groups.each_row(np.exp(-line[:, 2])))
+    is_clear = score**2 > CLEAR**2 * groups.sums(groups.repeats, lever, lever, scatter)
+    # The ratio of odds is found at the small groups' typical size, and then spread over that distance.
+    expected = np.maximum(-groups.sums(groups.repeats, lever, scale), 1e-300)
+    distance = np.maximum(groups.sums(groups.repeats, lever, lever, scale) / expected, 1e-3)
+    return np.where(is_clear, -np.log(np.maximum(1 - score / expected, 0.05)) / distance, 0)
 
 
 def at_strength(groups: Population, log_strength: FloatArray, near: Nodes | None = None) -> Nodes:
