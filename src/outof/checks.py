@@ -121,8 +121,8 @@ def are_counts(count: Numbers, total: Numbers) -> np.bool_ | Mask:
     return is_count(count) & is_count(total) & (count <= total)
 
 
-def as_count(name: str, values: ArrayLike | None) -> Floats:
-    """Whole numbers from 0 up, as doubles."""
+def as_count(name: str, values: ArrayLike | None, fractional: bool | None = None) -> Floats:
+    """Whole numbers from 0 up, as doubles. `fractional` is None where the caller has no such option."""
     count = as_numbers(name, values)
     if type(count) is float:
         if 0 <= count <= LARGEST_COUNT and count.is_integer():
@@ -130,13 +130,19 @@ def as_count(name: str, values: ArrayLike | None) -> Floats:
     elif count.dtype.kind != "f" and _within(count, 0, LARGEST_COUNT):
         return count.astype(float)
     count = as_floats(name, count)
-    require(is_count(count), name + " is {value}. Give a whole number from 0 to 2^53 - 1.", value=count)
+    in_range, kind = (count >= 0) & (count <= LARGEST_COUNT), "number" if fractional else "whole number"
+    message = name + " is {value}. Give a " + kind + " from 0 to 2^53 - 1."
+    if fractional is False and np.all(in_range):
+        message += " If these are weighted or decayed counts, and not rates, pass fractional=True."
+    require(in_range if fractional else is_count(count), message, value=count)
     return count
 
 
-def as_counts(count: ArrayLike, total: ArrayLike | None) -> tuple[Floats, Floats]:
+def as_counts(
+    count: ArrayLike, total: ArrayLike | None, fractional: bool | None = None
+) -> tuple[Floats, Floats]:
     """Counts out of totals, as doubles."""
-    k, n = as_count("count", count), as_count("total", total)
+    k, n = as_count("count", count, fractional), as_count("total", total, fractional)
     if type(k) is not float or type(n) is not float or k > n:
         require_aligned(count=count, total=total)
         common_shape(count=k, total=n)
@@ -153,9 +159,11 @@ def as_exposure(values: ArrayLike | None) -> Floats:
     return t
 
 
-def as_events(count: ArrayLike, exposure: ArrayLike | None) -> tuple[Floats, Floats]:
+def as_events(
+    count: ArrayLike, exposure: ArrayLike | None, fractional: bool | None = None
+) -> tuple[Floats, Floats]:
     """Counts of events and their exposures, as doubles."""
-    k, t = as_count("count", count), as_exposure(exposure)
+    k, t = as_count("count", count, fractional), as_exposure(exposure)
     require_aligned(count=count, exposure=exposure)
     common_shape(count=k, exposure=t)
     require((t > 0) | (k == 0), "count is {k} but exposure is 0. Events need some exposure.", k=k)

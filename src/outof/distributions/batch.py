@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Generic, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,16 @@ from outof.checks import (
     as_floats,
     as_probability,
     common_shape,
+    require,
     tail_of,
 )
+from outof.distributions.result_types import Seed as Seed
+from outof.distributions.result_types import Size as Size
+from outof.distributions.result_types import Value, limiting, pointwise
+from outof.distributions.scipy_calls import SciPyCalls
 from outof.errors import InputError
 
-Size: TypeAlias = int | tuple[int, ...] | None
-# Quoted, so that `numpy.random` is imported only for a draw.
-Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None"
+Integrand: TypeAlias = Callable[[FloatArray], ArrayLike]
 
 
 def plain(values: Numbers) -> Floats:
@@ -55,7 +58,18 @@ def draw_shape(size: Size, own: tuple[int, ...]) -> tuple[int, ...]:
     raise InputError(f"size is {size!r}. Give the whole result's shape: {example} for a thousand draws.")
 
 
-class Parameters:
+class Distribution(SciPyCalls):
+    """What every distribution takes and shows."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        from outof.distributions.pictured import as_html
+
+        return as_html(self)
+
+
+class Parameters(Distribution):
     """The base of frozen dataclasses whose fields are floats, or read-only arrays of one shape."""
 
     __slots__ = ()
@@ -121,7 +135,7 @@ class Parameters:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
-class Quantiles:
+class Quantiles(Distribution, Generic[Value]):
     """The methods that follow from a distribution's `_quantile(p, upper)`, which is given a checked `p`."""
 
     __slots__ = ()
@@ -130,18 +144,47 @@ class Quantiles:
     def _argument(self, name: str, values: ArrayLike) -> Floats:
         return as_floats(name, values)
 
+    @pointwise
     def ppf(self, p: ArrayLike) -> Floats:
         """The least value with at least the probability `p` at or below it."""
         return self._quantile(as_probability("p", self._argument("p", p)), False)
 
+    @pointwise
     def isf(self, p: ArrayLike) -> Floats:
         """The least value with at most the probability `p` above it: for 1 / 200, the 1-in-200 value."""
         return self._quantile(as_probability("p", self._argument("p", p)), True)
 
-    def median(self) -> Floats:
+    # Each distribution defines these, and the rest follow.
+    if TYPE_CHECKING:
+
+        def mean(self) -> Value: ...
+        def var(self) -> Value: ...
+        @pointwise
+        def cdf(self, x: ArrayLike, /) -> Floats: ...
+        @pointwise
+        def sf(self, x: ArrayLike, /) -> Floats: ...
+
+    def std(self) -> Value:
+        """The standard deviation."""
+        return plain(np.sqrt(self.var()))
+
+    def stats(self, moments: str = "mv") -> Floats:
+        """As in SciPy: those of the mean, variance, skewness and kurtosis whose initials are in `moments`."""
+        methods = {"m": "mean", "v": "var", "s": "skewness", "k": "kurtosis"}
+        if not moments or set(moments) - set(methods):
+            raise InputError(f'moments is {moments!r}. Give letters from "mvsk".')
+        values = tuple(getattr(self, name)() for initial, name in methods.items() if initial in moments)
+        return values if len(values) > 1 else values[0]
+
+    def support(self) -> tuple[Value, Value]:
+        """The smallest and largest possible values."""
+        return self.ppf(0.0), self.isf(0.0)
+
+    def median(self) -> Value:
         """The value with half the probability on each side."""
         return self.ppf(0.5)
 
+    @limiting
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Equal-tailed limits that, both included, hold the value with a probability of at least `level`.
 
@@ -151,7 +194,7 @@ class Quantiles:
         return self.ppf(tail * (side != "upper")), self.isf(tail * (side != "lower"))
 
 
-class Batch(Parameters, Quantiles):
+class Batch(Parameters, Quantiles[Value]):
     """Distributions of one number."""
 
     __slots__ = ()
@@ -163,25 +206,6 @@ class Batch(Parameters, Quantiles):
             common_shape(**{f"the {type(self).__name__}": self._values()[0], name: numbers})
         return numbers
 
-    # Each distribution defines these, and the rest follow.
-    support: Callable[[], tuple[Floats, Floats]]
-    mean: Callable[[], Floats]
-    var: Callable[[], Floats]
-    skewness: Callable[[], Floats]
-    kurtosis: Callable[[], Floats]
-
-    def std(self) -> Floats:
-        """The standard deviation."""
-        return plain(np.sqrt(self.var()))
-
-    def stats(self, moments: str = "mv") -> Floats:
-        """As in SciPy: those of the mean, variance, skewness and kurtosis whose initials are in `moments`."""
-        methods = {"m": self.mean, "v": self.var, "s": self.skewness, "k": self.kurtosis}
-        if not moments or set(moments) - set(methods):
-            raise InputError(f'moments is {moments!r}. Give letters from "mvsk".')
-        values = tuple(method() for initial, method in methods.items() if initial in moments)
-        return values if len(values) > 1 else values[0]
-
 
 def scipy_stats() -> ModuleType:
     """It takes most of a second to import, and only `to_scipy` needs it."""
@@ -190,14 +214,52 @@ def scipy_stats() -> ModuleType:
     return stats
 
 
-def expectation(distribution: Batch, function: Callable[[FloatArray], ArrayLike]) -> Floats:
-    """The mean of a function, by the tanh-sinh rule over the probability, which copes with steep ends."""
-    step = 1 / 32
-    t = (step * (np.arange(160) + 0.5)).reshape(-1, *[1] * len(distribution.shape))
-    tail = 1 / (1 + np.exp(np.pi * np.sinh(t)))
-    weights = np.concatenate([step * np.pi * np.cosh(t) * tail * (1 - tail)] * 2)
-    values = np.concatenate([distribution.ppf(tail), distribution.isf(tail)])
-    # Far nodes round to an end of the range, where the function may be infinite though its mean is not.
-    low, high = distribution.support()
-    values = np.clip(values, np.nextafter(low + 1e-300, high), np.nextafter(high - 1e-300, low))
-    return plain((weights * np.broadcast_to(function(values), values.shape)).sum(axis=0))
+class Integrable(Batch[Value]):
+    """Distributions over which the mean of a function can be taken."""
+
+    __slots__ = ()
+
+    def expect(
+        self,
+        function: Integrand | None = None,
+        lower: ArrayLike | None = None,
+        upper: ArrayLike | None = None,
+        conditional: bool = False,
+    ) -> Floats:
+        """The mean of a smooth function of the value. It is called once, on an array with a new first axis.
+
+        Values outside `lower` to `upper` count as 0, or with `conditional` are left out.
+        """
+        start = -np.inf if lower is None else self._argument("lower", lower)
+        stop = np.inf if upper is None else self._argument("upper", upper)
+        require(start <= stop, "lower is {start} and upper is {stop}. Swap them.", start=start, stop=stop)
+        values, weights = self._nodes(start, stop, np.broadcast(self._values()[0], start, stop).ndim)
+        try:
+            heights = values if function is None else function(values)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The function failed on an array: {error}. Write it with NumPy, as np.log for math.log, "
+                "and give lower= or upper= in place of a condition."
+            ) from error
+        with np.errstate(invalid="ignore"):
+            total = np.where(weights > 0, weights * np.asarray(heights), 0.0).sum(axis=0)
+            return plain(total / weights.sum(axis=0) if conditional else total)
+
+    def _nodes(self, start: Numbers, stop: Numbers, axes: int) -> tuple[FloatArray, FloatArray]:
+        """Values and their weights: the tanh-sinh rule over the probability, which copes with steep ends."""
+        step = 1 / 32
+        t = (step * (np.arange(160) + 0.5)).reshape(-1, *[1] * axes)
+        tail = 1 / (1 + np.exp(np.pi * np.sinh(t)))
+        weights = np.concatenate([step * np.pi * np.cosh(t) * tail * (1 - tail)] * 2)
+        if np.ndim(start) == np.ndim(stop) == 0 and -start == stop == np.inf:
+            values: FloatArray = np.concatenate([self.ppf(tail), self.isf(tail)])
+        else:
+            before, after = self.cdf(start), self.sf(stop)
+            inside = np.where(before < after, self.cdf(stop) - before, self.sf(start) - after)
+            below: FloatArray = np.minimum(before + inside * np.concatenate([tail, 1 - tail]), 1)
+            above = np.minimum(after + inside * np.concatenate([1 - tail, tail]), 1)
+            values, weights = np.where(below < above, self.ppf(below), self.isf(above)), weights * inside
+        # Far nodes round to an end of the range, where the function may be infinite though its mean is not.
+        low, high = self.support()
+        values = np.clip(values, np.nextafter(low + 1e-300, high), np.nextafter(high - 1e-300, low))
+        return values, np.broadcast_to(weights, values.shape)

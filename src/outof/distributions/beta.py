@@ -4,9 +4,9 @@ They share a module because each is made by a `Beta` and gives that `Beta` back.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from outof.checks import (
     FloatArray,
     Floats,
+    Index,
     Integers,
     Numbers,
     Side,
@@ -29,8 +30,9 @@ from outof.checks import (
     tail_of,
 )
 from outof.distributions import beta_shapes
-from outof.distributions.batch import Batch, Seed, Size, draw_shape, expectation, plain, scipy_stats
+from outof.distributions.batch import Integrable, Quantiles, Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.counts import CountDistribution
+from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
 from outof.kernels.beta.draws import draws
 from outof.kernels.beta.limits import find_limits, find_quantile
 from outof.kernels.beta.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
@@ -47,41 +49,75 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
-class Beta(Batch):
+class Beta(Integrable[Value]):
     """A belief about a rate between 0 and 1. With arrays as shapes, it is one belief per element.
 
     Methods have the names and meanings of a frozen `scipy.stats.beta`. Their arguments broadcast against the
     shapes, and NaN gives NaN.
     """
 
-    alpha: Numbers
-    beta: Numbers
+    alpha: Value
+    beta: Value
 
+    @overload
+    def __init__(self: "Beta[float]", alpha: One, beta: One) -> None: ...
+    @overload
+    def __init__(self: "Beta[FloatArray]", alpha: ArrayLike, beta: ArrayLike) -> None: ...
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         if type(alpha) is not float and type(alpha) is not int:
             require_aligned(alpha=alpha, beta=beta)
         self._set(as_shape("alpha", alpha), as_shape("beta", beta))
 
+    @overload
+    @classmethod
+    def from_mean_var(cls, mean: One, var: One) -> "Beta[float]": ...
+    @overload
+    @classmethod
+    def from_mean_var(cls, mean: ArrayLike, var: ArrayLike) -> "Beta": ...
     @classmethod
     def from_mean_var(cls, mean: ArrayLike, var: ArrayLike) -> "Beta":
         """The Beta with this mean and variance."""
         return cls(*beta_shapes.from_spread(mean, "var", var))
 
+    @overload
+    @classmethod
+    def from_mean_std(cls, mean: One, std: One) -> "Beta[float]": ...
+    @overload
+    @classmethod
+    def from_mean_std(cls, mean: ArrayLike, std: ArrayLike) -> "Beta": ...
     @classmethod
     def from_mean_std(cls, mean: ArrayLike, std: ArrayLike) -> "Beta":
         """The Beta with this mean and standard deviation."""
         return cls(*beta_shapes.from_spread(mean, "std", std))
 
+    @overload
+    @classmethod
+    def from_mean_strength(cls, mean: One, strength: One) -> "Beta[float]": ...
+    @overload
+    @classmethod
+    def from_mean_strength(cls, mean: ArrayLike, strength: ArrayLike) -> "Beta": ...
     @classmethod
     def from_mean_strength(cls, mean: ArrayLike, strength: ArrayLike) -> "Beta":
         """The Beta with this mean and `alpha + beta = strength`: a belief worth that many cases."""
         return cls(*beta_shapes.from_mean_strength(mean, strength))
 
+    @overload
+    @classmethod
+    def from_mode_strength(cls, mode: One, strength: One) -> "Beta[float]": ...
+    @overload
+    @classmethod
+    def from_mode_strength(cls, mode: ArrayLike, strength: ArrayLike) -> "Beta": ...
     @classmethod
     def from_mode_strength(cls, mode: ArrayLike, strength: ArrayLike) -> "Beta":
         """The Beta with this most likely value and `alpha + beta = strength`, which must exceed 2."""
         return cls(*beta_shapes.from_mode_strength(mode, strength))
 
+    @overload
+    @classmethod
+    def from_interval(cls, lower: One, upper: One, level: float = 0.95) -> "Beta[float]": ...
+    @overload
+    @classmethod
+    def from_interval(cls, lower: ArrayLike, upper: ArrayLike, level: float = 0.95) -> "Beta": ...
     @classmethod
     def from_interval(cls, lower: ArrayLike, upper: ArrayLike, level: float = 0.95) -> "Beta":
         """The Beta whose `interval(level)` is this: "I am 90% sure that it is between 2% and 10%"."""
@@ -99,26 +135,37 @@ class Beta(Batch):
 
         return cls(*fit_shapes(proportions, method))
 
+    if TYPE_CHECKING:
+        # An index may pick one of many.
+        def __getitem__(self, index: Index | tuple[Index, ...]) -> "Beta": ...
+        def __iter__(self) -> Iterator["Beta"]: ...
+
+    @pointwise
     def pdf(self, x: ArrayLike) -> Floats:
         """The density."""
         return densities(self.alpha, self.beta, self._argument("x", x), settings=PLAIN)[0]
 
+    @pointwise
     def logpdf(self, x: ArrayLike) -> Floats:
         """The density's logarithm."""
         return densities(self.alpha, self.beta, self._argument("x", x), settings=LOG)[0]
 
+    @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a rate at or below `x`."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=PLAIN)[0]
 
+    @pointwise
     def logcdf(self, x: ArrayLike) -> Floats:
         """The logarithm of `cdf`, finite even where that underflows."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=LOG)[0]
 
+    @pointwise
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a rate above `x`."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=UPPER)[0]
 
+    @pointwise
     def logsf(self, x: ArrayLike) -> Floats:
         """The logarithm of `sf`, finite even where that underflows."""
         return tails(self.alpha, self.beta, self._argument("x", x), settings=LOG_UPPER)[0]
@@ -126,6 +173,7 @@ class Beta(Batch):
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return find_quantile(self.alpha, self.beta, p, upper=upper)
 
+    @limiting
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that hold the rate with probability `level`, leaving the same chance on each side.
 
@@ -133,7 +181,7 @@ class Beta(Batch):
         """
         return find_limits(self.alpha, self.beta, tail_of(self._argument("level", level), side), side)
 
-    def shortest(self, level: float = 0.95) -> tuple[Floats, Floats]:
+    def shortest(self, level: float = 0.95) -> tuple[Value, Value]:
         """The shortest interval that holds the rate with probability `level`.
 
         For a bell it is the highest-density interval. Where the density only falls it starts at 0, and where
@@ -143,15 +191,15 @@ class Beta(Batch):
         lower, upper = shortest_limits(self.alpha, self.beta, as_level(level))
         return plain(lower), plain(upper)
 
-    def support(self) -> tuple[Floats, Floats]:
+    def support(self) -> tuple[Value, Value]:
         """The smallest and largest possible values."""
-        return 0.0 * self.alpha, 0.0 * self.alpha + 1.0
+        return self.alpha * 0.0, self.alpha * 0.0 + 1.0
 
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """The expected rate."""
         return self.alpha / (self.alpha + self.beta)
 
-    def mode(self) -> Floats:
+    def mode(self) -> Value:
         """The most likely rate.
 
         It is 0 where the density only falls, and 1 where it only rises. A U has two: this is the end with
@@ -162,27 +210,27 @@ class Beta(Batch):
         end = where((a == 1) & (b == 1), 0.5, where(a <= b, 0.0, 1.0))
         return plain(where(bell, (a - 1) / where(bell, (a - 1) + (b - 1), 1.0), end))
 
-    def var(self) -> Floats:
+    def var(self) -> Value:
         """The variance."""
         total = self.alpha + self.beta
         return self.alpha * self.beta / (total * total * (total + 1))
 
-    def skewness(self) -> Floats:
+    def skewness(self) -> Value:
         """Positive where the longer tail is the upper one."""
         a, b = self.alpha, self.beta
         return 2 * (b - a) / (a + b + 2) * ((a + b + 1) / (a * b)) ** 0.5
 
-    def kurtosis(self) -> Floats:
+    def kurtosis(self) -> Value:
         """The excess kurtosis: 0 for a Gaussian."""
         a, b = self.alpha, self.beta
         return 6 * ((a - b) / a * (a - b) / b * ((a + b + 1) / (a + b + 2)) - 1) / (a + b + 3)
 
-    def moment(self, order: int) -> Floats:
+    def moment(self, order: int) -> Value:
         """The mean of the rate to the power `order`, a whole number up to 10,000."""
         a, total = self.alpha, self.alpha + self.beta
         return math.prod(((a + k) / (total + k) for k in range(as_order(order))), start=self.support()[1])
 
-    def entropy(self) -> Floats:
+    def entropy(self) -> Value:
         """The differential entropy, in nats."""
 
         def of(a: Numbers, b: Numbers) -> tuple[Numbers]:
@@ -193,10 +241,7 @@ class Beta(Batch):
         shapes = self.alpha, self.beta
         return plain((elementwise(of, *shapes, outputs=1) if self.shape else of(*shapes))[0])
 
-    def expect(self, function: Callable[[FloatArray], ArrayLike]) -> Floats:
-        """The mean of a smooth function of the rate. It is called once, on an array with a new first axis."""
-        return expectation(self, function)
-
+    @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
         uniform = np.random.default_rng(rng).random
@@ -205,22 +250,34 @@ class Beta(Batch):
         alpha = np.broadcast_to(self.alpha, draw_shape(size, self.shape))
         return plain(draws(alpha, self.beta, uniform(), uniform())[0])
 
-    def update(self, count: ArrayLike, total: ArrayLike) -> "Beta":
-        """The belief after seeing `count` more out of `total`."""
-        k, n = as_counts(count, total)
+    @overload
+    def update(self, count: One, total: One, *, fractional: bool = False) -> "Beta[Value]": ...
+    @overload
+    def update(self, count: ArrayLike, total: ArrayLike, *, fractional: bool = False) -> "Beta": ...
+    def update(self, count: ArrayLike, total: ArrayLike, *, fractional: bool = False) -> "Beta":
+        """The belief after seeing `count` more out of `total`. Weighted counts need `fractional`."""
+        k, n = as_counts(count, total, fractional)
         if type(self.alpha) is not float:
             common_shape(**{"the Beta": self.alpha}, count=k, total=n)
         return self._of(self.alpha + k, self.beta + (n - k))
 
+    @overload
+    def predict(self: "Beta[float]", total: One) -> "BetaBinomial[float]": ...
+    @overload
+    def predict(self, total: ArrayLike) -> "BetaBinomial": ...
     def predict(self, total: ArrayLike) -> "BetaBinomial":
         """The distribution of the count among the next `total` cases."""
         return BetaBinomial(total, self.alpha, self.beta)
 
+    @overload
+    def on_range(self: "Beta[float]", lower: One, upper: One) -> "RangedBeta[float]": ...
+    @overload
+    def on_range(self, lower: ArrayLike, upper: ArrayLike) -> "RangedBeta": ...
     def on_range(self, lower: ArrayLike, upper: ArrayLike) -> "RangedBeta":
         """The same shape stretched from `lower` to `upper`."""
         return RangedBeta(self.alpha, self.beta, lower, upper)
 
-    def gaussian(self) -> "Gaussian":
+    def gaussian(self) -> "Gaussian[Value]":
         """The Gaussian with the same mean and deviation, which can say how far off it is."""
         return Gaussian(self)
 
@@ -230,13 +287,19 @@ class Beta(Batch):
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
-class BetaBinomial(CountDistribution):
+class BetaBinomial(CountDistribution[Value]):
     """The count among `total` cases that share one rate, drawn from Beta(alpha, beta)."""
 
-    total: Numbers
-    alpha: Numbers
-    beta: Numbers
+    total: Value
+    alpha: Value
+    beta: Value
 
+    @overload
+    def __init__(self: "BetaBinomial[float]", total: One, alpha: One, beta: One) -> None: ...
+    @overload
+    def __init__(
+        self: "BetaBinomial[Floats]", total: ArrayLike, alpha: ArrayLike, beta: ArrayLike
+    ) -> None: ...
     def __init__(self, total: ArrayLike, alpha: ArrayLike, beta: ArrayLike) -> None:
         require_aligned(total=total, alpha=alpha, beta=beta)
         self._set(as_count("total", total) + 0.0, as_shape("alpha", alpha), as_shape("beta", beta))
@@ -246,34 +309,34 @@ class BetaBinomial(CountDistribution):
         """The belief about the rate."""
         return Beta._of(self.alpha, self.beta)
 
-    def support(self) -> tuple[Floats, Floats]:
+    def support(self) -> tuple[Value, Value]:
         """The smallest and largest possible counts."""
-        return 0.0 * self.total, self.total
+        return self.total * 0.0, self.total
 
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """The expected count."""
         return self.total * (self.alpha / (self.alpha + self.beta))
 
-    def mode(self) -> Floats:
+    def mode(self) -> Value:
         """The most likely count; of two that tie, the smaller."""
         a, b = self.alpha, self.beta
         bell = (a > 1) & (b > 1)
         peak = np.ceil((self.total + 1) * (a - 1) / where(bell, (a - 1) + (b - 1), 1.0)) - 1
         return plain(where(bell, clip(peak, 0.0, self.total), where(a <= b, 0.0, self.total)))
 
-    def var(self) -> Floats:
+    def var(self) -> Value:
         """The variance."""
         n, strength = self.total, self.alpha + self.beta
         return n * (self.alpha / strength) * (self.beta / strength) * (strength + n) / (strength + 1)
 
-    def skewness(self) -> Floats:
+    def skewness(self) -> Value:
         """NaN for a total of 0."""
         n, strength = self.total, self.alpha + self.beta
         with np.errstate(all="ignore"):
             lean = (self.beta - self.alpha) / strength * (strength + 2 * n) / (strength + 2)
             return plain(where(n > 0, lean / np.sqrt(self.var()), np.nan))
 
-    def kurtosis(self) -> Floats:
+    def kurtosis(self) -> Value:
         """The excess kurtosis; NaN for a total of 0."""
         n, s = self.total, self.alpha + self.beta
         spread = (self.alpha / s) * (self.beta / s)
@@ -314,18 +377,32 @@ def _as_range(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
-class RangedBeta(Batch):
+class RangedBeta(Integrable[Value]):
     """`lower + (upper - lower) * X` for X ~ Beta(alpha, beta). Each method means what `Beta`'s does."""
 
-    alpha: Numbers
-    beta: Numbers
-    lower: Numbers
-    upper: Numbers
+    alpha: Value
+    beta: Value
+    lower: Value
+    upper: Value
 
+    @overload
+    def __init__(self: "RangedBeta[float]", alpha: One, beta: One, lower: One, upper: One) -> None: ...
+    @overload
+    def __init__(
+        self: "RangedBeta[Floats]", alpha: ArrayLike, beta: ArrayLike, lower: ArrayLike, upper: ArrayLike
+    ) -> None: ...
     def __init__(self, alpha: ArrayLike, beta: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> None:
         require_aligned(alpha=alpha, beta=beta, lower=lower, upper=upper)
         self._set(as_shape("alpha", alpha), as_shape("beta", beta), *_as_range(lower, upper))
 
+    @overload
+    @classmethod
+    def pert(cls, lower: One, mode: One, upper: One, *, strength: One = 6) -> "RangedBeta[float]": ...
+    @overload
+    @classmethod
+    def pert(
+        cls, lower: ArrayLike, mode: ArrayLike, upper: ArrayLike, *, strength: ArrayLike = 6
+    ) -> "RangedBeta": ...
     @classmethod
     def pert(
         cls, lower: ArrayLike, mode: ArrayLike, upper: ArrayLike, *, strength: ArrayLike = 6
@@ -343,11 +420,11 @@ class RangedBeta(Batch):
         return Beta._of(self.alpha, self.beta)
 
     @property
-    def width(self) -> Floats:
+    def width(self) -> Value:
         """The length of the range."""
         return self.upper - self.lower
 
-    def _stretch(self, x: Numbers) -> Numbers:
+    def _stretch(self, x: Numbers) -> Floats:
         return plain(where(x == 1, self.upper, self.lower + self.width * x))
 
     def _from_nearer_end(
@@ -364,26 +441,32 @@ class RangedBeta(Batch):
         result = method(unit, distance)
         return plain(result if mirrored is method else where(mirror, mirrored(unit, distance), result))
 
+    @pointwise
     def pdf(self, x: ArrayLike) -> Floats:
         """The density."""
         return self._from_nearer_end(x, Beta.pdf, Beta.pdf) / self.width
 
+    @pointwise
     def logpdf(self, x: ArrayLike) -> Floats:
         """The density's logarithm."""
         return plain(self._from_nearer_end(x, Beta.logpdf, Beta.logpdf) - np.log(self.width))
 
+    @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a value at or below `x`."""
         return self._from_nearer_end(x, Beta.cdf, Beta.sf)
 
+    @pointwise
     def logcdf(self, x: ArrayLike) -> Floats:
         """The logarithm of `cdf`."""
         return self._from_nearer_end(x, Beta.logcdf, Beta.logsf)
 
+    @pointwise
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a value above `x`."""
         return self._from_nearer_end(x, Beta.sf, Beta.cdf)
 
+    @pointwise
     def logsf(self, x: ArrayLike) -> Floats:
         """The logarithm of `sf`."""
         return self._from_nearer_end(x, Beta.logsf, Beta.logcdf)
@@ -391,40 +474,42 @@ class RangedBeta(Batch):
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return self._stretch(self.unit._quantile(p, upper))
 
+    @limiting
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Equal-tailed limits that hold the value with probability `level`, or one limit with `side`."""
         lower, upper = self.unit.interval(level, side=side)
         return self._stretch(lower), self._stretch(upper)
 
-    def shortest(self, level: float = 0.95) -> tuple[Floats, ...]:
+    def shortest(self, level: float = 0.95) -> tuple[Value, Value]:
         """The shortest interval that holds the value with probability `level`."""
-        return tuple(map(self._stretch, self.unit.shortest(level)))
+        lower, upper = self.unit.shortest(level)
+        return self._stretch(lower), self._stretch(upper)
 
-    def support(self) -> tuple[Floats, Floats]:
+    def support(self) -> tuple[Value, Value]:
         """The smallest and largest possible values."""
         return self.lower, self.upper
 
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """The expected value."""
         return self._stretch(self.unit.mean())
 
-    def mode(self) -> Floats:
+    def mode(self) -> Value:
         """The most likely value."""
         return self._stretch(self.unit.mode())
 
-    def var(self) -> Floats:
+    def var(self) -> Value:
         """The variance."""
         return self.unit.var() * self.width * self.width
 
-    def skewness(self) -> Floats:
+    def skewness(self) -> Value:
         """Positive where the longer tail is the upper one."""
         return self.unit.skewness()
 
-    def kurtosis(self) -> Floats:
+    def kurtosis(self) -> Value:
         """The excess kurtosis."""
         return self.unit.kurtosis()
 
-    def moment(self, order: int) -> Floats:
+    def moment(self, order: int) -> Value:
         """By the recurrence that integrating the density by parts gives."""
         before, moment = 0.0, self.unit.moment(0)
         for k in range(as_order(order)):
@@ -433,14 +518,11 @@ class RangedBeta(Batch):
             before, moment = moment, step / (self.alpha + self.beta + k)
         return moment
 
-    def entropy(self) -> Floats:
+    def entropy(self) -> Value:
         """The differential entropy, in nats."""
         return plain(self.unit.entropy() + np.log(self.width))
 
-    def expect(self, function: Callable[[FloatArray], ArrayLike]) -> Floats:
-        """The mean of a smooth function of the value."""
-        return expectation(self, function)
-
+    @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         return self._stretch(self.unit.rvs(size, rng))
@@ -451,44 +533,60 @@ class RangedBeta(Batch):
 
 
 @dataclass(frozen=True, slots=True)
-class Gaussian:
+class Gaussian(Quantiles[Value]):
     """The Gaussian with the mean and deviation of `exact`."""
 
-    exact: Beta
+    exact: Beta[Value]
 
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """The expected value."""
         return self.exact.mean()
 
-    def std(self) -> Floats:
-        """The standard deviation."""
-        return self.exact.std()
+    def var(self) -> Value:
+        """The variance."""
+        return self.exact.var()
 
     def _score(self, x: ArrayLike) -> Numbers:
         return (self.exact._argument("x", x) - self.mean()) / self.std()
 
+    @pointwise
     def pdf(self, x: ArrayLike) -> Floats:
         """The density."""
         return plain(np.exp(-0.5 * self._score(x) ** 2) / (math.sqrt(2 * math.pi) * self.std()))
 
+    @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a value at or below `x`."""
         return plain(normal_cdf(self._score(x)))
 
+    @pointwise
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a value above `x`."""
         return plain(normal_cdf(-self._score(x)))
 
-    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        """The mean, give or take so many deviations. Not clipped, so it may leave the range from 0 to 1."""
-        reach = normal_quantile((1 - as_level(level)) / 2) * self.std()
-        return self.mean() - reach, self.mean() + reach
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        """It is not clipped, so it may leave the range from 0 to 1."""
+        scores = np.vectorize(lambda tail: normal_quantile(tail) if 0 < tail < 1 else (0.5 - tail) * np.inf)
+        with np.errstate(invalid="ignore"):
+            return plain(self.mean() + scores(p) * self.std() * (1 if upper else -1))
 
-    def impossible(self) -> Floats:
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> "Gaussian":
+        return Gaussian(self.exact[index])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the array that it holds; `()` for one."""
+        return self.exact.shape
+
+    def to_scipy(self) -> "rv_frozen":
+        """The same distribution as a frozen `scipy.stats.norm`."""
+        return scipy_stats().norm(self.mean(), self.std())
+
+    def impossible(self) -> Value:
         """The probability that it gives to rates below 0 or above 1."""
         return self.cdf(0.0) + self.sf(1.0)
 
-    def error(self) -> Floats:
+    def error(self) -> Value:
         """The most by which its `cdf` is ever wrong (the Kolmogorov distance), to about three digits."""
         return plain(elementwise(_largest_gap, self.exact.alpha, self.exact.beta, outputs=1)[0])
 

@@ -6,14 +6,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import LARGEST_COUNT, FloatArray, Floats, Mask, Numbers, require
-from outof.distributions.batch import Batch, plain
+from outof.checks import LARGEST_COUNT, FloatArray, Floats, Mask, Numbers, as_order, require
+from outof.distributions.batch import Integrable, plain
+from outof.distributions.result_types import Value, pointwise
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.arithmetic import anywhere, clip, larger, smaller, where
 
+# A sum of this many masses takes a few seconds and under a gigabyte.
+MOST_TERMS = 20_000_000
 
-class CountDistribution(Batch):
+
+class CountDistribution(Integrable[Value]):
     """A distribution on the whole numbers from 0. Counts come back as floats, so that NaN can give NaN."""
 
     __slots__ = ()
@@ -23,29 +27,53 @@ class CountDistribution(Batch):
     _tail: Callable[[Numbers, bool, bool], Floats]
     _rough_quantile: Callable[[Numbers, bool], Floats]
 
+    @pointwise
     def logpmf(self, count: ArrayLike) -> Floats:
         """The logarithm of `pmf`, finite even where that underflows."""
         return self._each(CountDistribution._any_log_mass, self._argument("count", count))
 
+    @pointwise
     def pmf(self, count: ArrayLike) -> Floats:
         """The chance of exactly `count`."""
         return plain(np.exp(self.logpmf(count)))
 
+    @pointwise
     def cdf(self, count: ArrayLike) -> Floats:
         """The chance of `count` or fewer."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), False, False)
 
+    @pointwise
     def logcdf(self, count: ArrayLike) -> Floats:
         """The logarithm of `cdf`."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), False, True)
 
+    @pointwise
     def sf(self, count: ArrayLike) -> Floats:
         """The chance of more than `count`."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), True, False)
 
+    @pointwise
     def logsf(self, count: ArrayLike) -> Floats:
         """The logarithm of `sf`."""
         return self._each(CountDistribution._any_tail, self._argument("count", count), True, True)
+
+    def moment(self, order: int) -> Value:
+        """The mean of the count to the power `order`."""
+        power = as_order(order)
+        return self.expect(lambda count: count**power)
+
+    def entropy(self) -> Value:
+        """The entropy, in nats."""
+        return self.expect(lambda count: -self.logpmf(count))
+
+    def _nodes(self, start: Numbers, stop: Numbers, axes: int) -> tuple[FloatArray, FloatArray]:
+        """Every count but those in tails too thin to matter, even to a high moment."""
+        first, last = np.maximum(self.ppf(1e-40), np.ceil(start)), np.minimum(self.isf(1e-40), np.floor(stop))
+        terms = max(np.max(last - first, initial=0) + 1, 1)
+        message = "That is a sum of {terms:,.0f} terms. Estimate it from the draws of rvs instead."
+        require(terms * np.size(last - first) <= MOST_TERMS, message, terms=terms * np.size(last - first))
+        counts = first + np.arange(terms).reshape(-1, *[1] * axes)
+        return np.minimum(counts, last), self.pmf(counts) * (counts <= last)
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         return self._each(CountDistribution._search, p, upper)

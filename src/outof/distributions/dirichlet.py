@@ -117,9 +117,9 @@ class Dirichlet(Categories):
         """Random shares. `size` is the result's shape without the categories; `rng` is as in NumPy."""
         return dirichlet_draws(self.alpha, draw_shape(size, self.shape), np.random.default_rng(rng))
 
-    def update(self, counts: ArrayLike) -> "Dirichlet":
-        """The belief after seeing these further counts, one for each category."""
-        return self._of(self.alpha + as_count("a count", self._per_category("counts", counts)))
+    def update(self, counts: ArrayLike, *, fractional: bool = False) -> "Dirichlet":
+        """The belief after seeing these further counts, one for each category. Weights need `fractional`."""
+        return self._of(self.alpha + as_count("a count", self._per_category("counts", counts), fractional))
 
     def merge(self, *groups: Sequence[int]) -> "Dirichlet":
         """The belief with each list of categories made one, as in `merge([0, 1], [3, 4])`.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from outof.checks import Floats, Mask, Numbers, Side, common_shape, require_alig
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
+from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
 from outof.errors import InputError
 from outof.kernels.beta.probabilities import PLAIN, UPPER, densities, tails
 from outof.kernels.special.arithmetic import anywhere
@@ -25,7 +26,7 @@ def beta_excess(alpha: Numbers, beta: Numbers, x: Numbers) -> tuple[Floats, Floa
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
-class Loss(Batch):
+class Loss(Batch[Value]):
     """What an event destroys of a `value`: none of it, all of it, or else a share that follows a Beta.
 
     `mean` and `std` are in the unit of `value`, and are those of the whole loss, with its chances `p_zero`
@@ -33,7 +34,7 @@ class Loss(Batch):
     `cap` lowers it to the largest possible, that of all or nothing. Arrays give one loss per element.
     """
 
-    value: Numbers
+    value: Value
     # The mean damage ratio of a partial loss, and its Beta's shapes, which are infinite where it is fixed.
     ratio: Numbers
     alpha: Numbers
@@ -43,6 +44,28 @@ class Loss(Batch):
     # Where every loss is its value times a Beta and nothing else: that Beta.
     _only: Beta | None = field(init=False)
 
+    @overload
+    def __init__(
+        self: "Loss[float]",
+        mean: One,
+        std: One = 0,
+        value: One = 1,
+        *,
+        p_zero: One = 0,
+        p_total: One = 0,
+        cap: bool = False,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: "Loss[Floats]",
+        mean: ArrayLike,
+        std: ArrayLike = 0,
+        value: ArrayLike = 1,
+        *,
+        p_zero: ArrayLike = 0,
+        p_total: ArrayLike = 0,
+        cap: bool = False,
+    ) -> None: ...
     def __init__(
         self,
         mean: ArrayLike,
@@ -86,9 +109,9 @@ class Loss(Batch):
         return self._of, self._values()
 
     @property
-    def p_partial(self) -> Floats:
+    def p_partial(self) -> Value:
         """The chance of a loss that is drawn from the Beta, or is the fixed one."""
-        rest = 1 - self.p_zero - self.p_total
+        rest: Floats = 1 - self.p_zero - self.p_total
         return rest * (rest > ROUNDING) + 0.0
 
     @property
@@ -105,7 +128,7 @@ class Loss(Batch):
     def _share(self, x: Numbers) -> Numbers:
         return x / (self.value if self._only else np.where(self.value > 0, self.value, 1.0))
 
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """The expected loss."""
         return self.value * (self.ratio if self._only else self.p_total + self.p_partial * self.ratio)
 
@@ -120,16 +143,16 @@ class Loss(Batch):
             within = within + (beta.kurtosis() + 3) * var**2
         return self.p_zero * (-share) ** order + self.p_total * (1 - share) ** order + self.p_partial * within
 
-    def var(self) -> Floats:
+    def var(self) -> Value:
         """The variance."""
         return plain(self.value**2 * (self._only.var() if self._only else self._central(2)))
 
-    def skewness(self) -> Floats:
+    def skewness(self) -> Value:
         """The skewness, or NaN for a fixed loss."""
         with np.errstate(invalid="ignore"):
             return plain(self._central(3) / self._central(2) ** 1.5)
 
-    def kurtosis(self) -> Floats:
+    def kurtosis(self) -> Value:
         """The excess kurtosis, or NaN for a fixed loss."""
         with np.errstate(invalid="ignore"):
             return plain(self._central(4) / self._central(2) ** 2 - 3)
@@ -144,10 +167,12 @@ class Loss(Batch):
         ends = self.p_zero * ((loss < 0) == upper) + self.p_total * ((loss < self.value) == upper)
         return plain(np.where(np.isnan(loss), np.nan, np.minimum(ends + self.p_partial * partial, 1)))
 
+    @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a loss at or below `x`."""
         return self._tail(x, False)
 
+    @pointwise
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a loss above `x`."""
         return self._tail(x, True)
@@ -166,6 +191,7 @@ class Loss(Batch):
         share = np.where(is_all & (self.p_total > 0), 1.0, share) * ~np.logical_and(is_none, self.p_zero > 0)
         return plain(np.where(np.isnan(tail), np.nan, share * self.value))
 
+    @limiting
     def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
         """Limits that hold the loss with at least the probability `level`."""
         if self._only:
@@ -179,7 +205,7 @@ class Loss(Batch):
             return self.mean() * (loss == 0)
         if self._only and type(x := loss / self.value) is float and 1e-300 < x < 1:
             return self.value * max(beta_excess(self.alpha, self.beta, x)[0], 0.0)
-        beta, x = self._partial(), self._share(np.minimum(loss, self.value))
+        beta, x = self._partial(), plain(self._share(np.minimum(loss, self.value)))
         inside = self.is_spread & (x > 1e-300) & (x < 1)
         spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0] if anywhere(inside) else 0.0
         partial = np.maximum(np.where(inside, spread, self.ratio - x), 0)
@@ -191,12 +217,14 @@ class Loss(Batch):
         payment = self._excess(start) - self._excess(stop)
         return max(payment, 0.0) if type(payment) is float else plain(np.maximum(payment, 0))
 
+    @pointwise
     def tail_mean(self, p: ArrayLike) -> Floats:
         """The mean of the worst `1 - p` of outcomes: the tail value at risk."""
         level = self._argument("p", p)
         loss = self.ppf(level)
         return plain(loss + self._excess(loss) / np.where(level < 1, 1 - level, np.inf))
 
+    @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
         shape, generator = draw_shape(size, self.shape), np.random.default_rng(rng)

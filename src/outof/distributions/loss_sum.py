@@ -9,10 +9,11 @@ from outof.checks import FloatArray, Floats, Numbers, as_floats
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.lattice import first_at_most
 from outof.distributions.loss_moments import layer_ends
+from outof.distributions.result_types import drawing, pointwise
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class LossSum(Quantiles):
+class LossSum(Quantiles[float]):
     """What `sum_losses` returns. Each method means what `Loss`'s does, and takes a number or an array."""
 
     # The chance `above` each of the `losses`, with straight lines between. A loss that is listed twice is a
@@ -34,16 +35,14 @@ class LossSum(Quantiles):
         middle, width = (self.losses[1:] + self.losses[:-1]) / 2, np.diff(self.losses)
         return float((-np.diff(self.above) * ((middle - self._mean) ** 2 + width**2 / 12)).sum())
 
-    def std(self) -> float:
-        """The standard deviation."""
-        return float(self.var() ** 0.5)
-
+    @pointwise
     def sf(self, x: ArrayLike) -> Floats:
         """The chance of a sum above `x`."""
         # A step at 0.1 + 0.2 belongs at or below 0.3.
         loss = as_floats("x", x) * (1 + 1e-14)
         return plain(np.where(np.isnan(loss), np.nan, np.interp(loss, self.losses, self.above, left=1.0)))
 
+    @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
         """The chance of a sum at or below `x`."""
         return 1 - self.sf(x)
@@ -67,12 +66,14 @@ class LossSum(Quantiles):
         start, stop = layer_ends(deductible, limit)
         return plain(self._excess(start) - self._excess(stop))
 
+    @pointwise
     def tail_mean(self, p: ArrayLike) -> Floats:
         """The mean of the worst `1 - p` of outcomes: the tail value at risk."""
         level = as_floats("p", p)
         loss = self.ppf(level)
         return plain(loss + self._excess(loss) / np.where(level < 1, 1 - level, np.inf))
 
+    @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
         return self.isf(np.random.default_rng(rng).random(draw_shape(size, ())))
