@@ -76,7 +76,7 @@ def priors(count: int, total: int, priors: Mapping[str, PriorLike] | Sequence[Pr
     return _chart(belief_charts.priors(count, total, priors))
 
 
-def updates(counts: Sequence[tuple[int, int]], *, prior: PriorLike = "uniform") -> Chart:
+def updates(counts: Sequence[tuple[int, int]], *, prior: "PriorLike | None" = None) -> Chart:
     """One belief as the counts come in. Each `(count, total)` is added to those before it."""
     return _chart(belief_charts.updates(counts, prior))
 

@@ -45,7 +45,7 @@ def priors(count: int, total: int, priors: Mapping[str, PriorLike] | Sequence[Pr
     return {"concat": parts, "columns": 1}
 
 
-def updates(counts: Sequence[tuple[int, int]], prior: PriorLike) -> Spec:
+def updates(counts: Sequence[tuple[int, int]], prior: "PriorLike | None") -> Spec:
     shapes, count, total = as_prior(prior), 0, 0
     beliefs: dict[str, object] = {"Prior": Beta(shapes.alpha, shapes.beta)} if shapes.alpha > 0 else {}
     for pair in counts:

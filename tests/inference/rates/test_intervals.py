@@ -134,7 +134,7 @@ def test_sparing_repeats_changes_nothing(kind):
         (11, "count is 11 but total is 10"),
         (-1, "count is -1"),
         (2.5, "count is 2.5"),
-        (np.nan, "count is nan"),
+        (np.inf, "count is inf"),
     ],
 )
 def test_one_bad_count_in_a_large_job_is_found(method, bad, message):

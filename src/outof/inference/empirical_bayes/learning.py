@@ -1,5 +1,6 @@
 """Priors learned from the groups themselves, and the beliefs that follow from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from outof.inference.empirical_bayes.centring import Centring, DistinctGroups, d
 from outof.inference.empirical_bayes.population import Hyperprior, Population, expit, outlier_evidence
 from outof.inference.empirical_bayes.posteriors import Components, components
 from outof.inference.empirical_bayes.quadrature import Nodes, SizeGap, integrate, size_gap
+from outof.inference.plain_data import from_plain, to_plain
 from outof.inference.rates.hidden_counts import Bounds, updated_within
 from outof.kernels.compiler.jobs import in_chunks, job_of
 from outof.kernels.special.arithmetic import sums_by
@@ -179,6 +181,15 @@ class LearnedPrior:
     outlier_share: float
     _model: _Model = field(repr=False)
 
+    def to_dict(self) -> dict[str, object]:
+        """The prior as plain data, to keep as JSON or the like. It holds no group's counts."""
+        return to_plain(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, object]) -> "LearnedPrior":
+        """The prior that `to_dict` gave, which answers to the same last digit."""
+        return from_plain(cls, data, lambda prior: prior.meet(np.ones(1), np.full(1, 2.0)).posterior.std())
+
     def require_kind(self, exposure: bool) -> None:
         """Refuse counts of the other kind than those that it was learned from."""
         if exposure != (self._model.centring.dilution is not None):
@@ -195,12 +206,12 @@ class LearnedPrior:
 
 
 def learned_posterior(
-    prior: object, count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None
+    prior: object, count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None, fractional: bool
 ) -> Mixture:
     """The posterior under `"learn"` or a `LearnedPrior`, for counts of any shape that are not yet checked."""
     if isinstance(prior, LearnedPrior):
         prior.require_kind(total is None)
-    k, n = _checked(count, total, exposure)
+    k, n = _checked(count, total, exposure, fractional)
     if isinstance(prior, LearnedPrior):
         posterior = prior.meet(k.ravel(), n.ravel()).posterior
     else:
@@ -208,9 +219,12 @@ def learned_posterior(
     return replace(posterior, blends=posterior.blends.reshape(k.shape))
 
 
-def _checked(count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None) -> tuple[FloatArray, ...]:
+def _checked(
+    count: ArrayLike, total: ArrayLike | None, exposure: ArrayLike | None, fractional: bool
+) -> tuple[FloatArray, ...]:
     require_total_or_exposure(total, exposure)
-    return np.broadcast_arrays(*(as_events(count, exposure) if total is None else as_counts(count, total)))
+    checked = as_events(count, exposure, fractional) if total is None else as_counts(count, total, fractional)
+    return np.broadcast_arrays(*checked)
 
 
 def learn_prior(
@@ -220,6 +234,7 @@ def learn_prior(
     exposure: ArrayLike | None = None,
     trend: bool | None = None,
     outliers: bool = True,
+    fractional: bool = False,
 ) -> LearnedPrior:
     """Learn how rates vary from past groups' `counts` out of `totals`, or in `exposure`.
 
@@ -230,7 +245,7 @@ def learn_prior(
     `trend=True` lets the trend set the estimates too, and `trend=False` takes there to be none.
     `outliers=False` takes no group to be of another kind; with `trend=False` that is the textbook model.
     """
-    k, n = (values.ravel() for values in _checked(counts, totals, exposure))
+    k, n = (values.ravel() for values in _checked(counts, totals, exposure, fractional))
     model, _ = _fit(distinct(k, n), totals is None, trend, outliers)
     groups, *figures = (float(values[0]) for values in model.summary())
     return LearnedPrior(int(groups), figures[0], figures[1], figures[2], figures[3], model)

@@ -1,6 +1,7 @@
 """How often a method's interval really holds the true rate."""
 
 from collections.abc import Callable
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,25 +9,46 @@ from numpy.typing import ArrayLike
 from outof.checks import FloatArray, Floats, Mask, Side, as_count, as_floats, as_probability, common_shape
 from outof.distributions.batch import plain
 from outof.distributions.beta import Beta
+from outof.distributions.result_types import One
 from outof.errors import InputError
 from outof.inference.rates.intervals import Method, interval
-from outof.inference.rates.priors import PriorLike, as_prior, is_learned
+from outof.inference.rates.priors import OnePrior, PriorLike, as_prior, is_learned
 from outof.kernels.roots import bisect_whole
 
 
+@overload
+def coverage(
+    rate: One,
+    total: One,
+    *,
+    level: float = 0.95,
+    method: Method = "equal-tailed",
+    prior: OnePrior = None,
+    side: Side = "both",
+) -> float: ...
+@overload
 def coverage(
     rate: ArrayLike,
     total: ArrayLike,
     *,
     level: float = 0.95,
     method: Method = "equal-tailed",
-    prior: PriorLike = "uniform",
+    prior: "PriorLike | None" = None,
+    side: Side = "both",
+) -> FloatArray: ...
+def coverage(
+    rate: ArrayLike,
+    total: ArrayLike,
+    *,
+    level: float = 0.95,
+    method: Method = "equal-tailed",
+    prior: "PriorLike | None" = None,
     side: Side = "both",
 ) -> Floats:
     """The exact chance that `interval(count, total, ...)` holds `rate`, when that is the true rate.
 
     The counts whose interval holds the rate form one run, so its two ends are found by halving, and its
-    binomial probability from two tails. FloatArray total takes about as long as any other.
+    binomial probability from two tails. A huge total takes about as long as any other.
     """
     p, n = as_probability("rate", as_floats("rate", rate)), as_count("total", total)
     if is_learned(prior):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,16 +15,25 @@ from outof.checks import (
     as_counts,
     as_events,
     as_level,
-    as_numbers,
     common_shape,
     require,
-    require_aligned,
     require_total_or_exposure,
     tail_of,
 )
 from outof.distributions.batch import plain
+from outof.distributions.result_types import One
 from outof.errors import InputError, as_choice
-from outof.inference.rates.priors import NAMED, Prior, PriorLike, as_prior, is_learned, posterior
+from outof.inference.rates.columns import Quotient, Series, like, without_gaps
+from outof.inference.rates.priors import (
+    NAMED,
+    OnePrior,
+    Prior,
+    PriorLike,
+    as_prior,
+    is_learned,
+    learns,
+    posterior,
+)
 from outof.kernels.beta.distinct import per_distinct_pair
 from outof.kernels.beta.limits import find_limits, limit_settings, limits
 from outof.kernels.beta.wald_wilson import (
@@ -39,11 +48,56 @@ from outof.kernels.gamma import probabilities as gamma
 from outof.kernels.special.arithmetic import where
 from outof.kernels.special.normal import normal_quantile
 
+if TYPE_CHECKING:
+    from outof.inference.empirical_bayes.learning import LearnedPrior
+
 Method: TypeAlias = Literal["equal-tailed", "shortest", "wilson", "clopper-pearson", "wald"]
 METHODS: tuple[str, ...] = get_args(Method)
 METHODS_WITH_PRIOR = ("equal-tailed", "shortest")
 
 
+class _Options(TypedDict, total=False):
+    level: float
+    method: Method
+    side: Side
+    fractional: bool
+
+
+@overload
+def interval(
+    count: Series[Quotient],
+    total: ArrayLike | None = None,
+    *,
+    exposure: ArrayLike | None = None,
+    prior: "PriorLike | None" = None,
+    **options: Unpack[_Options],
+) -> tuple[Quotient, Quotient]: ...
+@overload
+def interval(
+    count: One,
+    total: One | None = None,
+    *,
+    exposure: One | None = None,
+    prior: "OnePrior | LearnedPrior" = None,
+    **options: Unpack[_Options],
+) -> tuple[float, float]: ...
+@overload
+def interval(
+    count: ArrayLike,
+    total: Series[Quotient],
+    *,
+    prior: "PriorLike | None" = None,
+    **options: Unpack[_Options],
+) -> tuple[Quotient, Quotient]: ...
+@overload
+def interval(
+    count: ArrayLike,
+    total: ArrayLike | None = None,
+    *,
+    exposure: ArrayLike | None = None,
+    prior: "PriorLike | None" = None,
+    **options: Unpack[_Options],
+) -> tuple[FloatArray, FloatArray]: ...
 def interval(
     count: ArrayLike,
     total: ArrayLike | None = None,
@@ -51,21 +105,47 @@ def interval(
     exposure: ArrayLike | None = None,
     level: float = 0.95,
     method: Method = "equal-tailed",
-    prior: PriorLike = "uniform",
+    prior: "PriorLike | None" = None,
     side: Side = "both",
+    fractional: bool = False,
 ) -> tuple[Floats, Floats]:
     """`(lower, upper)` for the rate behind `count` out of `total`, or `count` events in `exposure`.
 
     `"equal-tailed"` and `"shortest"` are intervals of the posterior. Under the priors `"uniform"` and
     `"jeffreys"`, a count of 0 gives a lower limit of 0, and a count of the whole total an upper limit of 1.
     `"wilson"`, `"clopper-pearson"` and `"wald"` take no prior. Wald's is not clipped, so that its failure
-    shows. `side="upper"` or `"lower"` gives one-sided limits.
+    shows. `side="upper"` or `"lower"` gives one-sided limits. Weighted or decayed counts need `fractional`.
+
+    A pandas or Polars Series gives two of its kind, with its index. A missing count gives missing limits.
     """
     require_total_or_exposure(total, exposure)
+    size, size_name = (exposure, "exposure") if total is None else (total, "total")
+    k, n, gaps = without_gaps(count, size, size_name, learns(prior))
+    lower, upper = _limits(k, n, total is None, as_level(level), method, prior, side, fractional)
+    if gaps is not None:
+        lower, upper = (plain(np.where(gaps, np.nan, limit)) for limit in (lower, upper))
+    if type(lower) is float:
+        return lower, upper
+    return like(lower, "lower", count, size), like(upper, "upper", count, size)
+
+
+def _limits(
+    k: Numbers,
+    n: Numbers,
+    exposure: bool,
+    level: float,
+    method: Method,
+    prior: "PriorLike | None",
+    side: Side,
+    fractional: bool,
+) -> tuple[Floats, Floats]:
     if is_learned(prior):
         require_method_of_learned(method)
-        return posterior(count, total, exposure=exposure, prior=prior).interval(as_level(level), side=side)
-    level, belief = as_level(level), as_prior(prior, for_exposure=total is None)
+        total, time = (None, n) if exposure else (n, None)
+        return posterior(k, total, exposure=time, prior=prior, fractional=fractional).interval(
+            level, side=side
+        )
+    belief = as_prior(prior, for_exposure=exposure)
     tail = tail_of(level, side)
     if method != "equal-tailed":
         as_choice("method", method, METHODS)
@@ -75,23 +155,24 @@ def interval(
             raise InputError(
                 'The method "shortest" has no one-sided form. Leave the side out, or the method.'
             )
-    if total is None:
-        lower, upper = _per_exposure(*as_events(count, exposure), level, method, belief, side, tail)
+    if fractional:
+        k, n = (as_events if exposure else as_counts)(k, n, True)
+        return effective_interval(k, n, exposure=exposure, level=level, method=method, prior=prior, side=side)
+    if exposure:
+        lower, upper = _per_exposure(*as_events(k, n, False), level, method, belief, side, tail)
     else:
-        require_aligned(count=count, total=total)
-        count, total = as_numbers("count", count), as_numbers("total", total)
-        lower, upper = _out_of(count, total, level, method, belief, side, tail)
-    return _sided(lower, upper, side, exposure=total is None)
+        lower, upper = _out_of(k, n, level, method, belief, side, tail)
+    return _sided(lower, upper, side, exposure=exposure)
 
 
 def effective_interval(
-    count: FloatArray,
-    amount: FloatArray,
+    count: Numbers,
+    amount: Numbers,
     *,
     exposure: bool = False,
     level: float = 0.95,
     method: Method = "equal-tailed",
-    prior: PriorLike = "uniform",
+    prior: "PriorLike | None" = None,
     side: Side = "both",
 ) -> tuple[Numbers, Numbers]:
     """As `interval` under a fixed prior, for arrays of checked counts that may be fractional."""
@@ -167,7 +248,7 @@ def _out_of(
     else:
         return lower, upper
     # Counts are checked piece by piece as they are used. Checking them whole finds the place to report.
-    prior.update(count, total)
+    prior.after(*as_counts(count, total, False))
     raise failure
 
 

@@ -1,12 +1,13 @@
 """Fixed priors, and the posterior that counts turn them into."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import (
+    FloatArray,
     Numbers,
     Truths,
     as_counts,
@@ -18,6 +19,7 @@ from outof.checks import (
 from outof.distributions.batch import Batch
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
+from outof.distributions.result_types import One
 from outof.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
     from outof.inference.empirical_bayes.learning import LearnedPrior
 
 PriorLike: TypeAlias = "str | tuple[ArrayLike, ArrayLike] | list[float] | Beta | Gamma | LearnedPrior"
+# For type checkers: a prior that is the same for every group, and one that is not learned.
+OnePrior: TypeAlias = str | tuple[One, One] | Beta[float] | Gamma[float] | None
+FixedPrior: TypeAlias = "OnePrior | tuple[ArrayLike, ArrayLike] | list[float] | Beta | Gamma"
 
 NO_POSTERIOR_ADVICE = (
     'The "haldane" prior has no posterior at a count of 0 or of the whole total. '
@@ -89,8 +94,15 @@ def is_learned(prior: object) -> bool:
     return prior.strip().lower() == "learn" if isinstance(prior, str) else hasattr(prior, "outlier_share")
 
 
-def as_prior(prior: PriorLike, for_exposure: bool = False) -> Prior:
-    """The fixed prior that a name, a pair of shapes or a distribution stands for."""
+def learns(prior: object) -> bool:
+    """Whether it is `"learn"`, under which each group's answer depends on the others."""
+    return isinstance(prior, str) and is_learned(prior)
+
+
+def as_prior(prior: "PriorLike | None", for_exposure: bool = False) -> Prior:
+    """The fixed prior that a name, a pair of shapes or a distribution stands for. None is the default."""
+    if prior is None:
+        return NAMED["uniform"]
     kind = Gamma if for_exposure else Beta
     if isinstance(prior, str):
         if named := NAMED.get(prior) or NAMED.get(prior.strip().lower()):
@@ -106,18 +118,51 @@ def as_prior(prior: PriorLike, for_exposure: bool = False) -> Prior:
     )
 
 
+@overload
+def posterior(  # type: ignore[overload-overlap]
+    count: ArrayLike,
+    total: ArrayLike | None = None,
+    *,
+    exposure: ArrayLike | None = None,
+    prior: "Literal['learn'] | LearnedPrior",
+    fractional: bool = False,
+) -> "Mixture": ...
+@overload
+def posterior(count: One, total: One, *, prior: OnePrior = None, fractional: bool = False) -> Beta[float]: ...
+@overload
+def posterior(
+    count: One, *, exposure: One, prior: OnePrior = None, fractional: bool = False
+) -> Gamma[float]: ...
+@overload
+def posterior(
+    count: ArrayLike, total: ArrayLike | None, *, prior: FixedPrior = None, fractional: bool = False
+) -> Beta[FloatArray]: ...
+@overload
+def posterior(
+    count: ArrayLike, *, exposure: ArrayLike | None, prior: FixedPrior = None, fractional: bool = False
+) -> Gamma[FloatArray]: ...
+@overload
+def posterior(
+    count: ArrayLike,
+    total: ArrayLike | None,
+    *,
+    exposure: ArrayLike | None,
+    prior: "PriorLike | None" = None,
+    fractional: bool = False,
+) -> "Beta | Gamma | Mixture": ...
 def posterior(
     count: ArrayLike,
     total: ArrayLike | None = None,
     *,
     exposure: ArrayLike | None = None,
-    prior: PriorLike = "uniform",
+    prior: "PriorLike | None" = None,
+    fractional: bool = False,
 ) -> "Beta | Gamma | Mixture":
     """What to believe about a rate after seeing `count` out of `total`, or `count` events in `exposure`.
 
-    `prior` is `"uniform"` (Beta(1, 1)), `"jeffreys"` (Beta(1/2, 1/2)), `"haldane"` (the raw counts as
-    shapes), a pair of shapes or a `Beta`. With `exposure` the result is a `Gamma`, and so is a stated prior.
-    Counts and the prior's shapes may be arrays.
+    `prior` is `"uniform"` (Beta(1, 1), the default), `"jeffreys"` (Beta(1/2, 1/2)), `"haldane"` (the raw
+    counts as shapes), a pair of shapes or a `Beta`. With `exposure` the result is a `Gamma`, and so is a
+    stated prior. Counts and the prior's shapes may be arrays. Weighted or decayed counts need `fractional`.
 
     With `"learn"`, the groups inform each other. That, or a prior from `learn_prior`, gives a `Mixture`.
     """
@@ -125,7 +170,7 @@ def posterior(
     if is_learned(prior):
         from outof.inference.empirical_bayes.learning import learned_posterior
 
-        return learned_posterior(prior, count, total, exposure)
+        return learned_posterior(prior, count, total, exposure, fractional)
     if exposure is None:
-        return as_prior(prior).update(count, total)
-    return as_prior(prior, for_exposure=True).update_exposure(count, exposure)
+        return as_prior(prior).after(*as_counts(count, total, fractional))
+    return as_prior(prior, for_exposure=True).after_exposure(*as_events(count, exposure, fractional))

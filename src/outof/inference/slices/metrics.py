@@ -36,8 +36,8 @@ class Metric:
 
     def limits(self, good: FloatArray, bad: FloatArray, level: float) -> tuple[FloatArray, FloatArray]:
         """As in `rates`, or NaN without rows. F1 is 2J / (1 + J), with J ~ Beta(tp + 1, fp + fn + 2)."""
-        lower: FloatArray
-        upper: FloatArray
+        lower: Numbers
+        upper: Numbers
         if self.is_f1:
             lower, upper = (2 * j / (1 + j) for j in Beta(good + 1, bad + 2).interval(level))
             lower, upper = np.where(good == 0, 0.0, lower), np.where(bad == 0, 1.0, upper)
