@@ -197,7 +197,6 @@ def test_tied_draws_do_not_favour_the_first_arm():
     ("call", "message"),
     [
         (lambda: p_best(FLAT), "last axis"),
-        (lambda: p_best(posterior([1, 2], 9, prior="learn")), r"matched\(\)"),
         (lambda: p_best([0.1, 0.2]), "last axis"),
         (lambda: p_greater(FLAT, Gamma(1, 1)), "all of one kind"),
         (lambda: p_greater(Beta([1, 2], 1), Beta([1, 2, 3], 1)), "do not line up"),

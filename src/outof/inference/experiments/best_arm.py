@@ -1,16 +1,20 @@
 """Which arm is best, and what choosing another would cost: by quadrature, with no simulation."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Literal, TypeAlias, TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from outof.checks import FloatArray, Floats, Integers, as_floats, common_shape, require
-from outof.distributions.batch import Seed, Size, draw_shape, plain
-from outof.distributions.beta import Beta
+from outof.checks import FloatArray, Floats, Integers, as_floats, require
+from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
+from outof.distributions.beta import Beta, RangedBeta
 from outof.distributions.gamma import Gamma
+from outof.distributions.mixture import Mixture
+from outof.distributions.result_types import Value
 from outof.errors import InputError, as_choice
+from outof.inference.experiments.blended_arms import Arm, chance_greater, chances_and_losses, shape_of
 from outof.kernels.beta.logit_tails import logit_tails
 from outof.kernels.comparisons.gauss_legendre import integrate, logit_range
 from outof.kernels.comparisons.hypergeometric_series import over_first_term
@@ -23,23 +27,39 @@ from outof.kernels.comparisons.probability_best import (
 )
 from outof.kernels.comparisons.sinc_difference import chance_below, quick_best
 
-Arms: TypeAlias = Beta | Gamma | Sequence[Beta | Gamma]
+Arms: TypeAlias = Arm | Sequence[Arm]
 Better: TypeAlias = Literal["higher", "lower"]
+Name = TypeVar("Name")
 
 
-def as_arms(arms: Arms) -> Beta | Gamma:
-    """One array of distributions with the arms along its last axis, from that or from a list of them."""
-    if isinstance(arms, list | tuple) and arms and {type(arm) for arm in arms} in ({Beta}, {Gamma}):
-        common_shape(**{f"arm {position}": arm.alpha for position, arm in enumerate(arms)})
-        shapes = zip(*((arm.alpha, arm.beta) for arm in arms), strict=True)
-        arms = type(arms[0])._of(*(np.stack(np.broadcast_arrays(*values), axis=-1) for values in shapes))
-    if not isinstance(arms, Beta | Gamma) or not arms.shape or not arms.shape[-1]:
-        raise InputError(
-            "Rates are compared as Betas or as Gammas, all of one kind. Give several arms as a list, or as "
-            "one distribution with the arms along its last axis. For a fixed number, use sf(number). "
-            "A learned posterior is a Mixture: its matched() is the nearest Beta or Gamma."
-        )
-    return arms
+def as_arms(arms: Arms) -> Beta | Gamma | list[Arm]:
+    """Plain arms as one array with the arms along its last axis, which is quickest; and others as a list."""
+    if isinstance(arms, Beta | Gamma) and arms.shape[-1:] > (0,):
+        return arms
+    listed: list[Arm] = list(arms) if isinstance(arms, list | tuple) else []
+    if isinstance(arms, Mixture | RangedBeta) and arms.shape:
+        listed = [arms[..., at] for at in range(arms.shape[-1])]
+    plain_arms = [arm for arm in listed if isinstance(arm, Beta | Gamma)]
+    shape_of(listed)
+    if len(plain_arms) < len(listed):
+        return listed
+    shapes = zip(*((arm.alpha, arm.beta) for arm in plain_arms), strict=True)
+    return plain_arms[0]._of(*(np.stack(np.broadcast_arrays(*values), axis=-1) for values in shapes))
+
+
+def _by_name(function: Callable[[Arms], FloatArray], arms: Arms | Mapping[Name, Arm]) -> Floats:
+    if not isinstance(arms, Mapping):
+        return function(arms)
+    return dict(zip(arms, map(plain, np.moveaxis(function(list(arms.values())), -1, 0)), strict=True))
+
+
+def against(function: Callable[[Arm, Arm], object], arms: Mapping[Name, Arm], baseline: Arm | Name) -> Floats:
+    """`function(arm, baseline)` by name. A baseline that is one of the names is left out."""
+    if isinstance(baseline, Arm):
+        return {name: function(arm, baseline) for name, arm in arms.items()}
+    if not isinstance(baseline, Hashable) or baseline not in arms:
+        raise InputError(f"The baseline is {baseline!r}. Give a belief, or one of the names {list(arms)}.")
+    return {name: function(arm, arms[baseline]) for name, arm in arms.items() if name != baseline}
 
 
 def as_betas(arms: Beta | Gamma) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -57,6 +77,8 @@ def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, Fl
     """`p_best` and `expected_loss`, for the price of one."""
     as_choice("better", better, ("higher", "lower"))
     arms = as_arms(arms)
+    if isinstance(arms, list):
+        return chances_and_losses(arms, better == "higher")
     a, b, unit = as_betas(arms)
     # The lowest rate is the highest of their complements.
     sign, first, second = (1, a, b) if better == "higher" else (-1, b, a)
@@ -67,19 +89,46 @@ def best_and_loss(arms: Arms, better: Better = "higher") -> tuple[FloatArray, Fl
     return chances.reshape(arms.shape), losses.reshape(arms.shape)
 
 
-def p_best(arms: Arms, *, better: Better = "higher") -> Floats:
-    """Each arm's chance of having the best rate. Arms lie along the last axis, or in a list."""
-    return best_and_loss(arms, better)[0]
+@overload
+def p_best(arms: Mapping[Name, Quantiles[Value]], *, better: Better = "higher") -> dict[Name, Value]: ...
+@overload
+def p_best(arms: Arms, *, better: Better = "higher") -> FloatArray: ...
+def p_best(arms: Arms | Mapping[Name, Floats], *, better: Better = "higher") -> Floats:
+    """Each arm's chance of having the best rate.
+
+    Arms lie along the last axis, or in a list, or in a dict by name, which gives a dict. Each is a `Beta`, a
+    `Gamma`, a `RangedBeta` or a learned posterior, and they are taken to be independent.
+    """
+    return _by_name(lambda arms: best_and_loss(arms, better)[0], arms)
 
 
-def expected_loss(arms: Arms, *, better: Better = "higher") -> Floats:
+@overload
+def expected_loss(
+    arms: Mapping[Name, Quantiles[Value]], *, better: Better = "higher"
+) -> dict[Name, Value]: ...
+@overload
+def expected_loss(arms: Arms, *, better: Better = "higher") -> FloatArray: ...
+def expected_loss(arms: Arms | Mapping[Name, Floats], *, better: Better = "higher") -> Floats:
     """For each arm, how far its rate is expected to fall short of the best: the cost of choosing it."""
-    return best_and_loss(arms, better)[1]
+    return _by_name(lambda arms: best_and_loss(arms, better)[1], arms)
 
 
-def p_greater(x: Beta | Gamma, y: Beta | Gamma) -> Floats:
-    """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits."""
+@overload
+def p_greater(x: Mapping[Name, Quantiles[Value]], y: Quantiles[float] | Name) -> dict[Name, Value]: ...
+@overload
+def p_greater(x: Quantiles[float], y: Quantiles[float]) -> float: ...
+@overload
+def p_greater(x: Arm, y: Arm) -> FloatArray: ...
+def p_greater(x: Floats, y: Floats) -> Floats:
+    """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits.
+
+    `x` may be a dict of arms by name, which gives a dict, and `y` then one of the names.
+    """
+    if isinstance(x, Mapping):
+        return against(p_greater, x, y)
     arms = as_arms([x, y])
+    if isinstance(arms, list):
+        return chance_greater(x, y)
     return plain(_chances_of_two(*as_betas(arms)[:2])[:, 0].reshape(arms.shape[:-1]))
 
 
@@ -156,13 +205,33 @@ def _of_many(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, Inte
     return found[:, :arms], found[:, -2], found[:, -1].astype(int)
 
 
-def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> int | Integers:
-    """Thompson sampling: the position of the arm to try next, or of `size` such choices."""
+@overload
+def next_arm(
+    arms: Mapping[Name, Quantiles[float]], size: None = None, rng: Seed = None, *, better: Better = "higher"
+) -> Name: ...
+@overload
+def next_arm(
+    arms: Mapping[Name, Arm], size: Size = None, rng: Seed = None, *, better: Better = "higher"
+) -> NDArray[np.object_]: ...
+@overload
+def next_arm(
+    arms: Sequence[Quantiles[float]], size: None = None, rng: Seed = None, *, better: Better = "higher"
+) -> int: ...
+@overload
+def next_arm(
+    arms: Arms, size: Size = None, rng: Seed = None, *, better: Better = "higher"
+) -> int | Integers: ...
+def next_arm(arms: Floats, size: Size = None, rng: Seed = None, *, better: Better = "higher") -> object:
+    """Thompson sampling: the position of the arm to try next, or its name; or an array of `size` of them."""
     as_choice("better", better, ("higher", "lower"))
-    arms = as_arms(arms)
-    rates = arms.rvs(
-        (*draw_shape(size, arms.shape[:-1]), arms.shape[-1]), generator := np.random.default_rng(rng)
-    )
+    if isinstance(arms, Mapping):
+        return np.fromiter(arms, object)[next_arm(list(arms.values()), size, rng, better=better)]
+    arms, generator = as_arms(arms), np.random.default_rng(rng)
+    if isinstance(arms, list):
+        shape = draw_shape(size, shape_of(arms))
+        rates = np.stack([arm.rvs(shape, generator) for arm in arms], axis=-1)
+    else:
+        rates = arms.rvs((*draw_shape(size, arms.shape[:-1]), arms.shape[-1]), generator)
     # Tiny shapes give draws of exactly 0 or 1, and a tie must not always go to the first arm.
     best = rates == (np.max if better == "higher" else np.min)(rates, axis=-1, keepdims=True)
     if np.count_nonzero(best) > math.prod(best.shape[:-1]):
@@ -171,8 +240,18 @@ def next_arm(arms: Arms, size: Size = None, rng: Seed = None, *, better: Better 
     return choice if choice.ndim else int(choice)
 
 
-def traffic_shares(arms: Arms, *, least: float = 0.0, better: Better = "higher") -> Floats:
+@overload
+def traffic_shares(
+    arms: Mapping[Name, Quantiles[Value]], *, least: float = 0.0, better: Better = "higher"
+) -> dict[Name, Value]: ...
+@overload
+def traffic_shares(arms: Arms, *, least: float = 0.0, better: Better = "higher") -> FloatArray: ...
+def traffic_shares(
+    arms: Arms | Mapping[Name, Floats], *, least: float = 0.0, better: Better = "higher"
+) -> Floats:
     """Each arm's share of the traffic under Thompson sampling, after `least` is set aside for each."""
+    if isinstance(arms, Mapping):
+        return _by_name(lambda arms: traffic_shares(arms, least=least, better=better), arms)
     chances, floor = p_best(arms, better=better), as_floats("least", least)
     count = chances.shape[-1]
     require(

@@ -1,80 +1,89 @@
 """The distributions of the difference between two rates, and of their ratio."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import FloatArray, Floats, Numbers, as_floats, common_shape
+from outof.checks import FloatArray, Floats, Index, Numbers, as_floats, common_shape
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
-from outof.distributions.beta import Beta
+from outof.distributions.beta import Beta, RangedBeta
 from outof.distributions.gamma import Gamma
-from outof.inference.experiments.best_arm import as_arms, as_betas
+from outof.distributions.mixture import Mixture
+from outof.distributions.result_types import Value, drawing, pointwise
+from outof.errors import InputError
+from outof.inference.experiments.best_arm import Name, against, as_arms, as_betas
+from outof.inference.experiments.blended_arms import Arm
+from outof.inference.experiments.blended_contrasts import BlendedContrast
 from outof.kernels.comparisons.beta_difference import difference_quantile, difference_tail
 from outof.kernels.comparisons.probability_best import by_chunks_of_tests
 from outof.kernels.comparisons.sinc_difference import quick_quantile
 
 
 @dataclass(frozen=True, slots=True)
-class Contrast(Quantiles):
+class Contrast(Quantiles[Value]):
     """The distribution of `x - y`, or if `relative` of `x / y - 1`. Each method means what `Beta`'s does."""
 
-    x: Beta | Gamma
-    y: Beta | Gamma
+    x: Arm
+    y: Arm
     relative: bool
 
     def __post_init__(self) -> None:
-        as_betas(self._arms())
+        if not isinstance(arms := self._arms(), list):
+            as_betas(arms)
+        elif self.relative and min(np.min(arm.support()[0], initial=0) for arm in arms) < 0:
+            raise InputError("A lift needs ranges that start at 0 or above. For these, use difference.")
 
-    def _arms(self) -> Beta | Gamma:
+    def _arms(self) -> Beta | Gamma | list[Arm]:
         return as_arms([self.x, self.y])
+
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> "Contrast":
+        return Contrast(_picked(self.x, self.shape, index), _picked(self.y, self.shape, index), self.relative)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the array that it holds; `()` for one."""
         return np.broadcast_shapes(self.x.shape, self.y.shape)
 
-    def _inverse_moment(self, order: int) -> Numbers:
-        """The mean of y^-order, which is infinite unless alpha exceeds the order."""
-        y = self.y
-        moment: Numbers = 1.0
-        for k in range(1, order + 1):
-            above = y.beta if isinstance(y, Gamma) else y.alpha + y.beta - k
-            moment = moment * np.where(y.alpha > k, above / np.where(y.alpha > k, y.alpha - k, 1), np.inf)
-        return moment
-
-    def mean(self) -> Floats:
+    def mean(self) -> Value:
         """A lift's is infinite when y has an alpha of 1 or less, as with no events. Prefer its `median`."""
         if self.relative:
-            return plain(self.x.mean() * self._inverse_moment(1) - 1)
+            return plain(self.x.mean() * _inverse_moment(self.y, 1) - 1)
         return self.x.mean() - self.y.mean()
 
-    def var(self) -> Floats:
+    def var(self) -> Value:
         """The variance."""
         x, y = self.x, self.y
         if not self.relative:
             return x.var() + y.var()
+        if not isinstance(y, Beta | Gamma):
+            first, second = _inverse_moment(y, 1), _inverse_moment(y, 2)
+            return plain(x.moment(2) * second - (x.mean() * np.where(second < np.inf, first, 0)) ** 2)
         # The variance of 1 / y over its squared mean, written so that nothing cancels.
         spread = 1 if isinstance(y, Gamma) else y.beta / np.maximum(y.alpha + y.beta - 1, 1)
         spread = np.where(y.alpha > 2, spread / np.maximum(y.alpha - 2, 1e-300), np.inf)
-        return plain(x.var() * self._inverse_moment(2) + (x.mean() * self._inverse_moment(1)) ** 2 * spread)
+        return plain(
+            x.var() * _inverse_moment(self.y, 2) + (x.mean() * _inverse_moment(self.y, 1)) ** 2 * spread
+        )
 
-    def std(self) -> Floats:
-        """The standard deviation."""
-        return plain(np.sqrt(self.var()))
-
+    @pointwise
     def pdf(self, value: ArrayLike) -> Floats:
         """The density."""
         return self._at(value, False)[1]
 
+    @pointwise
     def cdf(self, value: ArrayLike) -> Floats:
         """The chance of a contrast at or below `value`."""
         return self._at(value, False)[0]
 
+    @pointwise
     def sf(self, value: ArrayLike) -> Floats:
         """The chance of a contrast above `value`."""
         return self._at(value, True)[0]
 
+    @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
@@ -82,16 +91,19 @@ class Contrast(Quantiles):
         return plain(np.divide(x, y) - 1 if self.relative else x - y)
 
     def _flat(
-        self, name: str, values: Numbers
+        self, arms: Beta | Gamma, name: str, values: Numbers
     ) -> tuple[tuple[int, ...], FloatArray, FloatArray, FloatArray, FloatArray]:
         """The result's shape; then for each element both Betas' shapes, their unit, and the argument."""
-        arms = self._arms()
         shape = common_shape(**{"the comparison": np.asarray(arms.alpha)[..., 0], name: values})
         full = arms._of(*(np.broadcast_to(shapes, (*shape, 2)) for shapes in (arms.alpha, arms.beta)))
         return shape, *as_betas(full), np.broadcast_to(values, shape).ravel()
 
     def _at(self, value: ArrayLike, upper: bool) -> tuple[Numbers, Numbers]:
-        shape, a, b, unit, given = self._flat("value", as_floats("value", value))
+        if isinstance(arms := self._arms(), list):
+            return BlendedContrast(self.x, self.y, self.relative, "value", as_floats("value", value)).at(
+                upper
+            )
+        shape, a, b, unit, given = self._flat(arms, "value", as_floats("value", value))
         with np.errstate(divide="ignore"):
             gap = np.log1p(np.maximum(given, -1)) if self.relative else given / unit
         # The upper tail of a gap is the lower tail of the opposite gap.
@@ -103,7 +115,9 @@ class Contrast(Quantiles):
         return plain(tail.reshape(shape)), plain(density.reshape(shape))
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
-        shape, a, b, unit, tail = self._flat("p", p)
+        if isinstance(arms := self._arms(), list):
+            return BlendedContrast(self.x, self.y, self.relative, "p", p).quantile(upper)
+        shape, a, b, unit, tail = self._flat(arms, "p", p)
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))
         gap = _gap_at(a, b, tail, self.relative)
@@ -130,11 +144,49 @@ def _gap_at(a: FloatArray, b: FloatArray, tail: FloatArray, relative: bool) -> F
     return np.asarray(gap)
 
 
-def difference(x: Beta | Gamma, y: Beta | Gamma) -> Contrast:
-    """The distribution of `x - y`, for independent beliefs about two rates."""
-    return Contrast(x, y, relative=False)
+def _picked(arm: Arm, shape: tuple[int, ...], index: Index | tuple[Index, ...]) -> Arm:
+    if not arm.shape:
+        return arm
+    return arm[tuple(np.broadcast_to(places, shape)[index] for places in np.indices(arm.shape, sparse=True))]
 
 
-def lift(x: Beta | Gamma, y: Beta | Gamma) -> Contrast:
-    """The distribution of `x / y - 1`: by what share the rate `x` exceeds the baseline `y`."""
-    return Contrast(x, y, relative=True)
+def _inverse_moment(y: Arm, order: int) -> Numbers:
+    """The mean of y^-order. On a range from 0, it is infinite unless alpha exceeds the order."""
+    if isinstance(y, Mixture):
+        weights, parts = y.padded()
+        return (weights * np.where(weights > 0, _inverse_moment(parts, order), 0)).sum(axis=0)
+    if isinstance(y, RangedBeta):
+        apart = y.expect(lambda value: np.where(y.lower > 0, value, 1) ** -order)
+        return np.where(y.lower > 0, apart, _inverse_moment(y.unit, order) / y.width**order)
+    moment: Numbers = 1.0
+    for k in range(1, order + 1):
+        above = y.beta if isinstance(y, Gamma) else y.alpha + y.beta - k
+        moment = moment * np.where(y.alpha > k, above / np.where(y.alpha > k, y.alpha - k, 1), np.inf)
+    return moment
+
+
+@overload
+def difference(
+    x: Mapping[Name, Quantiles[Value]], y: Quantiles[float] | Name
+) -> dict[Name, Contrast[Value]]: ...
+@overload
+def difference(x: Quantiles[float], y: Quantiles[float]) -> Contrast[float]: ...
+@overload
+def difference(x: Arm, y: Arm) -> Contrast[FloatArray]: ...
+def difference(x: Floats, y: Floats) -> object:
+    """The distribution of `x - y`, for independent beliefs. It takes the same arms as `p_greater`."""
+    return against(difference, x, y) if isinstance(x, Mapping) else Contrast(x, y, relative=False)
+
+
+@overload
+def lift(x: Mapping[Name, Quantiles[Value]], y: Quantiles[float] | Name) -> dict[Name, Contrast[Value]]: ...
+@overload
+def lift(x: Quantiles[float], y: Quantiles[float]) -> Contrast[float]: ...
+@overload
+def lift(x: Arm, y: Arm) -> Contrast[FloatArray]: ...
+def lift(x: Floats, y: Floats) -> object:
+    """The distribution of `x / y - 1`: by what share the rate `x` exceeds the baseline `y`.
+
+    `x` may be a dict of arms by name, which gives a dict, and `y` then one of the names.
+    """
+    return against(lift, x, y) if isinstance(x, Mapping) else Contrast(x, y, relative=True)
