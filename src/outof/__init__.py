@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from outof import plot as plot
+    from outof import polars as polars
+    from outof import sklearn as sklearn
     from outof.analyses.analysis import Analysis as Analysis
     from outof.analyses.analysis import about as about
     from outof.analyses.compare.table import compare as compare
@@ -46,6 +49,7 @@ if TYPE_CHECKING:
     from outof.inference.shares.learning import learn_shares as learn_shares
     from outof.inference.shares.smoothing import smooth as smooth
     from outof.notes import Note as Note
+    from outof.sql import register as register
     from outof.writing import write as write
 
 # Each name is loaded on first use, so that `import outof` and `outof --help` cost nothing.
@@ -87,6 +91,7 @@ _HOMES = {
     "posterior": "inference.rates.priors",
     "rates": "analyses.rates.table",
     "read": "data.read.reading",
+    "register": "sql",
     "shares": "analyses.shares.table",
     "slices": "analyses.slices.table",
     "sum_losses": "inference.losses.sums",
@@ -95,7 +100,7 @@ _HOMES = {
     "write": "writing",
 }
 # These need extras, so `from outof import *` must not load them.
-_SUBMODULES = ("plot", "sklearn")
+_SUBMODULES = ("plot", "polars", "sklearn")
 
 if not TYPE_CHECKING:
     __all__ = list(_HOMES)
