@@ -111,7 +111,8 @@ def to_arrow(series: Series) -> pa.Array:
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return pa.array([None if blank else str(cell) for cell, blank in cells], pa.large_string())
-    return column
+    # Older versions of Polars do not tell Arrow that an enum is ordered.
+    return as_ordered(column) if series.implementation.is_polars() and series.dtype == nw.Enum else column
 
 
 def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) -> Series:
