@@ -2,6 +2,7 @@
 
 from typing import assert_type
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -56,10 +57,13 @@ arrays = [
     *assert_type(outof.interval(counts, totals), tuple[Array, Array]),
 ]
 
-polars = pl.DataFrame({"k": counts, "n": totals})
+pandas, polars = pd.DataFrame({"k": counts, "n": totals}), pl.DataFrame({"k": counts, "n": totals})
 assert_type(outof.interval(pd.Series([1, 2]), 10)[0], "pd.Series[float]")
 assert_type(outof.interval(polars["k"], polars["n"])[0], pl.Series)
 assert_type(outof.polars.interval("k", "n"), pl.Expr)
+assert_type(outof.rates(pandas, count="k", total="n"), pd.DataFrame)
+assert_type(outof.rates(polars.lazy(), count="k", total="n"), pl.LazyFrame)
+assert_type(outof.rates(duckdb.from_df(pandas), count="k", total="n"), duckdb.DuckDBPyRelation)
 
 
 def untyped(frame) -> None:  # type: ignore[no-untyped-def]
@@ -74,5 +78,6 @@ def mistakes() -> None:
     """Under `--strict`, an ignore that is not needed is itself an error."""
     outof.posterior(3, 10).meen()  # type: ignore[attr-defined]
     outof.posterior(3, 10).mean().upper()  # type: ignore[attr-defined]
+    outof.compare(polars, arm="n").iloc[0]  # type: ignore[attr-defined]
     outof.interval(3, 10, method="wilsen")  # type: ignore[call-overload]
     one.cdf()  # type: ignore[call-overload]

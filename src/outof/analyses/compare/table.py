@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -38,10 +38,12 @@ from outof.notes import recording
 from outof.options import documented
 from outof.wording import option, quoted
 
+Table = TypeVar("Table")
+
 
 @documented(CompareOptions)
 def compare(
-    table: object,
+    table: Table,
     *,
     arm: str,
     control: object = None,
@@ -73,7 +75,7 @@ def compare(
     allow_no_event: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """A row for each arm of each experiment, as the same kind of dataframe, sorted by `by` and `arm`.
 
     Args:

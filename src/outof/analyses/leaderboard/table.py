@@ -1,7 +1,7 @@
 """`leaderboard`: which model is better."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,12 +26,13 @@ from outof.inference.leaderboard.scores import Scores, score_limits
 from outof.options import documented
 from outof.wording import option
 
+Table = TypeVar("Table")
 _TEXT = pa.large_string()
 
 
 @documented(LeaderboardOptions)
 def leaderboard(
-    table: object,
+    table: Table,
     *,
     model: str | None = None,
     question: str | None = None,
@@ -53,7 +54,7 @@ def leaderboard(
     skip_invalid: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """Models that answered the same questions, ranked with limits, or compared pair by pair.
 
     Args:

@@ -1,7 +1,7 @@
 """`losses`: from an event loss table to losses at return periods."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,12 +23,13 @@ from outof.inference.losses.exceedance import LARGEST_FREQUENCY, Curves, loss_cu
 from outof.options import documented
 from outof.wording import option, quoted
 
+Table = TypeVar("Table")
 OUTPUTS = ("return_period", *Curves._fields, "annual_mean")
 
 
 @documented(LossesOptions)
 def losses(
-    table: object,
+    table: Table,
     *,
     frequency: str | float,
     mean: str,
@@ -48,7 +49,7 @@ def losses(
     skip_invalid: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """The losses that a year exceeds once in so many years, from a table with one row per event.
 
     A `layer` may also be a pair, such as `(50, 100)`, or a list of layers.

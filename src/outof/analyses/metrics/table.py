@@ -1,7 +1,7 @@
 """`metrics`: how good a classifier is."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ from outof.inference.metrics.shares import BY_CLASS, Figures, accuracy, by_class
 from outof.options import documented
 from outof.wording import quoted
 
+Table = TypeVar("Table")
 OVERALL, CALIBRATION = ("accuracy", *AVERAGES), "calibration"
 _METRICS = (*OVERALL, *BY_CLASS, CALIBRATION)
 _OUTPUTS = ("metric", "class", *Figures._fields, "missing")
@@ -36,7 +37,7 @@ _TEXT = pa.large_string()
 
 @documented(MetricsOptions)
 def metrics(
-    table: object,
+    table: Table,
     *,
     truth: str | None = None,
     predicted: str | None = None,
@@ -57,7 +58,7 @@ def metrics(
     skip_invalid: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """A classifier's metrics with limits, from its predictions or its confusion matrix.
 
     Args:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from outof.notes import note
 from outof.options import documented
 from outof.wording import option, quoted
 
+Table = TypeVar("Table")
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
@@ -45,7 +46,7 @@ if TYPE_CHECKING:
 
 @documented(MonitorOptions)
 def monitor(
-    table: object,
+    table: Table,
     *,
     date: str,
     by: str | Sequence[str] | None = None,
@@ -76,7 +77,7 @@ def monitor(
     allow_no_event: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """Which groups' rates have changed, as the same kind of dataframe: a row each, and one for them all.
 
     Each group is judged against its own past, net of what all the groups share. Pass the result as

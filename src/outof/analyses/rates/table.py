@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -25,13 +25,14 @@ from outof.inference.rates.intervals import Method
 from outof.inference.rates.priors import PriorLike
 from outof.options import documented
 
+Table = TypeVar("Table")
 if TYPE_CHECKING:
     from outof.analyses.rates.case_mix import CaseMix
 
 
 @documented(RatesOptions)
 def rates(
-    table: object,
+    table: Table,
     *,
     by: str | Sequence[str] | None = None,
     date: str | None = None,
@@ -77,7 +78,7 @@ def rates(
     allow_no_event: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """A rate with an interval for each group, as the same kind of dataframe, sorted by its keys.
 
     Beside the priors listed here, it takes a `Beta`, with `exposure` a `Gamma`, or one from `learn_prior`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -30,10 +30,12 @@ from outof.inference.shares.priors import SharePrior, as_shapes
 from outof.options import documented
 from outof.wording import counted, option, quoted
 
+Table = TypeVar("Table")
+
 
 @documented(SharesOptions)
 def shares(
-    table: object,
+    table: Table,
     *,
     by: str | Sequence[str] | None = None,
     date: str | None = None,
@@ -54,7 +56,7 @@ def shares(
     skip_invalid: bool = False,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """Each category's share of each group, with limits, as the same kind of dataframe, sorted by its keys.
 
     Beside the priors listed here, it takes a `Dirichlet`.

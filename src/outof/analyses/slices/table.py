@@ -1,7 +1,7 @@
 """`slices`: where a classifier fails."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -31,13 +31,14 @@ from outof.notes import note
 from outof.options import documented
 from outof.wording import option, quoted, selection
 
+Table = TypeVar("Table")
 OVERALL = "overall"
 _TEXT = pa.large_string()
 
 
 @documented(SlicesOptions)
 def slices(
-    table: object,
+    table: Table,
     *,
     truth: str,
     predicted: str,
@@ -58,7 +59,7 @@ def slices(
     keep: Selection = None,
     merge_labels: str | Sequence[str] | None = None,
     decimal: DecimalMark | None = None,
-) -> Any:
+) -> Table:
     """A classifier's metric on every slice of its rows, with those flagged that are really worse.
 
     Args:
