@@ -99,8 +99,11 @@ def print_rows(console: Console, columns: Sequence[TextColumn], lines: Sequence[
     rows, has_titles = zip(*(column.cells for column in columns), strict=True), True
     # A line of text spans the columns, so the rows on each side of it are tables of their own.
     for _, run in groupby(lines, type):
-        table = Table(box=None, padding=(0, GAP // 2), pad_edge=False, show_header=has_titles)
-        for column in columns:
+        # The gaps are columns, since older versions of Rich count padding at the edges that they do not draw.
+        table = Table(box=None, padding=0, show_header=has_titles)
+        for at, column in enumerate(columns):
+            if at:
+                table.add_column(width=GAP)
             table.add_column(
                 column.title if column.is_key else textwrap.fill(column.title, column.width),
                 width=column.width,
@@ -111,7 +114,8 @@ def print_rows(console: Console, columns: Sequence[TextColumn], lines: Sequence[
             if isinstance(line, str):
                 console.print(line, style="dim")
             else:
-                table.add_row(*map(Text, next(rows)), style="dim" if line.lead else None)
+                cells = [part for cell in next(rows) for part in (None, Text(cell))]
+                table.add_row(*cells[1:], style="dim" if line.lead else None)
         for segments in console.render_lines(table, pad=False) if table.rows else ():
             text = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
             text.rstrip()
