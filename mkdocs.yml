@@ -47,6 +47,7 @@ plugins:
 
 nav:
   - Start here: index.md
+  - installing.md
   - ideas.md
   - Jobs:
       - hospital-review.md
@@ -82,6 +83,7 @@ nav:
       - comparing.md
       - planning.md
       - dirichlet.md
+      - pipelines.md
       - coming-from.md
   - Reference:
       - reference/tables.md

@@ -27,6 +27,7 @@ SECTIONS = {
     "files": "file_cases",
     "sorting": "sorting_cases",
     "engines": "engine_cases",
+    "pipelines": "pipeline_cases",
     "reports": "report_cases",
     "scaling": "scaling",
     "array-sizes": "array_sizes",

@@ -88,7 +88,7 @@ def test_links_outside_the_site_lead_somewhere(page):
 
 
 def public_objects():
-    modules = (outof, outof.plot, outof.sklearn)
+    modules = (outof, outof.plot, outof.polars, outof.sklearn)
     return {
         f"{module.__name__}.{name}": getattr(module, name) for module in modules for name in module.__all__
     }

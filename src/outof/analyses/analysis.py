@@ -61,6 +61,12 @@ class Analysis:
         """Its own copy of the figures, which no edit of the result changes."""
         return arrow_table(self._figures)
 
+    def _repr_html_(self) -> str:
+        from outof.analyses.summaries import summary_of
+        from outof.views.notebook import as_html
+
+        return as_html(summary_of(self))
+
 
 ANALYSES: Registry[Analysis] = Registry()
 

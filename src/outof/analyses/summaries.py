@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from outof import analyses
-from outof.analyses.analysis import find_analysis
+from outof.analyses.analysis import Analysis, find_analysis
 from outof.data.sources import arrow_table
 from outof.errors import InputError
 from outof.notes import Note
@@ -24,7 +24,7 @@ def summary_of(
 ) -> Summary:
     """`options` add those that the table's analysis lacks, and `notes` follow its own."""
     options, notes = dict(options or {}), [notes] if isinstance(notes, str) else list(notes)
-    if analysis := find_analysis(table):
+    if analysis := table if isinstance(table, Analysis) else find_analysis(table):
         figures, names = analysis.table, [analysis.name]
         options = {name: value for name, value in options.items() if name not in analysis.options}
         options, notes = options | dict(analysis.options), [*analysis.notes, *notes]
