@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 import outof
+from outof.analyses.summaries import summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 COUNTS = {"count": "k", "total": "n"}
@@ -71,3 +72,10 @@ def test_a_findings_numbers_stay_to_the_right_of_a_right_to_left_label(report, l
     }"""
     places = [page.evaluate(start_of, words) for words in (label, "200", "out of")]
     assert places == sorted(places)
+
+
+def test_a_long_table_without_a_flag_lists_its_nearest_misses():
+    counts = [50] * 100
+    counts[47], counts[61] = 68, 35
+    lines = summary_of(rates_of(list(range(100)), counts, threshold=0.05)).listing().lines
+    assert [line.row for line in lines[:2]] == [47, 61]

@@ -108,7 +108,7 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
         extras["raw"] = result["observed"][rows]
         about += " A ring is the raw rate."
     axis, scale = (
-        (_RATIO, PLAIN)
+        ("Estimated over expected" if "prior_strength" in result else _RATIO, PLAIN)
         if estimate == "ratio"
         else (result.rate_title + ", adjusted" * (estimate == "adjusted"), result.scale)
     )

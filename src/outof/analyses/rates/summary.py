@@ -125,21 +125,26 @@ def _listing(comparator: Comparator) -> Listing:
     """The leading groups come first, those above before those below and the surest first.
 
     The others follow by rank, or where the spread is real from high to low, so that its ends are seen.
+    In any other long table of tests, they follow by p-value.
     """
     result, leading = comparator.result, np.flatnonzero(comparator.leading)
     order: Integers = np.arange(len(result))
+    last = _ROWS_AT_EACH_END
     if "rank" in result:
         order = np.argsort(result["rank"], kind="stable")
     elif comparator.is_overdispersed and period_key(result) is None:
         order = comparator.high_to_low()
+    elif comparator.tested and len(result) > MOST_LISTED and period_key(result) is None:
+        # Where rows must be left out, the nearest misses say more than the ends of the alphabet.
+        order, last = highest(-result["p_value"], len(result)), 0
     if len(leading):
         leading = leading[np.lexsort((result["p_value"][leading], result.holds("flag", "below")[leading]))]
         order = np.append(leading, order[~comparator.leading[order]])
-    first = min(max(len(leading), _ROWS_AT_EACH_END), MOST_LISTED - _ROWS_AT_EACH_END)
-    unseen = min(len(leading), len(result) - _ROWS_AT_EACH_END) - first
+    first = min(max(len(leading), 2 * _ROWS_AT_EACH_END - last), MOST_LISTED - _ROWS_AT_EACH_END)
+    unseen = min(len(leading), len(result) - last) - first
     remark = f", {unseen:,} of them {'unusual' if comparator.is_overdispersed else 'flagged'}" * (unseen > 0)
     bars = None if comparator.has_no_sizes else "adjusted" if "adjusted" in result else "mean"
-    return Listing(ends(order, first, _ROWS_AT_EACH_END, remark), bars, captions=_method_of_limits(result))
+    return Listing(ends(order, first, last, remark), bars, captions=_method_of_limits(result))
 
 
 def _method_of_limits(result: Result) -> list[str]:
