@@ -74,7 +74,7 @@ def test_only_groups_leave_the_database(stored, monkeypatch):
     monkeypatch.setattr(
         SqlTable, "collect", lambda *given: sizes.append(len(found := fetch(*given))) or found
     )
-    for module in ("analyses.slices.feature_choice", "data.clean.periods"):
+    for module in ("analyses.compare.periods", "analyses.slices.feature_choice", "data.clean.periods"):
         monkeypatch.setattr(f"outof.{module}._FIRST_ROWS", 10)
     monkeypatch.setattr("outof.data.clean.totals.FIRST_ROWS", 10)
     total = sum(10 + row for row in rows[::3])

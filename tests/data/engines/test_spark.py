@@ -107,7 +107,7 @@ def test_an_earlier_result_is_added_from_spark_or_from_memory(spark):
     table = spark.createDataFrame(
         [(datetime(2024, 5, 31, 23), 1, 1, 5)], "at timestamp, ward short, k int, n int"
     )
-    options = COUNTS | {"date": "at", "period": "month", "allow_totals": True}
+    options = COUNTS | {"date": "at", "period": "month", "allow_totals": True, "allow_repeats": True}
     earlier = pa.table({"ward": ["1", "2"], "month": ["2024-05-01"] * 2, "count": [1, 0], "total": [2, 3]})
     twice = rates(table, previous=rates(table, previous=earlier, **options), **options)
     assert twice.dtypes[:2] == [("ward", "smallint"), ("month", "date")]
