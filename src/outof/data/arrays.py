@@ -95,11 +95,6 @@ def holds_any(text: pa.Array, characters: str, *, at_start: bool = False) -> boo
     return any(character in searched for character in characters.encode())
 
 
-def sums_by(codes: Integers, values: FloatArray | Mask, size: int = 0) -> FloatArray:
-    """The sum of the values with each code. NumPy's annotations would have these be integers."""
-    return np.bincount(codes, values, size).astype(float, copy=False)
-
-
 def whole_numbers(values: FloatArray) -> pa.Array:
     """A whole number cannot be infinite, so the lack of a limit is no value too."""
     return pa.array(values, mask=~np.isfinite(values)).cast(pa.int64())

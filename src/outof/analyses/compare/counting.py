@@ -10,7 +10,7 @@ from outof.analyses.compare.options import METRIC, CompareOptions
 from outof.checks import FloatArray, Integers
 from outof.data.aggregate.aggregates import Aggregates, number_groups
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_mask, sums_by
+from outof.data.arrays import as_mask
 from outof.data.clean.counts import Counts, count_rows, without_unknown
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.totals import TotalCheck
@@ -18,6 +18,7 @@ from outof.data.frames import Frame, from_arrow, select, take
 from outof.data.rows import Rows
 from outof.inference.experiments.strata import Pieces
 from outof.inference.experiments.units import UnitSums
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import Private
 

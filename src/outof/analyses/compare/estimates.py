@@ -7,12 +7,12 @@ from outof.analyses.compare.experiments import Experiments
 from outof.analyses.compare.options import CompareOptions, lifts_text
 from outof.analyses.rates.group_counts import spread
 from outof.checks import FloatArray, Mask
-from outof.data.arrays import sums_by
 from outof.errors import InputError
 from outof.inference.experiments.lift_prior import learn_lifts, shrink
 from outof.inference.experiments.pairs import Pairs
 from outof.inference.experiments.units import ratio
 from outof.inference.rates.priors import NO_POSTERIOR_ADVICE
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import counted, option
 

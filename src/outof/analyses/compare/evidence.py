@@ -8,11 +8,11 @@ from outof.analyses.compare.counting import PLACE, Tally, unit_sums
 from outof.analyses.compare.experiments import Experiments
 from outof.analyses.compare.options import CompareOptions
 from outof.checks import FloatArray, Integers, Mask
-from outof.data.arrays import sums_by
 from outof.errors import InputError
 from outof.inference.experiments.pairs import Pairs, pairs_of_units
 from outof.inference.experiments.strata import Pieces, StratumSums, stratum_sums
 from outof.inference.experiments.units import UnitSums, are_overdispersed, design_effects, ratio
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted_list
 

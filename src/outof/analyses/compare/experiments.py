@@ -7,10 +7,11 @@ import numpy as np
 
 from outof.analyses.rates.group_counts import GroupCounts
 from outof.checks import FloatArray, Integers, Mask
-from outof.data.arrays import distinct, sums_by
+from outof.data.arrays import distinct
 from outof.data.clean.labels import label_texts, spelled
 from outof.data.names import folded, matching_labels
 from outof.errors import InputError
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted, quoted_list
 

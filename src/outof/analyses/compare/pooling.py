@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from outof.data.aggregate.sorting import Grouping, group_rows
-from outof.data.arrays import as_mask, sums_by
+from outof.data.arrays import as_mask
 from outof.data.frames import Frame, column_of, select, take, to_arrow
 from outof.data.rows import Rows
 from outof.data.sources import Source
+from outof.kernels.special.arithmetic import sums_by
 
 # So many rows stay in cache, and so many show whether pooling pays.
 _STRETCH, _SAMPLE = 250_000, 10_000

@@ -8,11 +8,11 @@ import numpy as np
 from outof.analyses.compare.experiments import Experiments
 from outof.analyses.compare.options import ANY, Split
 from outof.checks import FloatArray, Integers
-from outof.data.arrays import sums_by
 from outof.data.clean.labels import spelled
 from outof.data.names import matching_labels
 from outof.errors import InputError
 from outof.inference.testing.exact_tests import binomial_test
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import listed, option, quoted
 

@@ -24,19 +24,17 @@ from outof.analyses.rates.group_counts import GroupCounts
 from outof.checks import FloatArray
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import refuse_clashes
-from outof.data.clean.counts import counts_request
+from outof.data.clean.counts import counts_request, refuse_shared_column
 from outof.data.clean.labels import refuse_look_alikes
 from outof.data.clean.totals import TotalCheck
 from outof.data.frames import column_of, select, take
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
 from outof.data.rows import Rows
-from outof.data.sizes import TOTAL
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.experiments.best_arm import Better
 from outof.notes import recording
 from outof.options import documented
-from outof.wording import option, quoted
 
 Table = TypeVar("Table")
 
@@ -98,11 +96,7 @@ class CompareJob(Job[CompareOptions, Tally]):
     def __init__(self, options: CompareOptions, source: Source) -> None:
         super().__init__(options, source)
         counting, segments, metric = options.of_arms(), options.segments, [METRIC] * options.has_metrics
-        if len(set(names := list(counting.counts.values()))) < len(names):
-            raise InputError(
-                f"{' and '.join(map(option, counting.counts))} both name the column {quoted(names[0])}. "
-                "Give each its own."
-            )
+        refuse_shared_column(counting)
         refuse_clashes(self.name, counting.by, [*metric, "count", options.size.name, *OUTPUTS, *STATE])
         self.strata = self.together = [*segments, *metric]
         self.keys, self.kept = [*self.strata, options.arm], {key: key for key in counting.by}
@@ -132,7 +126,8 @@ class CompareJob(Job[CompareOptions, Tally]):
 
     def overall(self, sums: Tally) -> Aggregates:  # type: ignore[override]
         """What rests on the whole table: the design, the verdicts, which share their risk, and any prior."""
-        options, groups = self.options, self._checked(sums.arms)
+        options, groups = self.options, GroupCounts(self.name, sums.arms, self.options.size, self.strata)
+        groups.check(self.totals)
         refuse_look_alikes(options.arm, column_of(sums.arms.keys, options.arm))
         experiments = find_experiments(groups)
         template = "{column:q} has only one arm, so there is nothing to compare."
@@ -148,15 +143,6 @@ class CompareJob(Job[CompareOptions, Tally]):
         """The integrals, which each experiment has to itself. They need only the sums that `overall` left."""
         groups = GroupCounts(self.name, sums, self.options.size, self.strata)
         return Output(sums.keys, *contrasts(groups, self.options))
-
-    def _checked(self, arms: Aggregates) -> GroupCounts:
-        groups = GroupCounts(self.name, arms, self.options.size, self.strata)
-        arms.note_look_alikes()
-        if self.totals:
-            self.totals.run_on_groups(self.name, arms.keys, groups.strata, groups.counts)
-        groups.refuse_above(arms["total"], groups.size, groups.size.name)
-        groups.refuse_above(arms["count"], TOTAL, "count")
-        return groups
 
     def _check_split(self, groups: GroupCounts, assigned: FloatArray) -> None:
         """Several outcomes have the same cases, which are checked once."""

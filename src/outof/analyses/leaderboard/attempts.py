@@ -10,13 +10,14 @@ from outof.analyses.labels import Labels, read_labels
 from outof.analyses.leaderboard.options import LeaderboardOptions
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_text, distinct, sums_by
+from outof.data.arrays import as_text, distinct
 from outof.data.clean.counts import Counts, count_rows, meaning_of
 from outof.data.clean.numbers import read_numbers
 from outof.data.clean.untidy import COUNTED_AS_MISSING, note_set_aside, note_zeroed, refuse_invalid
 from outof.data.options import CountColumns
 from outof.data.rows import Rows
 from outof.errors import InputError
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note, quietly
 from outof.wording import counted, option, quoted
 

@@ -8,11 +8,11 @@ from outof.analyses.monitor.counting import Counted, lots_of, new_state
 from outof.analyses.monitor.options import MonitorOptions
 from outof.analyses.monitor.periods import period_name
 from outof.checks import FloatArray, Mask
-from outof.data.arrays import sums_by
 from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.changes.state import State
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import counted, option
 

@@ -13,13 +13,14 @@ from outof.analyses.monitor.periods import period_numbers
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_doubles, as_mask, as_text, decoded, sums_by, text_bytes
+from outof.data.arrays import as_doubles, as_mask, as_text, decoded, text_bytes
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.untidy import note_set_aside
 from outof.data.frames import Frame, column_of, select, take, to_arrow
 from outof.data.rows import Rows
 from outof.errors import InputError
 from outof.inference.changes.state import Cells, State, blank_state
+from outof.kernels.special.arithmetic import sums_by
 from outof.wording import option, quoted
 
 # What a group's state holds beside the chart's own fields. All but the lot are sums over its periods.

@@ -22,7 +22,7 @@ from outof.analyses.pipeline import run
 from outof.analyses.rates.options import ExpectedUnit
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import refuse_clashes
-from outof.data.clean.counts import Counts, count_rows, counts_request
+from outof.data.clean.counts import Counts, count_rows, counts_request, refuse_shared_column
 from outof.data.clean.totals import TotalCheck
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
 from outof.data.rows import Rows
@@ -34,7 +34,7 @@ from outof.inference.changes.state import Cells, Conditions, State
 from outof.kernels.compiler.jobs import job_of
 from outof.notes import note
 from outof.options import documented
-from outof.wording import option, quoted
+from outof.wording import option
 
 Table = TypeVar("Table")
 if TYPE_CHECKING:
@@ -108,9 +108,7 @@ class MonitorJob(Job[MonitorOptions, Counted]):
                 f"{option('by')} names the dates, but each group is followed through its periods. Leave them "
                 f"out of it. For a row in each period, pass {option('history', True)}."
             )
-        if len(set(names := list(options.counts.values()))) < len(names):
-            both = " and ".join(map(option, options.counts))
-            raise InputError(f"{both} both name the column {quoted(names[0])}. Give each its own.")
+        refuse_shared_column(options)
         if options.adjust:
             from outof.analyses.rates.reference import with_tables_read
             from outof.analyses.rates.table import fit_reference

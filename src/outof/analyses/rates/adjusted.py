@@ -11,10 +11,10 @@ from outof.analyses.rates.group_counts import Evidence, GroupCounts
 from outof.analyses.rates.options import REST, RatesOptions
 from outof.analyses.rates.standard import POOLED, direct_rates, standard_bands
 from outof.checks import FloatArray, Integers
-from outof.data.arrays import sums_by
 from outof.data.clean.counts import Counts
 from outof.data.rows import Rows
 from outof.inference.adjustment.risk_model import Cases, RiskModel
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 
 # A variance that is less than this many times the test's own is not worth giving up whole counts for.

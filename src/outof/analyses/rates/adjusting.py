@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from outof.analyses.rates.case_mix import CaseMix, Labels, Traits, as_factors, not_numbers, of_groups
 from outof.analyses.rates.case_mix_options import CaseMixOptions
 from outof.checks import FloatArray, Integers, Mask
-from outof.data.arrays import sums_by
 from outof.data.clean.counts import Counts, without_unknown
 from outof.data.clean.factors import Labelled, holds_numbers, read_labels, read_measure
 from outof.data.rows import Rows
@@ -18,6 +17,7 @@ from outof.inference.adjustment.diagnostics import diagnose
 from outof.inference.adjustment.regression import Outcomes
 from outof.inference.adjustment.risk_model import Cases, Expectation, RiskModel, fit_risk_model
 from outof.inference.adjustment.terms import Number
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted, quoted_list
 

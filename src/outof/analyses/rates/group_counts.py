@@ -10,8 +10,9 @@ import numpy as np
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import Aggregates, number_groups
 from outof.data.clean.counts import Counts
+from outof.data.clean.totals import TotalCheck
 from outof.data.rows import Rows
-from outof.data.sizes import Size
+from outof.data.sizes import TOTAL, Size
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.wording import counted, joined
@@ -60,6 +61,15 @@ class GroupCounts:
         return (
             lines + f" {counted(more, 'more group is', 'more groups are')} like them." if more > 0 else lines
         )
+
+    def check(self, totals: TotalCheck | None, *, by_row: bool = False) -> None:
+        """Note labels that look alike, and refuse groups that are totals of others or are too large."""
+        if not by_row:
+            self.sums.note_look_alikes()
+        if totals and totals.strata is not None:
+            totals.run_on_groups(self.name, self.labels.frame, self.strata, self.counts)
+        self.refuse_above(self.sums["total"], self.size, self.size.name)
+        self.refuse_above(self.sums["count"], TOTAL, "count")
 
     def refuse_above(self, values: FloatArray, size: Size, name: str) -> None:
         """Rows that are each sound may still add up to too much."""

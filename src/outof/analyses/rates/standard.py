@@ -9,7 +9,6 @@ import numpy as np
 from outof.analyses.rates.adjusting import Mix
 from outof.analyses.rates.case_mix import Labels
 from outof.checks import FloatArray, Integers, Side, as_floats
-from outof.data.arrays import sums_by
 from outof.data.clean.factors import crossed, read_labels
 from outof.data.clean.labels import spelled
 from outof.data.clean.numbers import read_numbers
@@ -20,6 +19,7 @@ from outof.data.sources import Source, as_source
 from outof.errors import InputError
 from outof.inference.adjustment.age_bands import STANDARDS, match_bands, parse_band
 from outof.inference.adjustment.direct import MOST_LACKING, Cells, standardise
+from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted
 

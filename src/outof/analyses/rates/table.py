@@ -106,7 +106,7 @@ def rates(
     return run(RatesJob, RatesOptions, locals())
 
 
-class RatesJob(CountingJob[RatesOptions]):
+class RatesJob(CountingJob):
     case_mix: "CaseMix | None" = None
 
     def __init__(self, options: RatesOptions, source: Source, *, is_reference: bool = False) -> None:
@@ -116,7 +116,7 @@ class RatesJob(CountingJob[RatesOptions]):
             options = with_tables_read(options, fit_reference)
         if options.per and isinstance(options.threshold, float):
             options = options.changed({"threshold": options.threshold / options.per})
-        super().__init__(options, source, options, output_names(options), compared=options.compares)
+        super().__init__(options, source, output_names(options))
         self.fdr = options.fdr if options.tests else None
         self.span = None
         if options.period is not None and options.previous is not None:

@@ -12,7 +12,6 @@ from outof.checks import FloatArray, is_count
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.results import kept_columns
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import sums_by
 from outof.data.clean.counts import Counts
 from outof.data.clean.numbers import read_numbers
 from outof.data.clean.totals import TotalCheck
@@ -29,6 +28,7 @@ from outof.data.options import CountColumns
 from outof.data.rows import Rows
 from outof.data.sizes import TOTAL
 from outof.errors import InputError
+from outof.kernels.special.arithmetic import sums_by
 from outof.wording import counted, quoted
 
 # A result of this many rows takes about ten gigabytes.

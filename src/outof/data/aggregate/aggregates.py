@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from outof.checks import FloatArray, Integers
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_text, decoded, sums_by, without_nan
+from outof.data.arrays import as_text, decoded, without_nan
 from outof.data.clean.labels import note_look_alikes, tidy_any
 from outof.data.frames import Frame, Series, column_of, same_kind, take, to_arrow
 from outof.data.rows import Rows
 from outof.errors import InputError
+from outof.kernels.special.arithmetic import sums_by
 from outof.wording import quoted
 
 

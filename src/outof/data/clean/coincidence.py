@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
-from outof.data.arrays import sums_by
+from outof.kernels.special.arithmetic import sums_by
 
 # True totals are taken to add up in this share of their groups, so that a few misprints do not hide them.
 RELIABILITY = 0.9

@@ -38,6 +38,13 @@ class Counts(NamedTuple):
     missing: FloatArray
 
 
+def refuse_shared_column(options: CountColumns) -> None:
+    """The options must spell their columns as the table does."""
+    if len(set(names := list(options.counts.values()))) < len(names):
+        both = " and ".join(map(option, options.counts))
+        raise InputError(f"{both} both name the column {quoted(names[0])}. Give each its own.")
+
+
 def counts_request(options: CountColumns, keys: Sequence[str]) -> Request:
     """What to ask of an engine, for these counts alone."""
     if options.outcome is not None:

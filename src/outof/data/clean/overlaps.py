@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import sums_by
 from outof.data.clean.coincidence import RELIABILITY, Amounts, Side, agreement_bits, evidence
 from outof.data.clean.total_labels import Claim, claims, year_spans
+from outof.kernels.special.arithmetic import sums_by
 from outof.wording import quoted, quoted_list
 
 # At most one clean table in 1,000 may be refused. benchmarks/overlap_simulations.py measures how many are.

@@ -86,10 +86,11 @@ def size_gap(groups: Population, flat: Nodes) -> SizeGap:
     """Fit the trend to `groups`, starting from the likeliest of the nodes that were found without it."""
     order = np.lexsort((-flat.weight, flat.stratum))
     best = order[np.searchsorted(flat.stratum, np.arange(groups.strata))]
-    mode = _find_mode(groups.sampled(SAMPLE), flat.settings[best], flat.share[best], free_strength=True)
+    sample = groups.sampled(SAMPLE)
+    mode = _find_mode(sample, flat.settings[best], flat.share[best], free_strength=True)
     _, covariance, variance = _node(best, mode, 0).spread.T
     level = mode.settings[:, 0] - flat.settings[best, 0]
-    steeper = _small_groups_slope(groups.sampled(SAMPLE), mode.settings)
+    steeper = _small_groups_slope(sample, mode.settings)
     return SizeGap(level, mode.settings[:, 1], variance, -covariance / variance, steeper)
 
 

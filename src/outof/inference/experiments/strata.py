@@ -10,7 +10,8 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers
 from outof.inference.experiments.pairs import Pairs
-from outof.inference.experiments.units import added_up, ratio, spread_of
+from outof.inference.experiments.units import ratio, spread_of
+from outof.kernels.special.arithmetic import sums_by
 
 
 class Pieces(NamedTuple):
@@ -65,13 +66,12 @@ def stratum_sums(
         pair = pair_of[arm]
         (cells, cell), is_arm = np.unique(pair * span + stratum, return_inverse=True), arm == pair
         (k, j), (n, m) = (
-            [added_up(cell, values * repeats * side) for side in (is_arm, ~is_arm)]
-            for values in (count, size)
+            [sums_by(cell, values * repeats * side) for side in (is_arm, ~is_arm)] for values in (count, size)
         )
         weight, rate = ratio(n * m, n + m), ratio(k + j, n + m)
         plain = weight * spread_of(rate, whole) * (ratio(n + m, n + m - 1) if whole else 1)
         terms = weight, ratio(weight * k, n), ratio(weight * j, m), ratio(weight**2, n), plain, plain
-        found = np.array([added_up(cells // span, values, arms) for values in terms], float)
+        found = np.array([sums_by(cells // span, values, arms) for values in terms], float)
         if by_units:
             # A large unit pulls its stratum's rate towards its own, which the root undoes.
             residual = ratio(
@@ -79,12 +79,12 @@ def stratum_sums(
             )
             influence = (is_arm - ratio(n, n + m)[cell]) * residual
             if pieces.unit is not None:
-                influence *= added_up(pieces.unit[rows], influence)[pieces.unit[rows]]
+                influence *= sums_by(pieces.unit[rows], influence)[pieces.unit[rows]]
             else:
                 influence *= influence * repeats
-            found[-2] = np.maximum(added_up(pair, influence, arms), found[-1])
+            found[-2] = np.maximum(sums_by(pair, influence, arms), found[-1])
         sums += found
         is_used[rows] |= weight[cell] > 0
     is_paired = np.isin(np.arange(arms), [challengers, controls[challengers]])
-    alone = added_up(pieces.arm, pieces.size * pieces.repeats * ~is_used, arms) * is_paired
+    alone = sums_by(pieces.arm, pieces.size * pieces.repeats * ~is_used, arms) * is_paired
     return StratumSums(*sums[:-1]), sums[-1], alone

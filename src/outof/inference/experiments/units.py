@@ -12,6 +12,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Numbers
 from outof.distributions.gamma import Gamma
+from outof.kernels.special.arithmetic import sums_by
 from outof.kernels.special.normal import normal_quantile
 
 # The correlation's prediction counts for this many equal units. Of 5, 10, 20 and 40, it kept simulated
@@ -48,11 +49,6 @@ def ratio(part: Numbers, whole: Numbers, otherwise: float = 0.0) -> FloatArray:
     """`part / whole`, or `otherwise` where the whole is not above 0."""
     filled = np.full(np.broadcast(part, whole).shape, otherwise, float)
     return np.divide(part, whole, out=filled, where=np.greater(whole, 0))
-
-
-def added_up(codes: Integers, values: FloatArray, size: int = 0) -> FloatArray:
-    """The sum of the values with each code."""
-    return np.bincount(codes, values, size).astype(float, copy=False)
 
 
 def spread_of(rate: FloatArray, whole: bool) -> FloatArray:
@@ -100,7 +96,7 @@ def design_effects(
     spread, typical = spread_of(ratio(count, size), whole), ratio(sums.sum_nn, size)
     squares, products = _scatter(count, size, sums, whole)
     pairs = size - typical - whole * (sums.units - 1)
-    seen, possible = (added_up(experiment, each)[experiment] for each in (products + spread, spread * pairs))
+    seen, possible = (sums_by(experiment, each)[experiment] for each in (products + spread, spread * pairs))
     # With nothing to go by, a unit is worth one case.
     correlation = np.clip(ratio(seen, possible, float(whole)), 0, 1 if whole else np.inf)
     predicted = 1 + correlation * (typical - whole)

@@ -11,9 +11,10 @@ import numpy as np
 from outof.checks import FloatArray
 from outof.inference.experiments.units import student_inflation
 from outof.inference.leaderboard.scores import beta_lower_limit
-from outof.inference.metrics.confusion import Confusion, Margins, Units, add_up
+from outof.inference.metrics.confusion import Confusion, Margins, Units
 from outof.inference.metrics.shares import Figures, Sample
 from outof.inference.slices.metrics import METRICS, share
+from outof.kernels.special.arithmetic import sums_by
 
 AVERAGES = ("balanced_accuracy", "macro_f1", "mcc")
 
@@ -27,7 +28,7 @@ def averages(cells: Confusion, accuracy: Sample, level: float) -> dict[str, Figu
         """What adding each unit does to its group's metrics, or with a `sign` of -1 taking it away."""
         before = np.array(margins)[:, units.group[units.unit], units.label]
         moved = _terms(Margins(*(before + sign * np.array(units.margins)))) - _terms(Margins(*before))
-        by_unit = np.array([add_up(units.unit, each, len(units.group)) for each in moved])
+        by_unit = np.array([sums_by(units.unit, each, len(units.group)) for each in moved])
         return _metrics(sums[:, units.group] + by_unit) - observed[:, units.group]
 
     if cells.cluster is None:
@@ -37,7 +38,7 @@ def averages(cells: Confusion, accuracy: Sample, level: float) -> dict[str, Figu
         repeats = np.ones(len(units.group))
     bias, variance = _jackknife(changes(units, -1), units, repeats, cells.groups)
     if cells.cluster is not None:
-        cases, squares = (add_up(units.group, units.sizes**power, cells.groups) for power in (1, 2))
+        cases, squares = (sums_by(units.group, units.sizes**power, cells.groups) for power in (1, 2))
         variance *= student_inflation(np.maximum(share(cases**2, squares, 0) - 1, 1), level)
 
     # Where cases come in clusters, one more independent case is so many real ones.
@@ -80,9 +81,9 @@ def _jackknife(
     changes: FloatArray, units: Units, repeats: FloatArray, groups: int
 ) -> tuple[FloatArray, FloatArray]:
     """The bias and the variance, from the changes on leaving out each unit, of which there are `repeats`."""
-    number = add_up(units.group, repeats, groups)
+    number = sums_by(units.group, repeats, groups)
     first, second = (
-        share(np.array([add_up(units.group, repeats * each, groups) for each in changes**power]), number, 0)
+        share(np.array([sums_by(units.group, repeats * each, groups) for each in changes**power]), number, 0)
         for power in (1, 2)
     )
     # Among very many cases, what is left of the changes' mean is rounding error.

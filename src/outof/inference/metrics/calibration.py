@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
-from outof.inference.metrics.confusion import add_up
 from outof.inference.metrics.shares import Figures, Sample
 from outof.inference.testing.exact_tests import binomial_test
 from outof.inference.testing.fdr import q_values
+from outof.kernels.special.arithmetic import sums_by
 
 BINS = 10
 
@@ -43,7 +43,7 @@ def calibration(forecasts: Forecasts, level: float) -> Calibration:
     every = Sample.of_rows(places, groups * BINS, cases * happened, cases, cluster, level)
     filled = np.flatnonzero(every.total)
     sample = Sample(*(each[filled] for each in every))
-    expected = np.minimum(add_up(places, cases * chance, groups * BINS)[filled] / sample.total, 1)
+    expected = np.minimum(sums_by(places, cases * chance, groups * BINS)[filled] / sample.total, 1)
     p_value = binomial_test(sample.effective_count, sample.effective_total, expected).p_value
     return Calibration(
         filled // BINS, filled % BINS, sample.figures(level), expected, p_value, q_values(p_value)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers
+from outof.kernels.special.arithmetic import sums_by
 
 
 class Margins(NamedTuple):
@@ -31,7 +32,7 @@ class Units(NamedTuple):
 
     @property
     def sizes(self) -> FloatArray:
-        return add_up(self.unit, self.margins.actual, len(self.group))
+        return sums_by(self.unit, self.margins.actual, len(self.group))
 
 
 class Confusion(NamedTuple):
@@ -53,11 +54,11 @@ class Confusion(NamedTuple):
         shape = len(owners), self.classes, self.classes
         codes = (owner * self.classes + self.truth) * self.classes + self.predicted
         if math.prod(shape) <= 4 * len(codes):
-            cases = add_up(codes, self.cases, 0)
+            cases = sums_by(codes, self.cases, 0)
             filled, cases = np.flatnonzero(cases), cases[cases > 0]
         else:
             filled, places = np.unique(codes, return_inverse=True)
-            cases = add_up(places, self.cases, 0)
+            cases = sums_by(places, self.cases, 0)
         owner, truth, predicted = np.unravel_index(filled, shape)
         cluster = None if self.cluster is None else owner
         return Confusion(
@@ -84,9 +85,5 @@ class Confusion(NamedTuple):
 def _margins(own: Integers, other: Integers, cases: FloatArray, size: int) -> Margins:
     """Cases add to the places of their `own` class and of the one predicted."""
     return Margins(
-        add_up(own, cases * (own == other), size), add_up(own, cases, size), add_up(other, cases, size)
+        sums_by(own, cases * (own == other), size), sums_by(own, cases, size), sums_by(other, cases, size)
     )
-
-
-def add_up(codes: Integers, values: FloatArray, size: int) -> FloatArray:
-    return np.bincount(codes, values, size).astype(float, copy=False)

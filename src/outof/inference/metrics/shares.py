@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers
-from outof.inference.metrics.confusion import Confusion, Margins, Units, add_up
+from outof.inference.metrics.confusion import Confusion, Margins, Units
 from outof.inference.rates.effective_counts import ClusterMoments, Moments, effective_counts
 from outof.inference.rates.intervals import effective_interval
 from outof.inference.slices.metrics import BAD, GOOD, METRICS, OUTSIDE, Metric, share
+from outof.kernels.special.arithmetic import sums_by
 
 BY_CLASS = {
     "precision": METRICS["precision"],
@@ -62,10 +63,10 @@ class Sample(NamedTuple):
         if cluster is not None:
             pairs, unit = np.unique(cluster * groups + group, return_inverse=True)
             products = ClusterMoments.of_clusters(
-                *(add_up(unit, each, len(pairs)) for each in (count, total))
+                *(sums_by(unit, each, len(pairs)) for each in (count, total))
             )
-            clusters = ClusterMoments(*(add_up(pairs % groups, each, groups) for each in products))
-        return cls.of(add_up(group, count, groups), add_up(group, total, groups), clusters, level)
+            clusters = ClusterMoments(*(sums_by(pairs % groups, each, groups) for each in products))
+        return cls.of(sums_by(group, count, groups), sums_by(group, total, groups), clusters, level)
 
     def figures(self, level: float) -> Figures:
         lower, upper = np.full((2, *self.total.shape), np.nan)
@@ -116,8 +117,8 @@ def _cluster_moments(cells: Confusion, units: Units, metric: Metric) -> ClusterM
     touched = ClusterMoments.of_clusters(*_good_and_total(metric, units.margins.table(sizes[units.unit])))
     return ClusterMoments(
         *(
-            add_up(units.group, usual, cells.groups).repeat(cells.classes)
-            + add_up(places, own - usual[units.unit], cells.groups * cells.classes)
+            sums_by(units.group, usual, cells.groups).repeat(cells.classes)
+            + sums_by(places, own - usual[units.unit], cells.groups * cells.classes)
             for usual, own in zip(untouched, touched, strict=True)
         )
     )

@@ -69,12 +69,8 @@ class Prior:
         """
         return self.alpha + count, (0.0 if self in NAMED.values() else self.beta) + exposure
 
-    def update_exposure(self, count: ArrayLike, exposure: ArrayLike | None) -> Gamma:
-        """The posterior after `count` events in `exposure`."""
-        return self.after_exposure(*as_events(count, exposure))
-
     def after_exposure(self, k: Numbers, t: Numbers) -> Gamma:
-        """The same, for counts that are checked already and may be fractional."""
+        """The posterior after `k` events in the exposure `t`, which are checked and may be fractional."""
         common_shape(prior=self.alpha, count=k, exposure=t)
         shape, rate = self.exposure_shapes(k, t)
         require(rate > 0, "exposure is 0, so a named prior has no posterior. Give a prior such as (1, 100).")

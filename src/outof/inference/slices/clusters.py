@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from outof.checks import FloatArray, Integers
-from outof.inference.experiments.units import UnitSums, added_up, design_effects, student_inflation
+from outof.inference.experiments.units import UnitSums, design_effects, student_inflation
 from outof.inference.slices.crossings import Crossings
 from outof.inference.slices.metrics import BAD, OUTSIDE, STATES, share
+from outof.kernels.special.arithmetic import sums_by
 
 
 class ClusteredCells:
@@ -44,12 +45,12 @@ class ClusteredCells:
         kinds = kinds[self._order]
         score = np.append(np.nan_to_num(scores), 0)[kinds]
         amounts = 1.0 * (kinds % STATES == BAD), 1.0 * (kinds % STATES != OUTSIDE), score, score * score
-        whole = added_up(self._clusters, score)
+        whole = sums_by(self._clusters, score)
         sums = np.zeros((len(UnitSums._fields) + 5, self._crossings.size))
         for place, part, cluster, cell in self._parts():
-            bad, rows, added, squares = (added_up(part, values, len(cell)) for values in amounts)
+            bad, rows, added, squares = (sums_by(part, values, len(cell)) for values in amounts)
             terms = bad, rows, squares, added * added, added * whole[cluster], *UnitSums.of_units(bad, rows)
-            sums[:, place] = [added_up(cell, values, place.stop - place.start) for values in terms]
+            sums[:, place] = [sums_by(cell, values, place.stop - place.start) for values in terms]
         bad, rows, apart, together, crossed, *units = sums[:, cells]
         if against_rest:
             # The test's score is a slice's own less its share of the whole table's.

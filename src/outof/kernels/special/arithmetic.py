@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from outof.checks import FloatArray, Floats, Integers, Numbers, Truths
 from outof.kernels.compiler.lanes import Lane
@@ -22,8 +23,8 @@ def anywhere(condition: Truths) -> bool:
     return bool(condition.any() if type(condition) is np.ndarray else condition)
 
 
-def sums_by(groups: Integers, values: Numbers, size: int = 0) -> FloatArray:
-    """`np.bincount` with weights, which NumPy annotates as whole numbers. Not for sweeps."""
+def sums_by(groups: Integers, values: ArrayLike, size: int = 0) -> FloatArray:
+    """Each group's sum. NumPy annotates `bincount` as whole numbers, even with weights. Not for sweeps."""
     return np.bincount(groups, values, size).astype(float, copy=False)
 
 
