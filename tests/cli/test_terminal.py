@@ -12,9 +12,10 @@ RATES = "rates deaths.csv --by ward --count deaths --total cases"
 
 
 def test_a_table_shows_percentages_and_bars(on_terminal):
-    headline, *_, header, first, second = on_terminal(RATES).splitlines()
+    subject, headline, *_, header, first, second = on_terminal(RATES).splitlines()
+    assert subject == "Counted: deaths out of cases, by ward."
     assert headline == "Rates run from 1.9% to 33.3% in 2 groups"
-    assert header.split()[:7] == ["ward", "Count", "Total", "Observed", "Estimate", "95%", "interval"]
+    assert header.split()[:7] == ["ward", "deaths", "cases", "Observed", "Estimate", "95%", "interval"]
     assert first.split()[:8] == ["a", "0", "50", "0.0%", "1.9%", "0.0%", "to", "7.0%"]
     assert second.split()[:8] == ["b", "3", "10", "30.0%", "33.3%", "10.9%", "to", "61.0%"]
     assert first.index("●") < second.index("●")
@@ -55,7 +56,7 @@ def test_events_are_shown_per_a_power_of_ten(on_terminal, folder):
     row = drawn.splitlines()[-1]
     assert row.split()[:5] == ["a", "7", "1,250", "5.6", "6.4"]
     assert row[-1] == "→"
-    assert "Rates are events per 1,000 of days." in drawn
+    assert "Counted: falls per 1,000 days." in drawn
 
 
 @pytest.mark.parametrize(

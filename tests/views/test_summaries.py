@@ -95,7 +95,7 @@ def test_the_page_from_python_is_the_commands(job, tmp_path):
 def test_the_terminal_has_the_pages_headline_and_cells(job, shown):
     summary = summary_of(result_of(job))
     page, drawn = render(summary), shown(summary)
-    assert drawn.splitlines()[0] == words_in(page, "<h1", "</h1>")
+    assert drawn.splitlines()[bool(summary.subject)] == words_in(page, "<h1", "</h1>")
     columns, rows = constant(page, "DATA")["columns"], {row[0]: row[1] for row in constant(page, "ROWS")}
     listing, lines = summary.listing(), [" ".join(line.split()) for line in drawn.splitlines()]
     for row in (line.row for line in listing.lines if isinstance(line, Line)):

@@ -46,7 +46,7 @@ class Columns(list[Column]):
     def _key(self, key: str, spare: int) -> None:
         result, kind = self.result, self.result.table[key].type
         values = result[key] if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
-        title = shortened(key, 60)
+        values, title = result.days(key) if result.holds_periods(key) else values, shortened(key, 60)
         self.append(Column(title, lambda rows: result.texts(key, rows, "(blank)"), values, spare, True))
 
     def positions(self) -> None:
@@ -79,7 +79,8 @@ class Columns(list[Column]):
         self.append(Column(title, cells, upper if side == "upper" else lower, spare))
 
     def counts(self, spare: int) -> None:
-        for name in ("count", self.result.size.name):
-            self.number(name, name.capitalize(), exact, spare)
+        """Under the names that the user gave them, where those are known."""
+        for name, title in zip(("count", self.result.size.name), self.result.count_names, strict=True):
+            self.number(name, "Cases" if title == "all cases" else title or name.capitalize(), exact, spare)
         if "missing" in self.result and self.result["missing"].any():
             self.number("missing", "Rows set aside", exact, EXTRA)

@@ -12,6 +12,8 @@ from outof.wording import printable
 Show: TypeAlias = Callable[[float], str]
 
 _MOST_DECIMALS = 10
+# The `calendar` module would give these in the machine's language.
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # The blocks of Hebrew, Arabic and the other scripts that run from right to left.
 _RIGHT_TO_LEFT = re.compile(
     "[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
@@ -121,6 +123,21 @@ def shortened(words: str, longest: int = 200) -> str:
 def capitalised(words: str) -> str:
     """Unlike `str.capitalize`, this leaves the other letters as they are."""
     return words[:1].upper() + words[1:]
+
+
+def and_list(texts: Sequence[str], most: int, joint: str = "and") -> str:
+    """`a, b and c`, or past `most` of them `a, b and 3 more`."""
+    *others, last = [*texts[:most], f"{len(texts) - most:,} more"] if len(texts) > most else texts or [""]
+    return f"{', '.join(others)} {joint} {last}" if others else last
+
+
+def period_name(day: str, period: object) -> str:
+    """A period from its first day in ISO form: `2019`, `2019 Q3` or `Jul 2019`. Any other keeps that day."""
+    if not (found := re.match(r"(\d{4})-(0[1-9]|1[0-2])-\d\d", day)):
+        return day
+    year, month = found[1], int(found[2])
+    names = {"year": year, "quarter": f"{year} Q{(month + 2) // 3}", "month": f"{_MONTHS[month - 1]} {year}"}
+    return names.get(str(period), found[0])
 
 
 def part_shown(shown: int, size: int, what: str, which: str) -> str:

@@ -19,6 +19,7 @@ def as_html(summary: Summary) -> str:
     more = [f"And {counted(len(notes) - _MOST_NOTES, 'more note')}."] * (len(notes) > _MOST_NOTES)
     return tag(
         "div",
+        *[tag("p", summary.subject)] * bool(summary.subject),
         tag("p", tag("strong", summary.headline), style="font-size:1.15em"),
         tag("p", summary.answer.meaning),
         *(tag("p", tag("strong", lead), f" {text}") for lead, text in summary.warnings),

@@ -11,17 +11,20 @@ import pyarrow.compute as pc
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import as_doubles, as_mask, as_text, contiguous, decoded, distinct, is_text
+from outof.data.names import as_names
 from outof.data.sizes import EXPOSURE, TOTAL, Size
 from outof.errors import InputError
 from outof.notes import Note
-from outof.views.formatting import Scale, Show, interval_title, scale_for, shortened, span
+from outof.views.formatting import Scale, Show, interval_title, period_name, scale_for, shortened, span
 from outof.wording import quoted
 
 if TYPE_CHECKING:
     from outof.distributions.mixture import Belief
 
 # The columns that name a row. A table made without `by` may keep many more, which would only clutter a label.
-_MOST_IN_LABEL = 4
+_MOST_IN_LABEL, _LONGEST_NAME = 4, 60
+# Each period begins on the first day of one of NumPy's units, and lasts for so many of them.
+_PERIODS = {"day": ("D", 1), "week": ("D", 1), "month": ("M", 1), "quarter": ("M", 3), "year": ("Y", 1)}
 
 
 class Schema(NamedTuple):
@@ -80,6 +83,7 @@ class Result:
     notes: Sequence[Note | str] = ()
     is_original: bool = False
     _numbers: dict[str, FloatArray] = field(default_factory=dict, init=False, repr=False)
+    _periods: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -151,7 +155,43 @@ class Result:
 
     def texts(self, name: str, rows: Integers, blank: str = "") -> list[str]:
         cells = as_text(contiguous(self.table[name]).take(rows)).to_pylist()
+        if self.holds_periods(name):
+            cells = [cell and period_name(cell, name) for cell in cells]
         return [shortened(cell) if cell else blank for cell in cells]
+
+    def days(self, key: str) -> FloatArray:
+        """Since 1970. They are all NaN for a column of anything but dates."""
+        column = decoded(contiguous(self.table[key]))
+        try:
+            dates = column if pa.types.is_temporal(column.type) else as_text(column).cast(pa.timestamp("us"))
+            return as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return np.full(len(column), np.nan)
+
+    def holds_periods(self, key: str) -> bool:
+        """Whether the key is named for a period, such as `month`, and holds those periods' first days."""
+        if key in _PERIODS and key not in self._periods:
+            days, (unit, length) = self.days(key), _PERIODS[key]
+            dates = days[~np.isnan(days)].astype(np.int64).astype("datetime64[D]")
+            starts = dates.astype(f"datetime64[{length}{unit}]").astype(dates.dtype)
+            self._periods[key] = bool(len(dates)) and np.array_equal(dates, starts)
+        return self._periods.get(key, False)
+
+    @cached_property
+    def chosen_keys(self) -> list[str]:
+        """The keys that the user chose to group by. Any others were only carried over from the input."""
+        if not self.is_original:
+            return self.keys
+        named = [name for option in ("by", "within", "period") for name in as_names(self.options.get(option))]
+        return [key for key in self.keys if key in named]
+
+    def distinct(self, keys: Sequence[str], rows: Integers | None = None) -> int:
+        """How many different groups these keys make."""
+        return int(np.count_nonzero(np.bincount(self.codes(keys)[slice(None) if rows is None else rows])))
+
+    def varying(self, keys: Sequence[str], rows: Integers | None = None) -> list[str]:
+        """Those of the keys that have several values."""
+        return [key for key in keys if self.distinct([key], rows) > 1]
 
     def labels(self, rows: Integers, keys: Sequence[str] | None = None) -> list[str]:
         """What each row is called."""
@@ -188,10 +228,38 @@ class Result:
         """What follows the title of a column of rates."""
         return "" if self.size.whole else f" per {self.scale.per:,.0f}"
 
+    def named(self, option: str) -> str:
+        """The column or label that an option gave, if it is known."""
+        value = self.options.get(option)
+        return "" if value is None else shortened(str(value), _LONGEST_NAME)
+
+    @cached_property
+    def count_names(self) -> tuple[str, str]:
+        """What the user calls the events and their total or exposure. Each is empty if it is not known."""
+        count, outcome, event = map(self.named, ("count", "outcome", "event"))
+        if count and (size := self.named("total") or self.named("exposure")):
+            return count, size
+        if count and (failures := self.named("failures")):
+            return count, f"{count} + {failures}"
+        if outcome and ("exposure" in self.options or not self.is_original):
+            return f"{outcome} = {event}" if event else outcome, "all cases"
+        return "", ""
+
+    @property
+    def counted(self) -> str:
+        """`deaths out of cases` or `falls per 1,000 bed_days`. It is empty for unnamed counts of a total."""
+        count, size = self.count_names
+        if not self.per:
+            return f"{count} out of {size}" if count else ""
+        per = (
+            " per unit of" if self.per == " per 1" else self.per + " of" * (not size and not self.size.whole)
+        )
+        unit = "cases" if self.size.whole and size in ("", "all cases") else size or "exposure"
+        return f"{count or 'events'}{per} {unit}"
+
     @property
     def rate_title(self) -> str:
-        unit = shortened(str(self.options.get("exposure") or "exposure"))
-        return "Rate" if self.size.whole else f"Events{self.per} of {unit}"
+        return f"Rate: {self.counted}" if self.counted else "Rate"
 
     def counts(self, rows: Integers) -> list[str]:
         """`3 out of 10` for each row."""

@@ -14,7 +14,7 @@ from outof.notes import Note
 from outof.views.charts.marks import Chart, Panels
 from outof.views.columns import Column
 from outof.views.formatting import Scale
-from outof.views.result import Result
+from outof.views.result import Result, how_many
 from outof.wording import counted
 
 if TYPE_CHECKING:
@@ -30,6 +30,18 @@ class Answer(NamedTuple):
     headline: str
     meaning: str
     findings: Sequence[str] = ()
+
+
+def and_more(findings: Sequence[str], size: int, what: str) -> list[str]:
+    """The leading findings out of `size`, and a line for the rest: `And 66 more flagged, in the table.`"""
+    more = size - len(findings)
+    return [*findings, *[f"And {more:,} more {what}, in the table."] * (more > 0)]
+
+
+def tie(values: FloatArray, row: int) -> str:
+    """What follows the label of a row that is singled out by its value, if others have that value too."""
+    others = how_many(np.isclose(values, values[row], rtol=1e-9, atol=0)) - 1
+    return f" (tied with {counted(others, 'other')})" if others > 0 else ""
 
 
 NO_ANSWER = Answer("There is nothing to estimate", "No row of this table has figures.")
@@ -62,7 +74,8 @@ class Listing:
 
     Attributes:
         lines: The rows in order, with text in the place of any that are left out.
-        bars: The column to draw as a bar between its limits, on the result's scale.
+        bars: The column to draw as a bar between its limits, on `scale` or else on the result's.
+        reference: What the bars are set against, for every row of the result or for each. It is marked.
         sentences: What to say below the rows.
         captions: How to read the rows.
         implied: The titles of columns that the arrangement of the lines makes needless.
@@ -76,6 +89,8 @@ class Listing:
     captions: Sequence[str] = ()
     implied: Collection[str] = ()
     joint: str = ""
+    scale: Scale | None = None
+    reference: FloatArray | float = np.nan
     trends: Callable[[Integers], Sequence[FloatArray]] | None = None
 
 
@@ -150,6 +165,7 @@ class Summary:
 
     Attributes:
         name: The table function.
+        subject: What was counted and for whom, from `subject_of`. It stands above the headline.
         densities: It gives None where the posteriors are not known. Left out, the rows have none.
         set_aside: Left out, each row counts its own, if there is a column `missing`.
         applies: For an option that only sometimes has an effect, whether it had one.
@@ -157,6 +173,7 @@ class Summary:
 
     name: str
     result: Result
+    subject: str = ""
     answer: Answer
     columns: Sequence[Column]
     order: Order

@@ -104,7 +104,7 @@ def _meaning(reading: Reading) -> Iterator[str]:
         yield f"Luck alone raises at most about {budget:,.6g} {'alarm' if budget == 1 else 'alarms'} a year."
     yield from _what_shows(reading)
     if not result.size.whole:
-        yield f"Rates are {result.rate_title.replace('Events', 'events', 1)}."
+        yield f"Rates are {result.counted}."
 
 
 def _what_shows(reading: Reading) -> Iterator[str]:

@@ -24,10 +24,7 @@ def answer_of(comparator: Comparator, order: Order) -> Answer:
         answer = (_unusual if comparator.is_overdispersed else _flags)(comparator, order)
     if "adjusted" in result:
         answer = answer._replace(meaning=answer.meaning + _adjustment(comparator))
-    if result.scale.is_percent or comparator.has_no_sizes:
-        return answer
-    unit = f" Rates are {result.rate_title.replace('Events', 'events', 1)}."
-    return answer._replace(meaning=answer.meaning + unit)
+    return answer
 
 
 def _adjustment(comparator: Comparator) -> str:

@@ -41,10 +41,6 @@ class RatesResult(Result):
     def per(self) -> str:
         return f" per {exact(self.unit)}" if "per" in self else super().per
 
-    @property
-    def rate_title(self) -> str:
-        return f"Events{self.per} cases" if "per" in self and self.size.whole else super().rate_title
-
     @cached_property
     def is_hidden(self) -> Mask:
         return self["count_upper"] > self["count"] if "count_upper" in self else np.zeros(len(self), bool)

@@ -1,6 +1,7 @@
 """The summary of `rates`: its order, columns, listing, method and densities."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,9 +19,10 @@ from outof.checks import Integers
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.testing.overdispersion import FEWEST_GROUPS
-from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Column, Columns
+from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Columns
 from outof.views.formatting import PLAIN, amount, chance, exact, shortened, significance
 from outof.views.result import Result, Schema, highest
+from outof.views.subject import subject_of
 from outof.views.summary import (
     MOST_LISTED,
     Densities,
@@ -59,6 +61,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     summary = Summary(
         name="rates",
         result=result,
+        subject=subject_of(result),
         answer=answer_of(comparator, order),
         columns=_columns(comparator),
         order=order,
@@ -97,8 +100,10 @@ def _columns(comparator: Comparator) -> Columns:
         add.number("mean", f"Estimate{result.per}", show, spare)
         add.limits("", interval + " of the rate" * has_ratio, show, DETAIL if has_ratio else ESSENTIAL, side)
     if result.is_hidden.any():
-        at = [not column.is_key and column.title for column in add].index("Count")
-        add[at] = Column("Count", result.count_texts, result["count"], add[at].spare)
+        at = [column.is_key for column in add].count(True) + sum(
+            name in result for name in ("unusual", "flag")
+        )
+        add[at] = replace(add[at], cells=result.count_texts)
     is_direct = comparator.estimate == "adjusted"
     add.number("expected", "Expected", expectation, EXTRA if is_direct else 4)
     add.number("ratio", "Ratio", PLAIN.show, 5 if is_direct else ESSENTIAL)

@@ -33,6 +33,7 @@ def assemble(summary: Summary) -> str:
     opening = tag(
         "header",
         tag("p", f"A report on {source}" if source else "A report from outof", class_="quiet"),
+        *[tag("p", summary.subject, id="subject")] * bool(summary.subject),
         tag("h1", summary.headline),
         tag("p", summary.answer.meaning, class_="lead"),
         bullets(summary.answer.findings),

@@ -24,6 +24,7 @@ def show(summary: Summary, *, is_written: bool = False) -> None:
         if text.strip():
             console.print(printable(text.strip()).translate(spelling), style=style)
 
+    say(summary.subject)
     say(summary.headline, "bold")
     say(summary.answer.meaning)
     for warning in summary.warnings:
@@ -54,9 +55,10 @@ def _print_table(console: Console, summary: Summary, listing: Listing, is_writte
     for key in keys if listing.joint else ():
         key.break_before(listing.joint)
     if listing.bars and result.known[rows].any():
-        lower, upper = result.limits(listing.bars)
+        (lower, upper), value = result.limits(listing.bars), result[listing.bars]
+        figures = np.column_stack(np.broadcast_arrays(lower, value, upper, listing.reference))[rows]
         room = console.width - table_width(columns) - GAP
-        columns += interval_bars(lower[rows], result[listing.bars][rows], upper[rows], result.scale, room)
+        columns += interval_bars(figures, listing.scale or result.scale, room)
     print_rows(console, columns, listing.lines)
     footer = [f"No room for {listed(left_out, len(left_out), most=4)}."] if left_out else []
     whole = f"{counted(len(result), 'row')}. For the whole table, add -o {summary.name}.csv"

@@ -25,29 +25,32 @@ def sparklines(series: Sequence[FloatArray]) -> list[TextColumn]:
     return [TextColumn("Trend", cells, spare=2)] if width > 1 else []
 
 
-def interval_bars(
-    lower: FloatArray, value: FloatArray, upper: FloatArray, scale: Scale, room: int
-) -> list[TextColumn]:
+def interval_bars(rows: FloatArray, scale: Scale, room: int) -> list[TextColumn]:
     """If there is room, a column with each interval as a line and a dot, on one scale that holds 0.
 
+    Each row has a lower limit, an estimate, an upper limit, and a reference to mark or NaN.
     Wald's limits may lie below 0, and need not hold the dot. An interval without end runs off in an arrow.
     """
-    width, rows = min(room, _WIDEST), np.column_stack([lower, value, upper])
+    width = min(room, _WIDEST)
     if width < _NARROWEST:
         return []
     finite = rows[np.isfinite(rows)]
     bottom, top = float(finite.min(initial=0)), float(finite.max(initial=0)) or 1
-    if np.isinf(upper).any():
+    if np.isinf(rows[:, 2]).any():
         top *= 1.25  # Leaves room for the arrows.
-    line, dot, arrow = glyphs("─●→", "-o>")
+    line, dot, arrow, mark, crossing = glyphs("─●→│┼", "-o>|+")
     bars = []
-    for row in rows:
+    for row, places in zip(
+        rows, np.minimum((rows - bottom) / (top - bottom) * width, width - 1), strict=True
+    ):
         cells = [" "] * width
-        if not np.isnan(row).any():
-            start, middle, end = np.minimum((row - bottom) / (top - bottom) * width, width - 1).astype(int)
+        if not np.isnan(row[:3]).any():
+            start, middle, end = places[:3].astype(int)
             cells[start : end + 1] = line * (end + 1 - start)
             if np.isinf(row[2]):
                 cells[end] = arrow
+            if not np.isnan(row[3]):
+                cells[int(places[3])] = crossing if row[0] <= row[3] <= row[2] else mark
             cells[middle] = dot
         bars.append("".join(cells))
     first, last = scale.tick(bottom, 2) if bottom else "0", scale.tick(top, 3)

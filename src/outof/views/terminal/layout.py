@@ -16,7 +16,7 @@ from outof.views.summary import Line
 GAP = 2
 # Before any figure is given up, the keys are squeezed to this share of the width, or each to `_ROOMY_KEY`.
 # Before a key is given up, they are squeezed to `_NARROWEST_KEY`.
-_KEYS_SHARE, _ROOMY_KEY, _NARROWEST_KEY = 0.35, 12, 8
+_KEYS_SHARE, _ROOMY_KEY, _NARROWEST_KEY = 1 / 3, 12, 8
 # A title of figures that is longer than this takes two lines.
 _LONGEST_TITLE = 12
 
@@ -41,13 +41,17 @@ class TextColumn:
         return cls(column.title, cells, column.spare, column.is_key, is_number)
 
     def widest(self) -> int:
-        """The width at which only the title is wrapped."""
+        """The width at which only the title is wrapped. A long name such as NUM_OF_DEATHS may be broken."""
+        word = self._longest_word()
+        return max([word if self.is_key else min(word, _LONGEST_TITLE), *map(cell_len, self.cells)])
+
+    def _longest_word(self) -> int:
         words = self.title.split() if self.is_key else textwrap.wrap(self.title, 1, break_long_words=False)
-        return max(map(cell_len, [*words, *self.cells]), default=1)
+        return max(map(cell_len, words), default=1)
 
     def roomy(self) -> int:
         """The width that it takes where there is room."""
-        width, title = self.widest(), cell_len(self.title)
+        width, title = max(self.widest(), self._longest_word()), cell_len(self.title)
         if self.is_key or title <= _LONGEST_TITLE:
             return max(width, title)
         while len(textwrap.wrap(self.title, width)) > 2:
