@@ -2,6 +2,7 @@
 
 import warnings
 from datetime import date, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 import outof
 from outof import InputError
+from outof.analyses.compare.counting import tally_rows
 from outof.analyses.summaries import summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
@@ -250,6 +252,19 @@ def test_many_rows_in_memory_are_pooled_without_a_change(monkeypatch):
     table.loc[20_000, "k"] = 999
     with pytest.raises(InputError, match="row 20000"):
         outof.compare(table, **COUNTS)
+
+
+def test_pooled_rows_are_tallied_once_and_a_note_names_them_as_given(monkeypatch):
+    table = users(15_000, sigma=0.5)
+    table.loc[[7, 12_001, 29_999], "k"] = [999, 998, 999]
+    expected = outof.compare(table, skip_invalid=True, **COUNTS)
+    monkeypatch.setattr("outof.analyses.compare.pooling._STRETCH", 12_000)
+    monkeypatch.setattr("outof.analyses.compare.table.tally_rows", tally := Mock(wraps=tally_rows))
+    result = outof.compare(table, skip_invalid=True, **COUNTS)
+    pd.testing.assert_frame_equal(result, expected)
+    assert "rows 7, 12001, 29999 (counting" in str(notes_of(result)["rows_set_aside"])
+    assert list(map(str, notes_of(result).values())) == list(map(str, notes_of(expected).values()))
+    assert tally.call_count == 1
 
 
 @pytest.mark.parametrize("options", [{}, {"within": "g"}, {"cluster": "g"}, {"cluster": "g", "within": "h"}])

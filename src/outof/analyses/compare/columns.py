@@ -16,6 +16,8 @@ from outof.distributions.gamma import Gamma
 from outof.inference.experiments.best_arm import best_and_loss, p_greater
 from outof.inference.experiments.contrasts import difference, lift
 
+# Among the sums: the number of each arm's experiment.
+EXPERIMENT = "experiment"
 # Those that every result has after its counts.
 OUTPUTS = (
     *("missing", "observed", "mean", "lower", "upper"),
@@ -26,7 +28,8 @@ OUTPUTS = (
 
 def contrasts(groups: GroupCounts, options: CompareOptions) -> tuple[dict[str, FloatArray | pa.Array], Model]:
     """Every column, given the estimates and verdicts among the sums."""
-    experiments, sums, size = find_experiments(groups), dict(groups.sums.sums), groups.size
+    sums, size = dict(groups.sums.sums), groups.size
+    experiments = find_experiments(groups, sums[EXPERIMENT])
 
     def beliefs(names: tuple[str, str], chosen: Mask | Integers) -> Beta | Gamma:
         return (Beta if size.whole else Gamma)(*(sums[name][chosen] for name in names))

@@ -9,6 +9,7 @@ import pyarrow as pa
 from outof.analyses.compare.options import METRIC, CompareOptions
 from outof.checks import FloatArray, Integers
 from outof.data.aggregate.aggregates import Aggregates, number_groups
+from outof.data.aggregate.keys import groups_of
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import as_mask
 from outof.data.clean.counts import Counts, count_rows, without_unknown
@@ -29,10 +30,9 @@ _MOST_UNDATED = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
-    """`pieces` are the new rows, where the columns `within` make strata of them."""
+class Tally(Aggregates):
+    """Each arm's sums. `pieces` are the new rows, where the columns `within` make strata of them."""
 
-    arms: Aggregates
     pieces: Pieces | None = None
     within: Sequence[str] = ()
     # The name of an earlier result that was added, and which of the columns of `STATE` it had.
@@ -43,7 +43,7 @@ class Tally:
 def tally_rows(
     rows: Rows, options: CompareOptions, within: Sequence[str], totals: TotalCheck | None
 ) -> Tally:
-    arm, keys = _arms(rows)
+    arm, keys = groups_of(rows.frame, rows.keys)
     if within and options.within is None and not _is_dated(rows, within[0]):
         within = []
     stratum = number_groups(rows.frame, within) if within else None
@@ -67,30 +67,13 @@ def tally_rows(
         found.append(sums)
     sums = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
     sums[PLACE] = np.arange(1.0, len(keys) * len(outcomes) + 1)
-    arms = (
-        Aggregates(_with_metric(keys, outcomes), sums).pooled()
-        if options.has_metrics
-        else Aggregates(keys, sums)
-    )
+    arms = Aggregates(keys, sums)
+    if options.has_metrics:
+        arms = Aggregates(_with_metric(keys, outcomes), sums).pooled()
     if not pieces:
-        return Tally(arms)
+        return Tally(arms.keys, arms.sums)
     joined = (None if parts[0] is None else np.concatenate(parts) for parts in zip(*pieces, strict=True))
-    return Tally(arms, Pieces._make(joined), within)
-
-
-def _arms(rows: Rows) -> tuple[Integers, Frame]:
-    """Each row's arm, and the arms' tidied keys in sorted order."""
-    spelling, examples = group_rows([rows.column(key) for key in rows.keys])
-    spelled = take(select(rows.frame, rows.keys), examples)
-    arms = Aggregates(spelled, {PLACE: np.arange(len(spelled), dtype=float)}).pooled()
-    if len(arms) == len(spelled):
-        order = arms[PLACE].astype(np.int64)
-        is_sorted = (np.diff(order) > 0).all()
-        return spelling if is_sorted else np.argsort(order)[spelling], arms.keys
-    # Spellings that tidying makes one share a number, which their mean keeps.
-    number = number_groups(spelled, rows.keys)
-    arms = Aggregates(spelled, {PLACE: number.astype(float), "all": np.ones(len(spelled))}).pooled()
-    return np.argsort(arms[PLACE] / arms["all"])[number][spelling], arms.keys
+    return Tally(arms.keys, arms.sums, pieces=Pieces._make(joined), within=within)
 
 
 def _with_metric(keys: Frame, outcomes: Sequence[str]) -> Frame:

@@ -48,8 +48,8 @@ def challengers_of(controls: Integers) -> Mask:
 
 
 def weigh(tally: Tally, experiments: Experiments, controls: Integers, options: CompareOptions) -> Evidence:
-    arms, whole, (count, size, missing) = tally.arms, options.size.whole, experiments.groups.counts
-    pieces = None if tally.pieces is None else _in_order(tally.pieces, arms[PLACE])
+    whole, (count, size, missing) = options.size.whole, experiments.groups.counts
+    pieces = None if tally.pieces is None else _in_order(tally.pieces, tally[PLACE])
     units, by_units, are_users = _find_units(tally, pieces, options)
     _check_earlier(tally, controls, options, by_units=by_units)
     both = np.array([np.arange(len(controls)), controls])
@@ -96,7 +96,7 @@ def _find_units(
     tally: Tally, pieces: Pieces | None, options: CompareOptions
 ) -> tuple[UnitSums | None, bool, bool]:
     """Any sums over units; whether the variance rests on them; and whether the rows look like users."""
-    sums, whole = tally.arms.sums, options.size.whole
+    sums, whole = tally.sums, options.size.whole
     if "units" not in sums:
         return None, False, False
     has_earlier = tally.earlier is None or "units" in tally.earlier_state
@@ -145,7 +145,7 @@ def _check_earlier(tally: Tally, controls: Integers, options: CompareOptions, *,
             f"{name} was not compared within {quoted_list(tally.within)}, and its counts cannot be divided "
             f"now. {again}, or give {option('within')} an empty value."
         )
-    if had_strata and (tally.arms[WAS_CONTROL] > (controls == np.arange(len(controls)))).any():
+    if had_strata and (tally[WAS_CONTROL] > (controls == np.arange(len(controls)))).any():
         raise InputError(
             f"{name} was compared within strata against another control. Name that one in "
             f"{option('control')}. {again}, to change it."
@@ -174,7 +174,7 @@ def _within_strata(
     by_units: bool,
 ) -> tuple[StratumSums, FloatArray]:
     """The sums, with any earlier ones, and each comparison's design effect in the new rows."""
-    sums, table = tally.arms.sums, experiments.groups.name
+    sums, table = tally.sums, experiments.groups.name
     if is_added := tally.earlier is not None and "mh_weight" not in tally.earlier_state:
         arms = np.arange(len(controls))
         earlier = arms, np.full(len(arms), pieces.stratum.max(initial=0) + 1)

@@ -95,11 +95,10 @@ class Experiments:
         return chosen[self.owner]
 
 
-def find_experiments(groups: GroupCounts) -> Experiments:
+def find_experiments(groups: GroupCounts, numbers: Integers | FloatArray) -> Experiments:
+    """`numbers` are from 0 up, and equal for the arms of one experiment."""
     arm = groups.labels.keys[-1]
     labels, label_of = distinct(groups.labels.column(arm))
-    is_first = np.diff(groups.strata, prepend=-1) != 0
+    is_first = np.diff(numbers, prepend=-1) != 0
     starts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    return Experiments(
-        groups, arm, label_texts(labels), label_of, starts, np.diff(starts, append=len(owner)), owner
-    )
+    return Experiments(groups, arm, label_texts(labels), label_of, starts, np.bincount(owner), owner)

@@ -1,11 +1,13 @@
 """Pooling the equal rows of a long table in memory, as an engine would. Most users' rows have a twin."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
+from outof.checks import Mask
 from outof.data.aggregate.sorting import Grouping, group_rows
 from outof.data.arrays import as_mask
 from outof.data.frames import Frame, column_of, select, take, to_arrow
@@ -17,6 +19,18 @@ from outof.kernels.special.arithmetic import sums_by
 _STRETCH, _SAMPLE = 250_000, 10_000
 # Polars compares text with this many labels in the time that handing it to Arrow for hashing takes.
 _FEW_LABELS = 4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Alike(Rows):
+    """Pooled rows, whose notes name the rows as they were `given`."""
+
+    given: Rows
+    # From a choice among these rows to the same among those given.
+    unpooled: Callable[[Mask], Mask]
+
+    def places(self, chosen: Mask, most: int) -> list[str]:
+        return self.given.places(self.unpooled(chosen), most)
 
 
 def pooled_alike(rows: Rows, names: Sequence[str]) -> Rows | None:
@@ -34,14 +48,21 @@ def pooled_alike(rows: Rows, names: Sequence[str]) -> Rows | None:
     }
     most = _FEW_LABELS if frame.implementation.is_polars() else 0
     labels = {name: found.to_pylist() for name, found in texts.items() if len(found) <= most}
-    found = []
+    found, stretches = [], []
     for start in range(0, len(frame), _STRETCH):
-        kind, example = _kinds(frame[start : start + _STRETCH], labels)
-        found.append((start + example, np.bincount(kind)))
+        own, example = _kinds(frame[start : start + _STRETCH], labels)
+        found.append((start + example, np.bincount(own)))
+        stretches.append(own.astype(np.min_scalar_type(len(example))))
     positions, repeats = map(np.concatenate, zip(*found, strict=True))
     kind, example = _kinds(take(frame, positions), {})
+
+    def unpooled(chosen: Mask) -> Mask:
+        choices = np.split(chosen[kind], np.cumsum([len(examples) for examples, _ in found])[:-1])
+        return np.concatenate([choice.take(own) for choice, own in zip(choices, stretches, strict=True)])
+
     pooled, repeats = take(rows.frame, positions[example]), sums_by(kind, repeats).astype(np.int64)
-    return Rows(Source(pooled, rows.source.name), pooled, rows.keys, repeats, repeats)
+    source = Source(pooled, rows.source.name)
+    return _Alike(source, pooled, rows.keys, repeats, repeats, given=rows, unpooled=unpooled)
 
 
 def _kinds(frame: Frame, labels: Mapping[str, Sequence[str]]) -> Grouping:

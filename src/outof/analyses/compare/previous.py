@@ -38,8 +38,8 @@ def with_earlier(tally: Tally, source: Source, keys: Sequence[str], options: Com
             )
     sums = {EARLIER + name: counts[name] for name in ("count", "total")}
     sums |= _state(source, keys, state).sums if state else {}
-    arms = tally.arms.plus(counts.with_sums(sums), source.name)
-    return replace(tally, arms=arms, earlier=source.name, earlier_state=state)
+    arms = tally.plus(counts.with_sums(sums), source.name)
+    return replace(tally, keys=arms.keys, sums=arms.sums, earlier=source.name, earlier_state=state)
 
 
 def _state(source: Source, keys: Sequence[str], state: Sequence[str]) -> Aggregates:

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from outof.analyses.compare.columns import OUTPUTS, contrasts
+from outof.analyses.compare.columns import EXPERIMENT, OUTPUTS, contrasts
 from outof.analyses.compare.counting import Tally, tally_rows
 from outof.analyses.compare.estimates import estimates
 from outof.analyses.compare.evidence import STATE, weigh
-from outof.analyses.compare.experiments import find_experiments
+from outof.analyses.compare.experiments import Experiments, find_experiments
 from outof.analyses.compare.options import METRIC, CompareOptions, Split
 from outof.analyses.compare.periods import period_column
 from outof.analyses.compare.pooling import pooled_alike
@@ -33,7 +33,7 @@ from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.errors import InputError
 from outof.inference.experiments.best_arm import Better
-from outof.notes import recording
+from outof.notes import note, recording
 from outof.options import documented
 
 Table = TypeVar("Table")
@@ -114,42 +114,45 @@ class CompareJob(Job[CompareOptions, Tally]):
     def aggregate(self, rows: Rows) -> Tally:
         totals = None if self.is_part else self.totals
         if alike := pooled_alike(rows, self.request.columns):
-            # A refusal or a note is made again from the rows as they came, which it can then name.
-            with suppress(InputError), recording(warn=False) as notes:
-                tally = tally_rows(alike, self.options, self.within, totals)
-                if not notes:
-                    return tally
+            # A refusal is made again from the rows as they came, which it can then name.
+            with suppress(InputError):
+                with recording(warn=False) as notes:
+                    tally = tally_rows(alike, self.options, self.within, totals)
+                for given in notes:
+                    note(given.code, given.template, **given.fields)
+                return tally
         return tally_rows(rows, self.options, self.within, totals)
 
     def add(self, sums: Tally, earlier: Source) -> Tally:
         return with_earlier(sums, earlier, self.keys, self.options)
 
-    def overall(self, sums: Tally) -> Aggregates:  # type: ignore[override]
+    def overall(self, sums: Tally) -> Tally:
         """What rests on the whole table: the design, the verdicts, which share their risk, and any prior."""
-        options, groups = self.options, GroupCounts(self.name, sums.arms, self.options.size, self.strata)
+        options, groups = self.options, GroupCounts(self.name, sums, self.options.size, self.strata)
         groups.check(self.totals)
-        refuse_look_alikes(options.arm, column_of(sums.arms.keys, options.arm))
-        experiments = find_experiments(groups)
+        refuse_look_alikes(options.arm, column_of(sums.keys, options.arm))
+        experiments = find_experiments(groups, groups.strata)
         template = "{column:q} has only one arm, so there is nothing to compare."
         experiments.note(experiments.sizes == 1, "one_arm", template, column=experiments.arm)
         evidence = weigh(sums, experiments, experiments.controls(options.control), options)
         if options.size.whole:
-            self._check_split(groups, evidence.assigned)
-        columns = groups.counts._asdict() | evidence.state
+            self._check_split(experiments, evidence.assigned)
+        columns = groups.counts._asdict() | evidence.state | {EXPERIMENT: experiments.owner}
         columns |= estimates(evidence, experiments, options) | verdict_columns(evidence, experiments, options)
-        return Aggregates(sums.arms.keys, {name: each.astype(float) for name, each in columns.items()})
+        return Tally(sums.keys, {name: each.astype(float) for name, each in columns.items()})
 
-    def analyse(self, sums: Aggregates) -> Output:  # type: ignore[override]
+    def analyse(self, sums: Aggregates) -> Output:
         """The integrals, which each experiment has to itself. They need only the sums that `overall` left."""
         groups = GroupCounts(self.name, sums, self.options.size, self.strata)
         return Output(sums.keys, *contrasts(groups, self.options))
 
-    def _check_split(self, groups: GroupCounts, assigned: FloatArray) -> None:
+    def _check_split(self, experiments: Experiments, assigned: FloatArray) -> None:
         """Several outcomes have the same cases, which are checked once."""
-        options, keys = self.options, groups.sums.keys
+        options, keys = self.options, experiments.groups.sums.keys
         if options.has_metrics and len(keys):
             metrics = column_of(keys, METRIC).to_numpy(zero_copy_only=False)
             rows = np.flatnonzero(metrics == metrics[0])
             keys, assigned = take(select(keys, [*options.segments, options.arm]), rows), assigned[rows]
-            groups = GroupCounts(self.name, Aggregates(keys, {}), groups.size, options.segments)
-        check_split(find_experiments(groups), options.split, assigned)
+            groups = GroupCounts(self.name, Aggregates(keys, {}), options.size, options.segments)
+            experiments = find_experiments(groups, groups.strata)
+        check_split(experiments, options.split, assigned)

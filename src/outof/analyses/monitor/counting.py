@@ -1,6 +1,5 @@
 """From rows to a cell for each group and period, beside what is known of those groups already."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +11,12 @@ from outof.analyses.monitor.options import MonitorOptions
 from outof.analyses.monitor.periods import period_numbers
 from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.keys import groups_of
 from outof.data.aggregate.sorting import group_rows
 from outof.data.arrays import as_doubles, as_mask, as_text, decoded, text_bytes
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.untidy import note_set_aside
-from outof.data.frames import Frame, column_of, select, take, to_arrow
+from outof.data.frames import Frame, to_arrow
 from outof.data.rows import Rows
 from outof.errors import InputError
 from outof.inference.changes.state import Cells, State, blank_state
@@ -96,25 +96,6 @@ def _are_same(first: Frame, second: Frame) -> bool:
     return is_alike and bool(first.to_native().equals(second.to_native()))
 
 
-def grouped(frame: Frame, by: Sequence[str]) -> tuple[Frame, Integers]:
-    """The distinct tidied keys in order, and each row's place among them."""
-    if not by:
-        return select(frame, []).head(0), np.zeros(len(frame), np.int64)
-    columns = [column_of(frame, key) for key in by]
-    group_of_row, row_of_group = group_rows(columns)
-    keys = take(select(frame, by), row_of_group)
-    labels = [decoded(each.take(row_of_group)) for each in columns]
-    if all(tidy_any(each) is each for each in labels):
-        return keys, group_of_row
-    # Labels that tidying makes equal take the place of the group that they join.
-    tidied = Aggregates(keys, {"rows": np.ones(len(keys))}).pooled().keys
-    stacked = [
-        pa.concat_arrays([decoded(column_of(tidied, key)), own]) for key, own in zip(by, labels, strict=True)
-    ]
-    codes = group_rows([tidy_any(each) for each in stacked]).group_of_row
-    return tidied, np.argsort(codes[: len(tidied)])[codes[len(tidied) :]][group_of_row]
-
-
 def in_cells(keys: Frame, period: Integers, group: Integers, sums: dict[str, FloatArray]) -> Counted:
     """Rows that share a period and a group are added up."""
     codes = period * max(len(keys), 1)
@@ -134,7 +115,7 @@ def in_cells(keys: Frame, period: Integers, group: Integers, sums: dict[str, Flo
 
 def count_cells(rows: Rows, options: MonitorOptions, sums: dict[str, FloatArray]) -> Counted:
     """`sums` are what each row adds."""
-    keys, group = grouped(rows.frame, options.by)
+    group, keys = groups_of(rows.frame, options.by)
     period = _periods(rows, options)
     # A column of one value takes no memory.
     zeros, ones = (np.broadcast_to(value, len(group)) for value in (0.0, 1.0))

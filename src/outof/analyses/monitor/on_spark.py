@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from outof.analyses.monitor.admission import with_state
-from outof.analyses.monitor.counting import Counted, grouped, in_cells, new_state
+from outof.analyses.monitor.counting import Counted, in_cells, new_state
 from outof.analyses.monitor.output import output_of
 from outof.analyses.monitor.stored import read_groups, read_whole
 from outof.analyses.on_spark import Rounds
+from outof.data.aggregate.keys import groups_of
 from outof.data.arrays import as_doubles, contiguous
 from outof.data.engines.spark import SparkTable
 from outof.data.engines.spark_tasks import on_executors
@@ -69,7 +70,7 @@ def monitor_on_spark(job: "MonitorJob", rounds: Rounds, earlier: Source | None) 
         assert given.state is not None
         cells, chosen = given.cells, np.zeros(given.groups, bool)
         chosen[cells.group[totals.on_panel(cells, given.state["lot"])]] = True
-        return part.filter(chosen[grouped(nw.from_native(part), keys)[1]])
+        return part.filter(chosen[groups_of(nw.from_native(part), keys).group_of_row])
 
     record = deepcopy(job.record)
     members = admitted(on_executors(table, panel).table().collect().to_native())
@@ -111,7 +112,7 @@ def _packed(given: Counted, has_state: bool) -> pa.Table:
 
 
 def _unpacked(part: pa.Table, by: list[str]) -> Counted:
-    keys, group = grouped(nw.from_native(part), by)
+    group, keys = groups_of(nw.from_native(part), by)
     is_cell = pc.is_valid(part[_PERIOD]).to_numpy()
 
     def columns(prefix: str, rows: pa.Table) -> dict[str, np.ndarray]:
