@@ -118,7 +118,8 @@ def read_whole(earlier: Source, options: MonitorOptions) -> tuple[Record, State]
         table = table.where(RECORD, pa.nulls(1), keep=False).collect()
     if len(rows := _with_record(table)) != 1:
         _refuse(f"{earlier.name} has {len(rows)} rows for the whole table, where a result has one.")
-    whole = take(table, rows)
+    # A slice, since Arrow joins all the chunks of a column to take one row from it.
+    whole = table[int(rows[0]) : int(rows[0]) + 1]
     record = Record.from_json(as_text(column_of(whole, RECORD))[0].as_py(), earlier.name)
     for name, value in _lasting(options).items():
         if (was := record.options.get(name)) != value:
