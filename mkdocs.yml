@@ -47,51 +47,52 @@ plugins:
 
 nav:
   - Start here: index.md
-  - installing.md
-  - ideas.md
-  - Jobs:
-      - hospital-review.md
-      - ab-test.md
-      - classifier-audit.md
-      - ranking.md
-      - loss-curve.md
-      - monitoring.md
-  - On tables:
-      - tables.md
-      - standing-out.md
-      - case-mix.md
-      - published-counts.md
-      - experiments.md
-      - leaderboard.md
-      - metrics.md
-      - slices.md
-      - shares.md
-      - losses.md
-      - monitor-method.md
-      - monitor-state.md
-  - In and out:
-      - command.md
-      - files.md
-      - databases.md
-      - spark.md
-      - reports.md
-      - pictures.md
-  - On numbers and arrays:
-      - intervals.md
-      - distributions.md
-      - learning.md
-      - comparing.md
-      - planning.md
-      - dirichlet.md
-      - pipelines.md
-      - coming-from.md
+  - Installing: installing.md
+  - The ideas in pictures: ideas.md
+  - Worked examples:
+      - Hospital review: hospital-review.md
+      - Monitoring: monitoring.md
+      - A/B test: ab-test.md
+      - Model evaluation: classifier-audit.md
+      - Ranking by ratings: ranking.md
+      - Loss curve: loss-curve.md
+  - Analysing tables:
+      - Rates by group: tables.md
+      - Outliers and ranks: standing-out.md
+      - Case mix and standardisation: case-mix.md
+      - Suppressed counts: published-counts.md
+      - Experiments: experiments.md
+      - Leaderboards: leaderboard.md
+      - Classifier metrics: metrics.md
+      - Error slices: slices.md
+      - Shares and ratings: shares.md
+      - Losses: losses.md
+      - How monitoring works: monitor-method.md
+  - Input and output:
+      - Command line: command.md
+      - Files: files.md
+      - Messy data: cleaning.md
+      - Databases: databases.md
+      - Spark: spark.md
+      - Reports: reports.md
+      - Charts: pictures.md
+      - Notebooks and pipelines: pipelines.md
+  - Numbers and arrays:
+      - Confidence intervals: intervals.md
+      - Distributions: distributions.md
+      - Empirical Bayes: learning.md
+      - Comparing rates: comparing.md
+      - Sample size: planning.md
+      - Dirichlet and naive Bayes: dirichlet.md
+      - From SciPy, statsmodels and R: coming-from.md
   - Reference:
       - reference/tables.md
       - reference/arrays.md
       - reference/distributions.md
       - reference/extras.md
+      - The state file of monitor: monitor-state.md
   - How far to trust it:
-      - limits.md
-      - accuracy.md
-      - speed.md
-      - internals.md
+      - Assumptions and limits: limits.md
+      - Accuracy: accuracy.md
+      - Speed: speed.md
+      - Internals: internals.md
