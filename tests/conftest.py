@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,14 @@ def data() -> Path:
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _pooled_in_engines() -> Iterator[None]:
+    """The tests' tables are so small that no lazy engine would pool them. test_few_rows.py has that case."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("outof.data.rows.FEW_ROWS", 0)
+        yield
 
 
 @pytest.fixture(scope="session", params=_ENGINES)

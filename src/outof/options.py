@@ -95,7 +95,8 @@ class Options:
         return found
 
     def changed(self, values: Mapping[str, Any]) -> Self:
-        return replace(self, **values)
+        is_new = any(getattr(self, name) is not value for name, value in values.items())
+        return replace(self, **values) if is_new else self
 
     @classmethod
     def analysis(cls) -> str:

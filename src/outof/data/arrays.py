@@ -59,12 +59,16 @@ def without_nan(column: pa.Array) -> pa.Array:
 
 def as_doubles(column: pa.Array) -> FloatArray:
     """Arrow's numbers as NumPy's doubles, with null as NaN."""
+    # NumPy's array is its own, where it would copy a read-only one of Arrow's for each sum or search.
+    if pa.types.is_integer(column.type):
+        doubles: FloatArray = column.to_numpy(zero_copy_only=False).astype(float, copy=False)
+        return doubles
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def as_mask(truths: pa.Array) -> Mask:
     """Arrow's booleans as NumPy's, with null as false."""
-    mask: Mask = truths.fill_null(False).to_numpy(zero_copy_only=False)
+    mask: Mask = (truths.fill_null(False) if truths.null_count else truths).to_numpy(zero_copy_only=False)
     return mask
 
 

@@ -1,6 +1,7 @@
 """The caller's kind of dataframe in memory, and its columns as the Arrow arrays that the rules take."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any, TypeAlias, cast
 
 import narwhals as nw
@@ -26,16 +27,18 @@ def with_index_as_columns(frame: Frame) -> Frame:
 
 
 def column_of(frame: Frame, name: str) -> pa.Array:
-    return to_arrow(frame.get_column(name))
+    """Past Narwhals, whose series costs more to make than a small column does to convert."""
+    return _as_array(frame.to_native()[name], frame.implementation)
 
 
 def select(frame: Frame, names: Sequence[str]) -> Frame:
     """The named columns. pandas allows names that are not text, which Narwhals' `select` does not."""
+    if (own := frame.columns) == names:
+        return frame
     if frame.implementation.is_pandas_like():
-        table = frame.to_native()
-        return cast(Frame, nw.from_native(table.take(list(map(table.columns.get_loc, names)), axis=1)))
+        return cast(Frame, nw.from_native(frame.to_native().take(list(map(own.index, names)), axis=1)))
     if names and frame.implementation.is_polars():
-        return cast(Frame, nw.from_native(frame.to_native()[:, list(map(frame.columns.index, names))]))
+        return cast(Frame, nw.from_native(frame.to_native()[:, list(map(own.index, names))]))
     return frame.select(names)
 
 
@@ -82,37 +85,44 @@ def with_numbers(frame: Frame, columns: Columns) -> Frame:
         lined_up = len(table) == len(next(iter(added.values())))
         kept = {name: column.array for name, column in table.items()}
         both = library.DataFrame(kept | added, index=table.index if lined_up else None, copy=False)
-        for name in kept:
+        for name, values in kept.items():
             # Text held as objects would otherwise be given pandas' own type for it.
-            if both.dtypes[name] != table.dtypes[name]:
+            if values.dtype.name == "object":
                 both[name] = table[name]
         return cast(Frame, nw.from_native(both))
     arrays = {
-        name: values if isinstance(values, pa.Array) else pa.array(values, mask=_lacking(values))
+        name: pa.array(values, mask=nan) if (nan := _lacking(values)) is not None else values
         for name, values in columns.items()
     }
     if backend.is_pyarrow():
-        return cast(
-            Frame,
-            nw.from_native(pa.table(dict(zip(table.column_names, table.columns, strict=True)) | arrays)),
-        )
-    return cast(Frame, nw.from_native(library.DataFrame([*table, *library.DataFrame(pa.table(arrays))])))
+        both = pa.table(dict(zip(table.column_names, table.columns, strict=True)) | arrays)
+    else:
+        both = library.DataFrame([*table.get_columns(), *starmap(library.Series, arrays.items())])
+    return cast(Frame, nw.from_native(both))
 
 
-def _lacking(values: NDArray[np.generic]) -> Mask | None:
-    return nan if values.dtype.kind == "f" and (nan := np.isnan(values)).any() else None
+def _lacking(values: NDArray[np.generic] | pa.Array) -> Mask | None:
+    is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+    return nan if is_float and np.count_nonzero(nan := np.isnan(values)) else None
 
 
 def to_arrow(series: Series) -> pa.Array:
+    return _as_array(series.to_native(), series.implementation)
+
+
+def _as_array(native: Any, backend: nw.Implementation) -> pa.Array:
     """A column as one Arrow array. One that mixes types, as a spreadsheet's may, comes as text."""
-    native = series.to_native()
+    if isinstance(native, pa.ChunkedArray):
+        return contiguous(native)
     try:
-        column = contiguous(native if series.implementation.is_pyarrow() else series.to_arrow())
+        column = contiguous(pa.Array.from_pandas(native) if backend.is_pandas_like() else native.to_arrow())
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+        series = _series(native)
         cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return pa.array([None if blank else str(cell) for cell, blank in cells], pa.large_string())
     # Older versions of Polars do not tell Arrow that an enum is ordered.
-    return as_ordered(column) if series.implementation.is_polars() and series.dtype == nw.Enum else column
+    is_enum = pa.types.is_dictionary(column.type) and _series(native).dtype == nw.Enum
+    return as_ordered(column) if is_enum and backend.is_polars() else column
 
 
 def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) -> Series:

@@ -19,6 +19,8 @@ from outof.wording import counted, option, quoted
 _ROWS_SHOWN = 3
 # Rows times columns, where an engine's tallies are made into rows again. They take about 10 bytes each.
 MOST_CELLS = 1_000_000_000
+# So many rows are fetched and pooled here in the time that DuckDB or Polars takes to plan their pooling.
+FEW_ROWS = 2**15
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,10 @@ class Rows:
     all_labels: Mapping[str, pa.Array] = field(default_factory=dict)
     # The keys whose labels divide a group's cases among them.
     categories: Sequence[str] = ()
+    # Once they are known: a number for each row, which it shares with those whose keys are spelled alike.
+    key_codes: Integers | None = None
+    # Whether these are all the rows of a lazy table, which had too few to be worth pooling in its engine.
+    is_fetched: bool = False
 
     def column(self, name: str) -> pa.Array:
         return column_of(self.frame, name)
@@ -122,10 +128,17 @@ class Rows:
 def load_rows(source: Source, request: Request) -> Rows:
     """The rows that an analysis asks for. From a lazy engine only a few per group travel, if that will do."""
     table = source.frame
-    if isinstance(table, LazyTable) and is_pooled(request, table.is_remote):
-        return pooled_rows(source, table.pool(request), request)
-    frame = source.collect(request.columns) if isinstance(table, LazyTable) else table
-    return Rows(source, frame, request.keys, categories=_categories(request))
+    rows = partial(Rows, source, keys=request.keys, categories=_categories(request))
+    if not isinstance(table, LazyTable):
+        return rows(table)
+    if not is_pooled(request, table.is_remote):
+        return rows(source.collect(request.columns))
+    # A server's rows are slow to travel, and a file is streamed because it is large.
+    may_be_few = not (table.is_remote or source.search)
+    if may_be_few and len(first := source.collect(request.columns, FEW_ROWS + 1)) <= FEW_ROWS:
+        once = np.ones(len(first), np.int64)
+        return rows(first, repeats=once, members=once, is_fetched=True)
+    return pooled_rows(source, table.pool(request), request)
 
 
 def _categories(request: Request) -> list[str]:

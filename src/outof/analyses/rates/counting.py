@@ -105,6 +105,7 @@ class CountingJob(Job[RatesOptions, Aggregates]):
             groups = pool_sample(rows, options, counts, sums.get("expected"), is_part=self.is_part)
         else:
             groups = Aggregates(select(rows.frame, self.keys), counts._asdict() | sums).pooled()
+            rows = replace(rows, key_codes=groups.key_codes)
         if self.totals and not self.is_part:
             self.totals.run(rows, as_given, len(groups))
         return groups

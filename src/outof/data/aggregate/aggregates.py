@@ -27,6 +27,8 @@ class Aggregates:
     sums: Mapping[str, FloatArray]
     # Where each row of the input is a group of its own, and its other columns are the keys: those rows.
     rows: Rows | None = None
+    # For each row that was pooled into these: a number shared by those whose keys are spelled alike.
+    key_codes: Integers | None = None
 
     def __getitem__(self, name: str) -> FloatArray:
         return self.sums[name]
@@ -44,8 +46,11 @@ class Aggregates:
             return Aggregates(self.keys.head(0), sums)
         groups = self._by_keys()
         # Tidying comes second so that it works on the groups, which may be far fewer than the rows.
-        tidied = [series for key in groups.keys.iter_columns() if (series := _tidied(key)) is not None]
-        return replace(groups, keys=groups.keys.with_columns(tidied))._by_keys() if tidied else groups
+        tidied = [series for key in groups.keys.columns if (series := _tidied(groups.keys, key)) is not None]
+        if not tidied:
+            return groups
+        merged = Aggregates(groups.keys.with_columns(tidied), groups.sums)._by_keys()
+        return replace(merged, key_codes=groups.key_codes)
 
     def plus(self, earlier: "Aggregates", earlier_name: str) -> "Aggregates":
         """The groups of both. Keys are paired in order and take these types. An absent sum is 0."""
@@ -59,11 +64,11 @@ class Aggregates:
         return Aggregates(keys, sums).pooled()
 
     def note_look_alikes(self) -> None:
-        for key in self.keys.iter_columns():
-            note_look_alikes(key.name, to_arrow(key), all_distinct=len(self.keys.columns) == 1)
+        for key in (names := self.keys.columns):
+            note_look_alikes(key, column_of(self.keys, key), all_distinct=len(names) == 1)
 
     def _by_keys(self) -> "Aggregates":
-        group_of_row, row_of_group = group_rows([to_arrow(key) for key in self.keys.iter_columns()])
+        group_of_row, row_of_group = group_rows([column_of(self.keys, key) for key in self.keys.columns])
         size = len(row_of_group)
 
         def added(values: FloatArray) -> FloatArray:
@@ -73,9 +78,8 @@ class Aggregates:
                 return values[row_of_group].astype(float, copy=False)
             return sums_by(group_of_row, values, size)
 
-        return Aggregates(
-            take(self.keys, row_of_group), {name: added(each) for name, each in self.sums.items()}
-        )
+        sums = {name: added(each) for name, each in self.sums.items()}
+        return Aggregates(take(self.keys, row_of_group), sums, key_codes=group_of_row)
 
 
 def number_groups(frame: Frame, keys: Sequence[str]) -> Integers:
@@ -85,11 +89,11 @@ def number_groups(frame: Frame, keys: Sequence[str]) -> Integers:
     return group_rows([tidy_any(column_of(frame, key)) for key in keys]).group_of_row
 
 
-def _tidied(key: Series) -> Series | None:
+def _tidied(keys: Frame, name: str) -> Series | None:
     """The key column tidied, if that changes it."""
-    labels = decoded(to_arrow(key))
+    labels = decoded(column_of(keys, name))
     clean = tidy_any(labels)
-    return None if clean is labels else same_kind(clean, key)
+    return None if clean is labels else same_kind(clean, keys.get_column(name))
 
 
 def _stacked(new: Series, old: Series, earlier_name: str) -> Series:

@@ -5,6 +5,7 @@ integer each for NumPy's vectorised sort, which is several times faster than Arr
 benchmarks/sorting_cases.py compares them.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from outof.data.arrays import as_mask, as_text, contiguous, distinct, is_text, t
 # Labels that agree for longer than this are left to Arrow's sort.
 _LONGEST_PREFIX = 64
 _SAMPLE, _MOST_SORTS = 4096, 3
+# From 0 to 1. The squares' multiples of the golden ratio fall as near each other as random numbers do.
+_SCATTERED = np.sort(np.modf(np.arange(_SAMPLE) ** 2 * (1 + 5**0.5) / 2)[0])
 # So few labels are sorted sooner than their bytes are packed.
 _FEW = 1000
 # For a word read from a label with 0 to 8 bytes left, the bytes that belong to the label.
@@ -53,9 +56,12 @@ def group_rows(columns: Sequence[pa.Array]) -> Grouping:
 
 
 def has_words(labels: pa.Array) -> bool:
-    """Whether it is text with a label that is no whole number. The first labels mostly suffice to see one."""
-    parts = (labels[:100], labels) if is_text(labels) else ()
-    return any(pc.all(pc.match_substring_regex(part, _WHOLE_NUMBER)).as_py() is False for part in parts)
+    """Whether it is text with a label that is no whole number. The first label mostly suffices to see one."""
+    if not is_text(labels) or not len(labels):
+        return False
+    if not re.search(_WHOLE_NUMBER, labels[0].as_py() or "0"):
+        return True
+    return pc.all(pc.match_substring_regex(labels, _WHOLE_NUMBER)).as_py() is False
 
 
 def _room(rows: int) -> int:
@@ -67,10 +73,11 @@ def _grouped(codes: Codes) -> Grouping:
     values, rows = codes.values, len(codes.values)
     if codes.span <= 2 * rows:
         row_of_code = np.full(codes.span, -1)
-        row_of_code[values] = np.arange(rows)
-        used = row_of_code >= 0
-        if used.all():
-            return Grouping(values, row_of_code)
+        # Where the groups are few and the rows mixed, the last rows already hold one of each.
+        for start in (rows - rows // 16, 0) if 256 * codes.span < rows else (0,):
+            row_of_code[values[start:]] = np.arange(start, rows)
+            if (used := row_of_code >= 0).all():
+                return Grouping(values, row_of_code)
         return Grouping((np.cumsum(used) - 1)[values], row_of_code[used])
     if codes.span <= _room(rows):
         # Sorting the values with their positions in the low bits is several times faster than argsort.
@@ -120,11 +127,12 @@ def _column_codes(column: pa.Array) -> Codes:
     if is_text(column):
         return _text_codes(column)
     if pa.types.is_integer(kind):
-        low, high = (end.as_py() for end in pc.min_max(column).values())
+        values = column.to_numpy()
+        low, high = int(values.min()), int(values.max())
         # Close integers are counted without a sort. Those far apart are hashed if the groups are few.
         is_packable = high < 2**63 and high - low < 2**62
         if is_packable and (high - low < 2 * len(column) or _sample_repeats(column) <= _SAMPLE / 4):
-            return Codes(np.subtract(column.to_numpy(), low, dtype=np.int64), high - low + 1)
+            return Codes(np.subtract(values, low, dtype=np.int64), high - low + 1)
     if pa.types.is_nested(kind) or pa.types.is_interval(kind) or isinstance(kind, pa.BaseExtensionType):
         return _text_codes(as_text(column))
     labels, positions = distinct(column)
@@ -154,8 +162,9 @@ def _sample_repeats(column: pa.Array) -> int:
     """How many rows of a random sample repeat another. This picks a method, and never changes the order."""
     if len(column) <= _SAMPLE:
         return 0
-    sample = np.random.default_rng(0).choice(len(column), _SAMPLE, replace=False)
-    return _SAMPLE - len(column.take(sample).unique())
+    places = (_SCATTERED * len(column)).astype(np.int64)
+    sample = places[np.append(True, places[1:] > places[:-1])]
+    return len(sample) - len(column.take(sample).unique())
 
 
 def _label_codes(text: pa.Array) -> Codes:

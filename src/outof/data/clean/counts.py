@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from outof.checks import LARGEST_COUNT, FloatArray, Mask
+from outof.checks import LARGEST_COUNT, FloatArray, Integers, Mask
 from outof.data.arrays import as_text, distinct
 from outof.data.clean.hidden import find_hidden
 from outof.data.clean.numbers import BLANKS, Numbers, parse_number, plain, read_numbers
@@ -28,6 +29,8 @@ from outof.notes import note
 from outof.wording import option, quoted, quoted_list
 
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(["false", "f", "no", "n"], 0.0)
+# The rows that are tested at once: few enough to stay in the processor's cache through all the tests.
+_BLOCK = 2**15
 
 
 class Counts(NamedTuple):
@@ -82,12 +85,12 @@ def _from_numbers(rows: Rows, options: CountColumns) -> tuple[FloatArray, FloatA
         amounts = kind.holds(k) & size.holds(m)
         return amounts & size.allows(k, m) if has_total else amounts
 
-    usable = possible(count.values, other.values)
-    if usable.all():
-        return count.values, other.values if has_total else count.values + other.values, ~usable
+    none, starts = np.zeros(len(count.values), bool), range(0, len(count.values), _BLOCK)
+    if all(possible(count.values[at : at + _BLOCK], other.values[at : at + _BLOCK]).all() for at in starts):
+        return count.values, other.values if has_total else count.values + other.values, none
 
     _refuse_too_large(rows, columns if size.whole else {first: count})
-    absent = unsized = np.zeros(len(usable), bool)
+    absent = unsized = none
     if isinstance(options, PublishedCounts) and options.hidden is not None:
         # A hidden count adds only its cases here. What it may add to the count is the analysis's to work out.
         most, absent = find_hidden(rows, first, count, options.hidden)
@@ -209,7 +212,7 @@ def meaning_of(label: str | None) -> str | float:
 
 def _read_outcomes(rows: Rows, name: str, options: CountColumns, continuing: bool) -> tuple[Mask, Mask]:
     """Which rows hold the event, and which hold no outcome. `continuing` rows add to an earlier result."""
-    (labels, positions), event = distinct(rows.column(name)), options.event
+    (labels, positions), event = _outcomes(rows.column(name)), options.event
     # The labels of a table's other parts come after those of these rows.
     texts = [
         text for each in (labels, rows.all_labels.get(name, labels[:0])) for text in as_text(each).to_pylist()
@@ -244,4 +247,17 @@ def _read_outcomes(rows: Rows, name: str, options: CountColumns, continuing: boo
     elif event is not None and len(others) > 1:
         template = "{column:q}: {event:q} is the event, and {others:q} all count as no event."
         note("other_outcomes", template, column=name, event=str(event), others=sorted(others.values()))
-    return is_event[positions], is_blank[positions]
+    return is_event.take(positions), is_blank.take(positions) if is_blank.any() else np.zeros(
+        len(positions), bool
+    )
+
+
+def _outcomes(column: pa.Array) -> tuple[pa.Array, Integers]:
+    """As `distinct`. Two neighbouring whole numbers, as 0 and 1 are, need no hashing."""
+    if len(column) > column.null_count == 0 and (
+        pa.types.is_integer(column.type) or column.type == pa.bool_()
+    ):
+        values = column.to_numpy(zero_copy_only=False)
+        if int(high := values.max()) - int(low := values.min()) == 1:
+            return pa.array(np.array([low, high])), (values == high).view(np.uint8)
+    return distinct(column)

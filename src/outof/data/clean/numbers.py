@@ -77,7 +77,10 @@ def read_numbers(rows: Rows, name: str, decimal: str | None, *, whole: bool = Tr
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         values = as_doubles(column)
         values = _nearest_whole(values) if whole and pa.types.is_floating(kind) else values
-        return Numbers(values, np.isnan(values), np.zeros(len(values), bool))
+        blank, text = np.zeros((2, len(values)), bool)
+        return Numbers(
+            values, np.isnan(values) if column.null_count or pa.types.is_floating(kind) else blank, text
+        )
     decimal = "." if pa.types.is_decimal(kind) else decimal or rows.decimals.get(name)
     return _read_text(rows, name, as_text(column), decimal, whole)
 

@@ -256,7 +256,10 @@ class _Search:
     def _runs(self, columns: Sequence[str], direction: int) -> Iterator[Finding]:
         """Rows that each add up those just above them or, in the other direction, just below."""
         rows = np.flatnonzero(self.live & ~self.amounts.hidden)[::direction]
-        rows = rows[np.argsort(self.meeting.cells[rows], kind="stable")]
+        # NumPy sorts short integers by their digits, which is several times quicker.
+        rows = rows[
+            np.argsort(self.meeting.cells[rows].astype(np.min_scalar_type(self._width)), kind="stable")
+        ]
         amounts, cells = self.amounts.take(rows), self.meeting.cells[rows]
         sizes, counts = (np.cumsum(values) - values for values in (amounts.size, amounts.count))
         starts = np.searchsorted(sizes, sizes - amounts.size - amounts.slack)

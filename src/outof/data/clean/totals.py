@@ -115,12 +115,17 @@ class TotalCheck:
         if not counts.total.any():
             return
         table, keys = rows.source.frame, ways[0].keys
-        if not isinstance(table, LazyTable) and len(table) != len(rows.frame):
-            # Equal rows were tallied, which lost their other labels and their order.
+        names = [*rows.keys, *self._label_names(table.schema, rows.keys), *self.options.counts.values()]
+        names, is_in_order = list(dict.fromkeys(names)), True
+        if rows.is_fetched and isinstance(table, LazyTable):
+            is_in_order = set(names) <= set(rows.frame.columns)
+            table = select(rows.frame, names) if is_in_order else table.select(names).collect()
+            rows = replace(rows, source=Source(table, rows.source.name, origin=rows.source.origin))
+        if not isinstance(table, LazyTable) and not (is_in_order and len(table) == len(rows.frame)):
+            # Tallying equal rows loses their other labels and their order, which an engine need not repeat.
             with quietly():
                 counts = count_rows(rows := Rows(rows.source, table, rows.keys), self.options)
-        names = [*rows.keys, *self._label_names(table.schema, rows.keys), *self.options.counts.values()]
-        names, (top, size) = list(dict.fromkeys(names)), self._largest(rows, counts)
+        top, size = self._largest(rows, counts)
         if isinstance(table, LazyTable):
             return self._in_engine(rows, table.select(names), counts, ways, top, size)
 
@@ -128,7 +133,14 @@ class TotalCheck:
             frame = table if chosen is None else subset(select(table, names), chosen)
             return self._search(rows, frame, ways, bar)
 
-        self._in_memory(search, table, counts, top, lambda: _beside(table, keys, top))
+        codes = rows.key_codes if keys == rows.keys else None
+        self._in_memory(
+            search,
+            table,
+            counts,
+            top,
+            lambda: _beside(table, keys, top) if codes is None else codes == codes[top],
+        )
 
     def _in_memory(
         self,
@@ -187,7 +199,8 @@ class TotalCheck:
         )
 
     def _hints(self, top: Frame) -> bool:
-        worded = [name for name in self._label_names(top.schema, []) if top.schema[name] in _WORDED]
+        schema = top.schema
+        worded = [name for name in self._label_names(schema, []) if schema[name] in _WORDED]
         columns = [label_texts(column_of(top, name)) for name in worded]
         return any(claims(texts) or year_spans(texts) for texts in columns)
 

@@ -54,12 +54,13 @@ class DuckDBTable(DataFrameTable):
                 # An enum may have gained labels.
                 kind = enum_type(contiguous(column).dictionary)
             selected.append(f"{f'CAST(#{at + 1} AS {kind})' if kind else f'#{at + 1}'} AS {identifier(name)}")
+        listing = ", ".join(selected)
         try:
             # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
-            found = relation.query("outof_input", "FROM outof_result")
+            found = relation.query("outof_input", f"SELECT {listing} FROM outof_result")
         except duckdb.CatalogException:
-            found = _as_constants(relation, outof_result)
-        handed: duckdb.DuckDBPyRelation = found.project(", ".join(selected)).set_alias("rates")
+            found = _as_constants(relation, outof_result).project(listing)
+        handed: duckdb.DuckDBPyRelation = found.set_alias("rates")
         return handed
 
     def _with_monday(self, days: str, new: str) -> object:
