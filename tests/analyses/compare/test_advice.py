@@ -77,7 +77,7 @@ def test_cookie_cats_is_decided_by_one_look(data):
     table, outcomes = pd.read_csv(data / "cookie-cats.csv.gz"), ["retention_1", "retention_7"]
     waiting = summary_of(outof.compare(table, arm="version", outcome="retention_7"))
     assert waiting.headline.startswith("Wait")
-    assert "one final look gives 1 more verdict" in waiting.answer.meaning
+    assert "“final”, which gives 1 more verdict" in waiting.answer.meaning
     ended = outof.compare(table, arm="version", outcome=outcomes, final=True)
     assert ended["p_value"][3] == pytest.approx(0.0016, abs=5e-5)
     assert summary_of(ended).headline == "Keep gate_30: gate_40 is worse on retention_7"
@@ -152,11 +152,11 @@ def test_the_best_arm_comes_first():
 
 def test_the_wait_is_what_a_verdict_takes():
     words = advice([500, 550], 10_000).answer.meaning
-    assert 'Measured: "k" out of "n"' in words
-    assert "If it must be now, choose b" in words
+    assert " more n, after 20,000 so far" in words
+    assert "If you must decide now, choose b" in words
     more = int(words.split("about ")[1].split()[0].replace(",", ""))
     for share, start in ((0.93, "Wait"), (1.07, "Ship")):
         n = round(share * (10_000 + more / 2))
         assert advice([round(0.05 * n), round(0.055 * n)], n).headline.startswith(start)
-    assert "choose a," in advice([100, 1], [50_000, 500]).answer.meaning
+    assert "choose a:" in advice([100, 1], [50_000, 500]).answer.meaning
     assert "so close" in advice([500, 500], 10_000).answer.meaning

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from outof.errors import InputError
 from outof.inference.planning.sample_sizes import for_verdict
 from outof.kernels.special.normal import normal_quantile
 from outof.notes import Note
-from outof.views.formatting import chance, exact, significance, span
+from outof.views.formatting import and_list, chance, exact, significance, span
+from outof.views.leaders import called
 from outof.views.result import Result, highest, how_many
 from outof.views.summary import MOST_FINDINGS, Answer
 from outof.wording import counted, listed, quoted, quoted_list
@@ -21,6 +23,8 @@ from outof.wording import counted, listed, quoted, quoted_list
 _LONGEST_WAIT = 100
 # Events in an exposure are as those of cases at so small a rate.
 _TINY_RATE = 1e-6
+# An arm with this chance of being the best is named beside the one to ship: the usual bar for doubt.
+_CLOSE_RIVAL = 0.05
 
 
 class Arms:
@@ -46,7 +50,28 @@ class Arms:
         return "" if math.isnan(lift) else f"{round(lift, self._decimals + 2) + 0:+,.{self._decimals}%}"
 
     def name(self, row: int) -> str:
-        return self.result.labels(np.array([row]), self.result.keys[-1:])[0] if row >= 0 else "the control"
+        return called(self.result, np.array([row]), self.result.keys[-1:])[0] if row >= 0 else "the control"
+
+    def equals(self, row: int) -> Integers:
+        """This arm, and the others of its experiment with the same verdict and the same rate."""
+        alike = (self.experiments == self.experiments[row]) & self.compared & self.compared[row]
+        alike &= (self.better == self.better[row]) & (self.worse == self.worse[row])
+        alike &= np.isclose(self.result["mean"], self.result["mean"][row], rtol=1e-9, atol=0)
+        alike[row] = False
+        return np.append(row, np.flatnonzero(alike))
+
+    def names(self, rows: Integers, joint: str = "and") -> str:
+        return and_list(called(self.result, rows, self.result.keys[-1:]), MOST_FINDINGS, joint)
+
+    @cached_property
+    def ranked(self) -> Integers:
+        """The comparisons: the gains from the best, the losses from the worst, and then the undecided."""
+        result, rows = self.result, np.flatnonzero(self.compared)
+        size, hope = np.nan_to_num(np.abs(result["lift"])), np.nan_to_num(result["p_better"])
+        if "p_best" in result and not self.experiments.any():
+            size = np.where(self.better, np.nan_to_num(result["p_best"]), size)
+        merit = np.where(self.decided, size, hope)
+        return rows[np.lexsort((-merit[rows], ~self.better[rows], ~self.decided[rows]))]
 
     def field(self, code: str, name: str) -> object:
         return self.notes[code].fields[name] if code in self.notes else None
@@ -60,11 +85,7 @@ def answer(arms: Arms) -> Answer:
     result = arms.result
     if not arms.compared.any():
         return Answer("There is nothing to compare yet", "A comparison needs cases in two arms.")
-    rows = np.flatnonzero(arms.compared)
-    ranked = rows[
-        np.lexsort((-np.nan_to_num(result["p_better"][rows]), ~arms.better[rows], ~arms.decided[rows]))
-    ]
-    findings = [_finding(arms, row) for row in ranked[:MOST_FINDINGS].tolist()]
+    rows, findings = np.flatnonzero(arms.compared), _findings(arms)
     if result.codes(result.keys[: -1 - arms.has_metrics]).max() > 0:
         headline, advice = _of_many(arms)
     elif arms.experiments.max() > 0:
@@ -72,34 +93,29 @@ def answer(arms: Arms) -> Answer:
     else:
         headline, advice = _of_one(arms, rows)
         findings *= len(rows) > 1
-    sentences = (_measured(result), *advice, _looks(arms), _independence(arms))
-    return Answer(headline, " ".join(filter(None, sentences)), findings)
+    return Answer(headline, " ".join(filter(None, (*advice, _looks(arms), _independence(arms)))), findings)
 
 
-def _measured(result: Result) -> str:
-    options = result.options
-    names = options.get("outcome") or options.get("count")
-    if not names or "better" not in options:
-        return ""
-    what = quoted_list(names if isinstance(names, list) else [names])
-    if (event := options.get("event")) is not None:
-        what = f"{quoted(event)} in {what}"
-    size = options.get("total") or options.get("exposure")
-    measure = (
-        f"{what} {'out of' if result.size.whole else 'per'} {quoted(size)}"
-        if size
-        else f"the rate of {'each of ' * ('metric' in result.keys)}{what}"
-    )
-    return f"Measured: {measure}, where {options['better']} is better."
+def _findings(arms: Arms) -> list[str]:
+    findings = [_finding(arms, row) for row in arms.ranked[:MOST_FINDINGS].tolist()]
+    if not len(rest := arms.ranked[MOST_FINDINGS:]):
+        return findings
+    return [*findings, f"And {counted(len(rest), 'more comparison')}, in the table: {_tally(arms, rest)}."]
 
 
-def _gap(arms: Arms, row: int) -> str:
+def _tally(arms: Arms, rows: Integers) -> str:
+    """`40 better, 39 worse and 8,875 undecided`."""
+    kinds = {"better": arms.better, "worse": arms.worse, "undecided": arms.undecided}
+    parts = [f"{number:,} {word}" for word, kind in kinds.items() if (number := how_many(kind[rows]))]
+    return and_list(parts, len(parts))
+
+
+def _gap(arms: Arms, row: int, whose: str = "") -> str:
     """`5.8% against 5.0%, a lift of +16.0% (95% interval +8.3% to +24.3%)`."""
     result, control = arms.result, arms.controls[row]
-    rates = (
-        " against ".join(result.scale.show(result["mean"][at]) for at in (row, control) if at >= 0)
-        + result.per
-    )
+    rates = result.scale.show(result["mean"][row]) + result.per
+    if control >= 0:
+        rates += f" against {result.scale.show(result['mean'][control])}{whose}"
     if not (lift := arms.signed(result["lift"][row])):
         return rates
     limits = span(arms.signed, result["lift_lower"][row], result["lift_upper"][row])
@@ -107,9 +123,13 @@ def _gap(arms: Arms, row: int) -> str:
 
 
 def _finding(arms: Arms, row: int) -> str:
-    arm, control = arms.result.labels(np.array([row]))[0], arms.name(arms.controls[row])
+    result, arm, control = arms.result, arms.name(row), arms.name(arms.controls[row])
+    if len(others := arms.equals(row)[1:]):
+        arm += f" (tied with {arms.names(others)})"
     claim = f"{arm} is {'better' if arms.better[row] else 'worse'} than {control}"
-    return f"{claim if arms.decided[row] else f'No verdict on {arm} against {control}'}: {_gap(arms, row)}."
+    claim = claim if arms.decided[row] else f"{arm} has no verdict against {control}"
+    place = f"For {called(result, np.array([row]), result.keys[:-1])[0]}, " if result.keys[:-1] else ""
+    return f"{place}{claim}: {_gap(arms, row)}."
 
 
 def _of_one(arms: Arms, rows: Integers) -> tuple[str, list[str]]:
@@ -117,13 +137,13 @@ def _of_one(arms: Arms, rows: Integers) -> tuple[str, list[str]]:
     result, control = arms.result, arms.name(arms.controls[rows[0]])
     hopes = next((rows[kind[rows]] for kind in (arms.better, arms.undecided) if kind[rows].any()), rows)
     row = arms.best_of(hopes)
-    arm = arms.name(row)
+    arm, equals = arms.name(row), arms.equals(row)
     tested = f"; p {_p(result['p_value'][row])}" if arms.is_final and "p_value" in result else ""
-    gap = f"{arm} has {_gap(arms, row)}{tested}."
+    gap = f"The rate for {arms.names(equals)} is {_gap(arms, row, f' for {control}')}{tested}."
     if arms.better[row]:
-        best = result["p_best"][row] if "p_best" in result and len(rows) > 1 else math.nan
-        among = "" if math.isnan(best) else f"Its chance of being the best of all the arms is {chance(best)}."
-        return f"Ship {arm}: it is better than {control}", [gap, among]
+        claim = "it is" if len(equals) == 1 else "they are tied, and"
+        among = _rivals(arms, equals) if len(rows) > 1 else ""
+        return f"Ship {arms.names(equals, 'or')}: {claim} better than {control}", [gap, among]
     if arms.worse[row]:
         return f"Keep {control}: {arm if len(rows) == 1 else 'every other arm'} is worse", [gap]
     if arms.is_final:
@@ -132,8 +152,24 @@ def _of_one(arms: Arms, rows: Integers) -> tuple[str, list[str]]:
             gap,
             _choice(arms, "If a change costs nothing", row),
         ]
-    waiting = f"Wait: no verdict yet on {arm} against {control}"
-    return waiting, [gap, _wait(arms, row), _choice(arms, "If it must be now", row)]
+    is_clear = result["lift_lower"][row] * result["lift_upper"][row] > 0
+    return f"Wait: no verdict yet on {arms.names(equals, 'or')} against {control}", [
+        gap,
+        "The interval leaves out zero, but a test that may be checked at any time needs more evidence."
+        * bool(is_clear),
+        _wait(arms, row),
+        _choice(arms, "If you must decide now", row),
+    ]
+
+
+def _rivals(arms: Arms, chosen: Integers) -> str:
+    """How sure it is that the arm to ship is the best, and which others could be."""
+    if "p_best" not in arms.result or np.isnan((best := arms.result["p_best"])[chosen[0]]):
+        return ""
+    whose = "Its chance of being" if len(chosen) == 1 else "The chance that one of them is"
+    words = f"{whose} the best of all the arms is {chance(best[chosen].sum())}"
+    close = np.setdiff1d(highest(best, len(best), best >= _CLOSE_RIVAL), chosen, assume_unique=True)
+    return f"{words}, and {arms.names(close, 'or')} could be as good." if len(close) else f"{words}."
 
 
 def _p(p_value: float) -> str:
@@ -151,10 +187,11 @@ def _choice(arms: Arms, lead: str, row: int) -> str:
     sign = {"higher": 1, "lower": -1}.get(str(result.options.get("better")), math.nan)
     if sign * result["difference"][row] <= 0 and arms.controls[row] >= 0:
         row = int(arms.controls[row])
-    loss, rate = result["expected_loss"][row], result["mean"][row]
-    cost = _rough(result.scale.per * loss) + (result.per or " points")
-    share = f", or {_rough(100 * loss / rate)}% of its rate" if rate > 0 else ""
-    return f"{lead}, choose {arms.name(row)}, at an expected cost of {cost}{share}."
+    cost = _rough(result.scale.per * result["expected_loss"][row]) + (result.per or " percentage points")
+    choice = arms.names(arms.equals(row), "or")
+    return (
+        f"{lead}, choose {choice}: on average that gives up {cost} against the best arm (the expected loss)."
+    )
 
 
 def _rough(value: float) -> str:
@@ -183,6 +220,8 @@ def _wait(arms: Arms, row: int) -> str:
     own = arms.experiments == arms.experiments[row]
     name = "units" if "design_effect" in result else result.size.name
     so_far, what = result[name][own].sum(), {"total": "cases", "exposure": "of exposure"}.get(name, name)
+    if name == "total" and result.named("total"):
+        what = result.named("total")
     # At the very edge of a verdict, the approximation may say that there should be one already.
     more = max(times, 0.05) * so_far
     more = more if name == "exposure" else math.ceil(more)
@@ -204,19 +243,22 @@ def _of_outcomes(arms: Arms) -> tuple[str, list[str]]:
         row = arms.best_of(np.flatnonzero(clear & (wins == wins[clear].max())))
         doubt = outcomes(row, arms.undecided)
         headline = f"Ship {arms.name(row)}: it is better than {control} on {outcomes(row, arms.better)}"
-        return headline, [f"A loss on {doubt} is not shown, nor ruled out." if doubt else ""]
+        return headline, [f"There is no verdict on {doubt}, so a loss there is not ruled out." * bool(doubt)]
     if arms.better.any():
         row = arms.best_of(np.flatnonzero(arms.better))
         gains, costs = outcomes(row, arms.better), outcomes(row, arms.worse)
-        return f"Weigh it up: {arms.name(row)} is better than {control} on {gains}, but worse on {costs}", []
+        claim = f"{arms.name(row)} is better than {control} on {gains}, but worse on {costs}"
+        return f"Weigh it up: {claim}", ["Decide which of these outcomes matters more."]
     if not (hopes := arms.undecided & (losses == 0)).any():
         row = int(arms.worse.argmax())
         lost = f"{arms.name(row)} is worse on {outcomes(row, arms.worse)}"
-        return f"Keep {control}: {lost}", []
+        return f"Keep {control}: {lost}", ["No arm is shown to be better on any outcome."]
     if arms.is_final:
         return f"Keep {control}: no arm is shown to be better on any outcome", []
     row = int(highest(np.abs(result["p_better"] - 0.5), 1, hopes)[0])
-    nearest = f"The nearest to one is {result.labels(np.array([row]))[0]}."
+    nearest = (
+        f"The nearest to a verdict is {arms.name(row)}, on {result.texts('metric', np.array([row]))[0]}."
+    )
     return "Wait: no outcome has a verdict yet", [
         nearest,
         _wait(arms, row),
@@ -239,10 +281,10 @@ def _of_many(arms: Arms) -> tuple[str, list[str]]:
         "wait in": waits,
     }
     steps = ", ".join(f"{step} {number:,}" for step, number in numbers.items() if number)
-    better, worse, undecided = map(how_many, (arms.better, arms.worse, arms.undecided))
     return f"Of {counted(how_many(tests), 'experiment')}, {steps}", [
-        f"Of {counted(how_many(arms.compared), 'comparison')} with a control, {better:,} came out better, "
-        f"{worse:,} worse and {undecided:,} undecided."
+        f"Each arm is compared with its experiment's control. That makes "
+        f"{counted(len(arms.ranked), 'comparison')}: {_tally(arms, arms.ranked)}.",
+        "Allowing for so many comparisons takes more evidence than one experiment alone would need.",
     ]
 
 
@@ -252,8 +294,14 @@ def _looks(arms: Arms) -> str:
     if not isinstance(differ, int):
         return "Undecided does not mean equal." if arms.is_final and arms.undecided.any() else ""
     if arms.is_final:
-        return f"Allowing for repeated looks would leave {counted(differ, 'verdict')} undecided."
-    return f"If the test has ended as planned, one final look gives {counted(differ, 'more verdict')}."
+        return (
+            f"{counted(differ, 'verdict holds', 'verdicts hold')} only if the test's size was fixed "
+            "beforehand, and it was not stopped because the results looked good."
+        )
+    return (
+        "If the test has ended at a size that was fixed beforehand, use the option “final”, which gives "
+        f"{counted(differ, 'more verdict')}."
+    )
 
 
 def _independence(arms: Arms) -> str:
@@ -269,9 +317,9 @@ def _independence(arms: Arms) -> str:
     elif not result.size.whole:
         taken = "The events are taken as independent"
     elif options.get("outcome"):
-        taken = "Each row is taken as an independent case"
+        taken = "This assumes that each row is a different user or case"
     else:
-        taken = "Each case is taken as independent, which fails if one user is counted many times"
+        taken = "This assumes that no user is counted many times"
     if "mh_weight" not in result:
         return f"{taken}."
     within = options.get("within") or arms.field("periods_as_strata", "column")

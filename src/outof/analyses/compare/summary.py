@@ -1,5 +1,6 @@
 """The summary of `compare`: the advice, and the arms behind it."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,25 @@ from outof.analyses.compare.advice import Arms, answer
 from outof.analyses.compare.options import LIFTS
 from outof.analyses.compare.verdicts import BETTER, CONTROL, WORSE
 from outof.checks import Integers
+from outof.data.names import as_names
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
 from outof.views.charts.marks import INK, Chart, number, tick_text
 from outof.views.columns import DETAIL, EXTRA, Columns
-from outof.views.formatting import PERCENT, Scale, chance, exact, part_shown, significance
-from outof.views.result import Result, Schema
+from outof.views.formatting import (
+    PERCENT,
+    Scale,
+    and_list,
+    chance,
+    exact,
+    part_shown,
+    shortened,
+    significance,
+)
+from outof.views.leaders import called
+from outof.views.result import Result, Schema, how_many
+from outof.views.subject import subject_of
 from outof.views.summary import (
+    MOST_FINDINGS,
     MOST_LISTED,
     NO_ANSWER,
     Caution,
@@ -30,52 +44,82 @@ _COLUMNS = "missing observed mean lower upper lift lift_lower lift_upper p_bette
 SCHEMAS = [Schema(f"count {size} {_COLUMNS}", "mean") for size in ("total", "exposure")]
 # In an experiment with more arms than a picture has lines, the decided arms and the control lead.
 _MOST_ARMS = 20
-_ORDER = "decided experiments first, and the best arm of each"
-_CAUTIONS = {
-    "uneven_split": Caution(
-        "Treat this with care.",
-        "The arms did not get their planned shares of the cases, which can bias the result. See the notes.",
-    ),
-    "unit_in_two_arms": Caution(
-        "Check the assignment.", "Some units came in more than one arm, which can hide a difference."
-    ),
-}
+_ORDER = "the experiments with the largest proven gains first, and in each the best arm first"
+_LIFT = "A lift is the change from the control's rate, as a share of that rate: from 5% to 6% is +20%."
 _STATES = {BETTER: "Better", WORSE: "Worse", CONTROL: "Control"}
 _LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED, "Control": (INK, "square")}
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
-    arms = Arms(result)
+    arms = Arms(_with_one_outcome(result))
     order, advice = _reading_order(arms), answer(arms) if result.known.any() else NO_ANSWER
     return Summary(
         name="compare",
         result=result,
+        subject=_subject(result, arms),
         answer=advice,
         columns=_columns(arms),
-        order=Order(_ORDER, lambda most: order[:most]),
+        order=Order(_ORDER if arms.experiments.any() else "the best arm first", lambda most: order[:most]),
         listing=lambda: Listing(ends(order, MOST_LISTED), None, advice.findings, _captions(arms)),
         charts=_charts(arms, order),
-        densities=partial(_densities, result, analysis, arms.controls),
-        cautions=[caution for code, caution in _CAUTIONS.items() if code in arms.notes],
+        densities=partial(_densities, arms.result, analysis, arms.controls),
+        cautions=_cautions(arms),
         method=_method(arms),
     )
 
 
+def _with_one_outcome(result: Result) -> Result:
+    """Titles take one name for what was counted, and `outcome` is a list."""
+    if not (names := as_names(result.options.get("outcome"))):
+        return result
+    return replace(result, options={**result.options, "outcome": names[0] if len(names) == 1 else "events"})
+
+
+def _subject(result: Result, arms: Arms) -> str:
+    what = None
+    if outcomes := [shortened(str(name), 60) for name in as_names(result.options.get("outcome"))]:
+        event = f" = {event}" if (event := result.named("event")) else ""
+        what = f"{and_list([name + event for name in outcomes], MOST_FINDINGS)} out of all cases"
+    keys = [key for key in result.keys if key != "metric" or not arms.has_metrics]
+    better = f" A {result.options['better']} rate is better." if "better" in result.options else ""
+    return subject_of(result, what, keys) + better
+
+
+def _cautions(arms: Arms) -> list[Caution]:
+    cautions = []
+    if note := arms.notes.get("uneven_split"):
+        more = note.fields.get("others")
+        where = f"In {more + 1:,} experiments, the" if isinstance(more, int) and more else "The"
+        cautions.append(
+            Caution(
+                "Treat this with care.",
+                f"{where} arms did not get their planned shares of the cases (a sample ratio mismatch), "
+                "which can bias the result. Check how cases were assigned and logged.",
+            )
+        )
+    if "unit_in_two_arms" in arms.notes:
+        text = "Some users or other units were in more than one arm, which can hide a difference."
+        cautions.append(Caution("Check the assignment.", text))
+    return cautions
+
+
 def _reading_order(arms: Arms) -> Integers:
-    """Decided experiments lead, and in each the best arm is first."""
-    result, experiments = arms.result, arms.experiments
-    is_long, is_quiet = np.bincount(experiments) > _MOST_ARMS, np.bincount(experiments, arms.decided) == 0
+    """Decided experiments lead, by their best comparison, and in each the best arm is first."""
+    result, experiments, decided = arms.result, arms.experiments, arms.ranked[: how_many(arms.decided)]
+    is_long = np.bincount(experiments) > _MOST_ARMS
+    place = np.full(len(is_long), len(decided))
+    np.minimum.at(place, experiments[decided], np.arange(len(decided)))
     # The chance of being best is often 0 for several arms, and their rates then decide.
     rates = result["mean"] * (1 if result.options.get("better") == "lower" else -1)
     best = -np.nan_to_num(result["p_best"]).round(3) if "p_best" in result else np.zeros(len(result))
     can_wait = ~arms.decided & ~arms.is_control & is_long[experiments] & (best > -0.1)
-    return np.lexsort((rates, best, can_wait, experiments, is_quiet[experiments]))
+    return np.lexsort((rates, best, can_wait, experiments, place[experiments]))
 
 
 def _method(arms: Arms) -> list[str]:
     result = arms.result
-    look = "one look at a mid-p value" if arms.is_final else "an anytime-valid test"
-    sentences = ["The limits and chances are integrals over posteriors, and hold for one look."]
+    look = "one final look at a mid-p value" if arms.is_final else "a sequential (anytime-valid) test"
+    sentences = ["The intervals and chances are Bayesian, and hold for one look at the results."]
     if result.is_original:
         sentences += [f"The verdict comes from {look}, under one error rate for all the comparisons."]
     if "design_effect" in result:
@@ -84,7 +128,7 @@ def _method(arms: Arms) -> list[str]:
         sentences += ["The strata have Mantel and Haenszel's weights, and each estimate is for the same mix."]
     if _is_shrunk(result):
         sentences += ["The lifts and estimates are shrunk by a prior on how large real lifts are."]
-    return [" ".join(sentences)]
+    return [" ".join(sentences), _LIFT]
 
 
 def _is_shrunk(result: Result) -> bool:
@@ -100,15 +144,15 @@ def _columns(arms: Arms) -> Columns:
     )
     add.words("verdict", "Verdict")
     add.counts(spare=2)
-    add.number("observed", f"Observed{result.per}", show, 5 if is_adjusted else DETAIL)
-    add.number("mean", f"Estimate{result.per}", show)
+    add.number("observed", f"Observed rate{result.per}", show, 5 if is_adjusted else DETAIL)
+    add.number("mean", f"{'Estimated rate' if is_adjusted else 'Rate'}{result.per}", show)
     add.limits("", f"{interval} of the rate", show, EXTRA + 2)
     add.number("lift", "Lift", signed)
     add.limits("lift_", f"{interval} of the lift", signed, 1)
     add.number("difference", f"Difference{result.per or ' in points'}", points.show, DETAIL)
     add.limits("difference_", f"{interval} of the difference", points.show, DETAIL)
-    add.number("p_better", "Chance better", chance, 3)
-    add.number("p_best", "Chance best", chance, 4)
+    add.number("p_better", "Chance of beating control", chance, 3)
+    add.number("p_best", "Chance of being best", chance, 4)
     add.number("expected_loss", "Expected loss if chosen", show, EXTRA + 1)
     add.number("p_value", "p-value", significance, 3 if arms.is_final else DETAIL)
     add.number("q_value", "q-value", significance, 3 if arms.is_final and result.stated("fdr") else DETAIL)
@@ -120,8 +164,7 @@ def _columns(arms: Arms) -> Columns:
 
 def _captions(arms: Arms) -> list[str]:
     result, level = arms.result, arms.result.stated("level")
-    more = [] if result.size.whole else [f"Rates are {result.rate_title.replace('Events', 'events', 1)}."]
-    more += _for_planning(result)
+    more = [_LIFT, *_for_planning(result)]
     if result.stated("fdr"):
         risk = f"On average, {result.false_share} of the verdicts are false"
     elif level is not None:
@@ -129,8 +172,11 @@ def _captions(arms: Arms) -> list[str]:
     else:
         return more
     if arms.is_final:
-        return [f"{risk}, if this is the only look.", *more]
-    return [f"{risk}, however often you look. Intervals and chances hold for one look only.", *more]
+        return [f"{risk}, if the results are judged only this once.", *more]
+    return [
+        f"{risk}, however often you check. So stop on the verdict, not on an interval or a chance.",
+        *more,
+    ]
 
 
 def _for_planning(result: Result) -> list[str]:
@@ -165,7 +211,9 @@ def _densities(result: Result, analysis: Analysis | None, controls: Integers) ->
 def _charts(arms: Arms, order: Integers) -> Charts:
     """`order` is that in which to read the arms."""
     result, signed = arms.result, arms.signed
-    compared = order[~np.isnan(result["lift"][order])]
+    compared = order if len(order) <= MOST_LINES else arms.ranked
+    compared = compared[~np.isnan(result["lift"][compared])]
+    arm = f"each {shortened(result.keys[-1], 60)}" if result.keys else "each arm"
 
     def states(rows: Integers) -> list[str]:
         return [_STATES.get(verdict, "Undecided") for verdict in result.texts("verdict", rows)]
@@ -174,20 +222,20 @@ def _charts(arms: Arms, order: Integers) -> Charts:
         """An arm has no reference for `within` to change."""
         rows, x = order[:most], number("x", result.rate_title, result.scale)
         about = f"Each estimate with its {result.interval_title}: the shorter the line, the surer."
-        about += part_shown(len(rows), len(result), "arms", "decided experiments first")
-        estimates = result.estimates(rows, "mean", result.scale.show)
-        return forest_plot("Each arm's rate", about, estimates, x, states=states(rows), looks=_LOOKS)
+        about += part_shown(len(rows), len(result), "arms", "the best first")
+        estimates = result.estimates(rows, "mean", result.scale.show)._replace(labels=called(result, rows))
+        return forest_plot(f"The rate of {arm}", about, estimates, x, states=states(rows), looks=_LOOKS)
 
     def lifts(most: int = MOST_LINES) -> Chart:
-        rows, title = compared[:most], "The lift of each arm"
+        rows, title = compared[:most], f"The lift of {arm} over the control"
         about = (
-            "How far each arm's rate is from its control's, as a share of that, with its "
-            f"{result.interval_title}. The upright tick is no change. A line can clear it and still be "
-            "undecided, since only the verdict allows for every look and every comparison."
-        ) + part_shown(len(rows), len(compared), "comparisons", "the decided first")
+            f"{_LIFT} The line is its {result.interval_title}, and the upright tick is no change. A line can "
+            "miss the tick and still be undecided, since a verdict also allows for repeated checks and for "
+            "the number of comparisons."
+        ) + part_shown(len(rows), len(compared), "comparisons", "the largest proven gains first")
         ticks = f"(datum.value > 0 ? '+' : '') + {tick_text(PERCENT)}"
-        x = number("x", "Lift over the control", axis={"labelExpr": ticks})
-        estimates = result.estimates(rows, "lift", signed)
+        x = number("x", f"Lift in {result.counted or 'the rate'}", axis={"labelExpr": ticks})
+        estimates = result.estimates(rows, "lift", signed)._replace(labels=called(result, rows))
         return forest_plot(title, about, estimates, x, states=states(rows), looks=_LOOKS, reference=0.0)
 
     return Charts(
