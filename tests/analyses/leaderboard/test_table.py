@@ -151,11 +151,11 @@ def test_slips_are_refused(table, options, message):
     ("table", "options", "headline"),
     [
         (WIDE, {}, "new is the best"),
-        (WIDE.assign(twin=WIDE.new), {}, "new shares the lead, and 1 other is tied with it"),
+        (WIDE.assign(twin=WIDE.new), {}, "new and twin share the lead, and no other could be the best"),
         (WIDE, {"columns": "new"}, "The score is 73.3% (95% interval 54.1% to 87.7%)"),
         (WIDE, {"pairs": True}, "new is better than old"),
         (WIDE.tail(15), {"pairs": True}, "Neither old nor new is shown to be better"),
-        (WIDE.assign(twin=WIDE.new), {"pairs": True}, "2 of 3 pairs are decided"),
+        (WIDE.assign(twin=WIDE.new), {"pairs": True}, "2 of 3 pairs of models differ by more than luck"),
     ],
 )
 def test_the_summary_and_the_page_say_what_was_found(table, options, headline, tmp_path):

@@ -15,7 +15,7 @@ from outof.views.formatting import Scale, capitalised, exact, part_shown
 from outof.views.result import Result, first_rows, highest
 from outof.wording import counted
 
-_TIED, _BEHIND = "Tied with the best", "Behind"
+_TIED, _BEHIND = "Could be the best", "Shown to be behind"
 _RANK_LOOKS = {_TIED: BETTER_LOOK, _BEHIND: UNMARKED}
 _VERDICT_LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED}
 _CELL_HEIGHT = 22
@@ -27,6 +27,15 @@ def score_title(result: Result) -> str:
     if k := result.stated("pass_at"):
         return f"pass@{k:.0f}"
     return f"pass^{k:.0f}" if (k := result.stated("pass_all")) else "score"
+
+
+def score_meaning(result: Result) -> str:
+    """What a score is, in everyday words."""
+    if k := result.stated("pass_at"):
+        return f"the chance that at least one of {counted(int(k), 'attempt')} at a question passes"
+    if k := result.stated("pass_all"):
+        return f"the chance that a question passes every time in {counted(int(k), 'attempt')}"
+    return "the average result on a question"
 
 
 def tied(result: Result) -> Mask:
@@ -59,10 +68,11 @@ def _best(result: Result, most: int) -> tuple[Integers, list[str], str]:
 
 def scores(result: Result, most: int = MOST_LINES, within: object = None) -> Chart:
     (rows, states, left_out), title = _best(result, most), score_title(result)
-    overlap = " Two models may differ though their intervals overlap, since they met the same questions."
+    overlap = " Two models may differ though their intervals overlap, since they had the same questions."
     return forest_plot(
-        f"Each model's {title}",
-        f"The line is the {result.interval_title}.{overlap * (len(result) > 1)}{left_out}",
+        f"Each model's {title}" if len(result) > 1 else f"The {title}",
+        f"The point is {score_meaning(result)}, and the line its {result.interval_title}."
+        f"{overlap * (len(result) > 1)}{left_out}",
         result.estimates(rows, "observed", result.scale.show, sources(result, rows)),
         number("x", capitalised(title), result.scale),
         states=states,
@@ -74,9 +84,14 @@ def ranks(result: Result, most: int = MOST_LINES) -> Chart:
     rows, states, left_out = _best(result, most)
     return forest_plot(
         "Where each model could rank",
-        f"The line is the {result.interval_title} for its rank on all questions of this kind.{left_out}",
+        f"The point is its rank on these questions. The line is the {result.interval_title} for its rank on "
+        f"all questions of this kind.{left_out}",
         result.estimates(rows, "rank", exact, sources(result, rows)),
-        number("x", "Rank", axis={"tickMinStep": 1, "labelExpr": "datum.value < 1 ? '' : datum.value"}),
+        number(
+            "x",
+            "Rank (1 is the best)",
+            axis={"tickMinStep": 1, "labelExpr": "datum.value < 1 ? '' : datum.value"},
+        ),
         states=states,
         looks=_RANK_LOOKS,
     )
@@ -90,9 +105,13 @@ def leads(result: Result, most: int = MOST_LINES, within: object = None) -> Char
     return forest_plot(
         f"{''.join(result.texts('model', rows[:1]))} against each other model",
         f"Its lead on the questions that both answered, with the {result.interval_title}."
-        + part_shown(len(rows), len(own), "models", "the first"),
+        + part_shown(len(rows), len(own), "models", "the best first"),
         estimates._replace(labels=result.texts("versus", rows)),
-        number("x", "Points ahead", Scale(scale.decimals, is_percent=False)),
+        number(
+            "x",
+            f"Lead in {score_title(result)}, in percentage points",
+            Scale(scale.decimals, is_percent=False),
+        ),
         states=list(map(capitalised, result.texts("verdict", rows))),
         looks=_VERDICT_LOOKS,
         reference=0.0,
@@ -131,12 +150,17 @@ def verdicts(result: Result, most: int = MOST_LINES) -> Chart:
         "axis": plain | {"labelLimit": {"expr": _LABEL_WIDTH}},
     }
     fill = marks.kinds(list(_VERDICT_LOOKS), [BLUE, RED, "#e4e8ec"])
-    tooltip = marks.tips({"label": "title", "kind": "Verdict", "shown": "Points ahead", "limits": "Limits"})
+    tooltip = marks.tips(
+        {"label": "title", "kind": "Verdict", "shown": "Lead in points", "limits": "Interval"}
+    )
     sign = {"type": "text", "color": "white", "fontSize": {"expr": f"{NARROW} ? 10 : 14"}, "aria": False}
     layers = [
         layer(None, {"type": "rect", "stroke": "white"}, x=x, y=y, fill=fill, tooltip=tooltip),
         layer(None, sign, x=x, y=y, text=marks.text("sign"), tooltip=tooltip),
     ]
-    about = "Each row's model against the model with the column's number."
-    about += part_shown(len(names), len(firsts), "models", "the first")
-    return Chart("Which pairs are decided", about, layers, _CELL_HEIGHT * len(names), rows=data)
+    about = (
+        "Read along a model's row to see which others it beats. A column's number stands for the model with "
+        "that number."
+    )
+    about += part_shown(len(names), len(firsts), "models", "the best first")
+    return Chart("Which model beats which", about, layers, _CELL_HEIGHT * len(names), rows=data)
