@@ -208,8 +208,8 @@ def test_slips_are_refused(table, options, message):
 def test_the_summary_sets_the_accuracy_beside_a_constant_guess():
     answer = summary_of(outof.metrics(CELLS.assign(n=[90, 2, 6, 2]), **LABELS, count="n")).answer
     assert answer.headline == "The accuracy is 92.0% (95% interval 84.8% to 96.5%)"
-    assert 'answering "0" would score 92.0%, and the model is not shown to do better' in answer.meaning
-    assert 'The lowest recall is that of "1": 25.0%' in answer.meaning
+    assert "answering “0” would score 92.0%, and the model is not shown to do better" in answer.meaning
+    assert "worst on “class 1”, where it finds 25.0%" in answer.meaning
 
 
 @pytest.mark.parametrize("by", [None, "site"])
@@ -219,8 +219,8 @@ def test_a_page_and_a_table_read_back_have_the_same_answer(by, tmp_path):
     outof.write(found, tmp_path / "metrics.html")
     answer = summary_of(outof.read(tmp_path / "metrics.csv"), {"level": 0.95}).answer
     assert answer == summary_of(found).answer
-    assert "Chance 0 to 0.1" in outof.plot.calibration(found).to_json()
-    assert f"are off in {found.flag.count()} of" in answer.meaning
+    assert "Predicted chance 0 to 0.1" in outof.plot.calibration(found).to_json()
+    assert f"too high or low in {found.flag.count()} of" in answer.meaning
     assert all(
         words in (tmp_path / "metrics.html").read_text("utf-8") for words in (answer.headline, "Calibration")
     )

@@ -8,7 +8,8 @@ from outof.checks import Integers, Mask
 from outof.views.charts import marks
 from outof.views.charts.forest_plot import FLAG_LOOKS, MOST_LINES, forest_plot, point_looks
 from outof.views.charts.marks import GREY, Chart, Panels, layer, number, records
-from outof.views.formatting import capitalised, part_shown
+from outof.views.formatting import and_list, capitalised, part_shown, shortened
+from outof.views.leaders import called
 from outof.views.result import highest
 
 _MOST_DIAGRAMS = 6
@@ -38,35 +39,40 @@ def intervals(rows: MetricRows, most: int = MOST_LINES, within: object = None) -
     shares = shares[:most]
     classes, estimates = result.texts("class", shares), rows.estimates(shares)
     labels = [
-        f"{title} of {label}" if label else title
+        f"{title} of class {label}" if label else title
         for title, label in zip(estimates.labels, classes, strict=True)
     ]
     return forest_plot(
-        "The metrics",
-        f"The line is the {result.interval_title}.",
+        "How good the predictions are",
+        " ".join([f"The line is the {result.interval_title}.", *rows.meanings(shares)]),
         estimates._replace(labels=labels),
         number("x", "", result.scale),
     )
 
 
 def _one_metric(rows: MetricRows, metric: str, most: int) -> Chart:
-    result, every = rows.result, rows.of(metric)
-    shown = every if len(every) <= most else every[highest(-result["observed"][every], most)]
-    keys = [*result.keys, *["class"] * (metric not in OVERALL)]
-    what = " and ".join([*["group"] * bool(result.keys), *["class"] * (metric not in OVERALL)])
+    """If not all fit, those at both ends, from the highest."""
+    result, shown = rows.result, rows.of(metric)
+    left_out = part_shown(most, len(shown), "rows", "the highest and then the lowest")
+    if left_out:
+        ranked = shown[highest(result["observed"][shown], len(shown))]
+        shown = np.concatenate([ranked[: most // 2], ranked[len(ranked) - (most + 1) // 2 :]])
+    keys, title = [*result.keys, *["class"] * (metric not in OVERALL)], TITLES[metric]
+    if len(keys) > 1 and keys[-1] == "class" and not result.varying(["class"], shown):
+        title += f" of class {result.texts(keys.pop(), shown[:1])[0]}"
     return forest_plot(
-        f"{TITLES[metric]} by {what}",
-        f"The line is the {result.interval_title}.{part_shown(len(shown), len(every), 'rows', 'the lowest')}",
-        rows.estimates(shown, keys),
-        number("x", TITLES[metric], result.scale),
+        f"{title} by {and_list([shortened(key, 60) for key in keys], 3)}" if keys else title,
+        " ".join([*rows.meanings(shown), f"The line is the {result.interval_title}.{left_out}"]),
+        rows.estimates(shown, keys)._replace(labels=called(result, shown, keys)),
+        number("x", title, result.scale),
     )
 
 
 def calibration(rows: MetricRows, most: int = _MOST_DIAGRAMS) -> Chart | Panels:
     result, bins = rows.result, np.flatnonzero(rows.is_bin)
     about = (
-        f"Each point is a tenth of the predicted chances, with the {result.interval_title} of how often the "
-        "prediction came true. Chances that are right lie on the diagonal."
+        "Each point is a band of predicted chances, such as 20% to 30%, and shows how often those "
+        f"predictions came true, with the {result.interval_title}. Right chances lie on the diagonal."
     )
     groups = np.unique(rows.group[bins])
     if len(groups) == 1:

@@ -18,6 +18,17 @@ TITLES = {
     "mcc": "Matthews' correlation",
     **{name: capitalised(metric.title) for name, metric in BY_CLASS.items()},
 }
+MEANINGS = {
+    "accuracy": "the share of all cases that were predicted correctly",
+    "balanced_accuracy": "the average of the classes' recalls, so that a rare class counts equally",
+    "macro_f1": "the average of the classes' F1 scores",
+    "mcc": "1 for perfect predictions, and 0 for guessing",
+    "precision": "the share of the predictions of a class that were right",
+    "recall": "the share of a class's real cases that were found (sensitivity)",
+    "specificity": "the share of the cases outside a class that were not mistaken for it",
+    "f1": "the harmonic mean of precision and recall, and is high only if both are",
+    "selection_rate": "the share of all cases that were predicted to be of a class",
+}
 
 
 class MetricRows:
@@ -33,9 +44,14 @@ class MetricRows:
         names = self.result.texts("metric", rows)
         bins = self.result.texts("bin", rows) if "bin" in self.result else [""] * len(rows)
         return [
-            f"Chance {edges}" if edges else TITLES.get(name, name)
+            f"Predicted chance {edges}" if edges else TITLES.get(name, name)
             for name, edges in zip(names, bins, strict=True)
         ]
+
+    def meanings(self, rows: Integers) -> list[str]:
+        """A sentence on each metric that these rows have."""
+        names = dict.fromkeys(self.result.texts("metric", rows))
+        return [f"{TITLES[name]} is {MEANINGS[name]}." for name in names if name in MEANINGS]
 
     def estimates(self, rows: Integers, keys: Sequence[str] = ()) -> Estimates:
         """They are called by these keys, or else by their metrics. A correlation is no percentage."""
