@@ -51,7 +51,7 @@ def test_a_terminal_gets_an_answer_that_fits(on_terminal, width):
     assert max(map(len, drawn.splitlines())) <= width
     words = " ".join(drawn.split())
     assert "The overall error rate is 20.0%" in words
-    assert words.startswith("4 of 15 slices are really worse than the rest")
+    assert "4 of 15 slices are really worse than the rest" in words
     assert "1 finding, and 3 echoes" in words
     assert (words.count(" echo: "), "and 1 more echo" in words) == (2, True)
 

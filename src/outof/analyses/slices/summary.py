@@ -1,5 +1,6 @@
 """The summary of `slices`: the overall figure, the findings, and the echoes of each."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,9 +12,11 @@ from outof.distributions.beta import Beta
 from outof.inference.slices.metrics import METRICS
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
 from outof.views.charts.marks import ORANGE, Chart, number
-from outof.views.columns import DETAIL, EXTRA, Columns
+from outof.views.columns import DETAIL, EXTRA, Column, Columns
 from outof.views.formatting import capitalised, chance, exact, part_shown, significance
+from outof.views.leaders import leaders, some_of
 from outof.views.result import Result, Schema, highest, how_many
+from outof.views.subject import subject_of
 from outof.views.summary import (
     MOST_FINDINGS,
     NO_ANSWER,
@@ -24,6 +27,7 @@ from outof.views.summary import (
     Listing,
     SetAside,
     Summary,
+    and_more,
     table_order,
 )
 from outof.wording import counted, quoted
@@ -43,6 +47,15 @@ _CLUSTERED = (
     "The counts of each test and interval are divided by a design effect, from how the clusters vary."
 )
 _LOOKS = {"Worse": WORSE_LOOK, "Better": BETTER_LOOK, "Echo": (ORANGE, "square"), "Not flagged": UNMARKED}
+# What each metric's count and total are. Those of F1 count some rows twice, and have no such names.
+_COUNTED = {
+    "error": ("mistakes", "rows"),
+    "precision": ("true positives", "predicted positives"),
+    "recall": ("true positives", "real positives"),
+    "fpr": ("false positives", "real negatives"),
+    "fnr": ("missed positives", "real positives"),
+}
+_ECHO = "An echo is a slice that is flagged only because it shares rows with a stronger finding."
 
 
 class _Search:
@@ -51,8 +64,11 @@ class _Search:
     def __init__(self, result: Result) -> None:
         self.result, self.metric = result, METRICS.get(str(result.options.get("metric")))
         self.title = self.metric.title if self.metric else "metric"
+        self.counted = _COUNTED.get(str(result.options.get("metric")))
         self.is_paired = "versus" in result
-        self.other, self.rival = ("versus", "the other model") if self.is_paired else ("rest", "the rest")
+        self.other, self.rival = ("rest", "the other rows")
+        if self.is_paired:
+            self.other, self.rival = "versus", result.named("versus") or "the other model"
         self.is_overall = result.holds("slice", OVERALL)
         self.tested: Mask = ~self.is_overall & (result["q_value"] >= 0)
         self.flagged: Mask = ~self.is_overall & result.flagged
@@ -67,9 +83,10 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     return Summary(
         name="slices",
         result=result,
+        subject=_subject(search),
         answer=_answer(search) if result.known.any() else NO_ANSWER,
         columns=_columns(search),
-        order=table_order(result, "findings first"),
+        order=table_order(result, "the strongest findings first, and then their echoes"),
         listing=partial(_listing, search),
         charts=Charts({"slices": chart}, lambda: [chart()]),
         # The counts alone do not give the posterior of clustered rows.
@@ -78,6 +95,15 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         # Every slice repeats some of the same rows.
         set_aside=SetAside(highest(result["missing"], 1), []) if "missing" in result else None,
     )
+
+
+def _subject(search: _Search) -> str:
+    result = search.result
+    truth, predicted, event = map(result.named, ("truth", "predicted", "event"))
+    what = " out of ".join(search.counted) if search.counted else f"the {search.title}"
+    what += f", where {predicted} is checked against {truth}" * bool(truth and predicted)
+    what += f" and {event} is positive" * bool(truth and predicted and event)
+    return subject_of(result, what, result.keys[:-1]) if search.metric else ""
 
 
 def _overall(search: _Search, rows: Integers) -> str:
@@ -98,37 +124,71 @@ def _answer(search: _Search) -> Answer:
     meaning = _overall(search, overall)
     if not search.tested.any():
         estimates = result.estimates(overall[:MOST_FINDINGS], "observed", show)
-        return Answer("No slice was tested", meaning, estimates.sentences(result.interval_title))
+        findings = and_more(estimates.sentences(result.interval_title), len(overall), "classes")
+        return Answer("No slice was tested", meaning, findings)
     claim = "really different between the models" if search.is_paired else "really worse than the rest"
     slices, flags = counted(how_many(search.tested), "slice"), how_many(search.flagged)
+    meaning += "A slice is a subgroup of the rows, picked out by the values of their columns. "
     if not flags:
-        return Answer(f"None of {slices} is shown to be {claim}", f"{meaning}Luck could explain each gap.")
+        advice = (
+            "Luck could explain each gap, so no slice needs work of its own. Smaller gaps need more rows."
+        )
+        return Answer(f"None of {slices} is shown to be {claim}", meaning + advice)
     if echoes := how_many(search.is_echo):
         meaning += (
             f"There {'is' if flags - echoes == 1 else 'are'} {counted(flags - echoes, 'finding')}, and "
-            f"{counted(echoes, 'echo', 'echoes')}: slices flagged only for rows shared with a finding. "
+            f"{counted(echoes, 'echo', 'echoes')}. {_ECHO} "
         )
+    meaning += f"On average, {result.false_share} of the flags are false."
     rows = search.findings[:MOST_FINDINGS]
     parts = zip(result.labels(rows), result["observed"][rows], result[search.other][rows], strict=True)
+    findings = [
+        f"{label}: the {search.title} is {show(own)}, against {show(theirs)} for {search.rival}."
+        for label, own, theirs in parts
+    ]
     return Answer(
         f"{flags:,} of {slices} {'is' if flags == 1 else 'are'} {claim}",
-        f"{meaning}On average, {result.false_share} of such flags are false.",
-        [f"{label}: {show(own)}, against {show(theirs)} for {search.rival}." for label, own, theirs in parts],
+        meaning + _first_step(search),
+        and_more(
+            findings, len(search.findings), "finding" + "s" * (len(search.findings) > MOST_FINDINGS + 1)
+        ),
+    )
+
+
+def _first_step(search: _Search) -> str:
+    """The finding that costs the most mistakes."""
+    result, excess = search.result, search.result["excess"]
+    if not (costly := search.flagged & ~search.is_echo & (excess >= 1)).any():
+        return ""
+    rows = leaders(excess, costly)
+    rate = f"{search.rival} makes" if search.is_paired else "it would have at the other rows' rate"
+    return (
+        f" Look first at the costliest finding, {some_of(result, rows, joint='or')}, which has "
+        f"{counted(round(excess[rows[0]]), 'more mistake')} than {rate}."
     )
 
 
 def _columns(search: _Search) -> Columns:
     result, show, add = search.result, search.result.scale.show, Columns(search.result)
-    add.words("flag", "Flag")
-    add.counts(spare=2)
+
+    def flags(rows: Integers) -> list[str]:
+        """A phone has no room to say what a slice is an echo of, so its flag says that it is one."""
+        marked = zip(result.texts("flag", rows), search.is_echo[rows], strict=True)
+        return [f"{flag} (echo)" if is_echo else flag for flag, is_echo in marked]
+
+    add.append(Column("Flag", flags))
+    is_f1 = search.metric is not None and search.metric.is_f1
+    add.counts(DETAIL if is_f1 else 2)
+    titles = dict(zip(("Count", "Total"), map(capitalised, search.counted or ()), strict=False))
+    add[:] = [replace(column, title=titles.get(column.title, column.title)) for column in add]
     add.number("observed", capitalised(search.title), show)
     add.limits("", result.interval_title.capitalize(), show, 1)
-    add.number("rest", "The rest", show)
+    add.number("rest", "In other rows", show)
     add.number("versus", "Other model", show)
     add.number("excess", "Extra mistakes", lambda excess: f"{round(excess):+,}", 3)
     add.number("wins", "Wins", exact, DETAIL)
     add.number("losses", "Losses", exact, DETAIL)
-    add.number("p_better", "Chance better", chance, DETAIL)
+    add.number("p_better", "Chance of being better", chance, DETAIL)
     add.number("q_value", "q-value", significance, EXTRA + 1)
     add.words("explained_by", _ECHO_OF, 4)
     return add
@@ -148,8 +208,6 @@ def _listing(search: _Search) -> Listing:
         if (more := len(own) - _MOST_ECHOES) > 0:
             lines.append(f"  and {counted(more, 'more echo', 'more echoes')}")
     captions = []
-    if (event := result.options.get("event")) is not None:
-        captions.append(f"The event is {quoted(event)}.")
     if not result["total"].any():
         captions.append(f"No row counts towards the {search.title}.")
     elif not search.tested.any() and result.options.get("depth"):
@@ -205,19 +263,20 @@ def _worst_slices(search: _Search, most: int = MOST_LINES) -> Chart:
     about = (
         f"Each slice's {metric} with its {result.interval_title}. The upright tick is "
         f"{'the other model on the same rows' if is_paired else 'that of all the other rows'}."
-        + (" An echo is flagged only for the rows that it shares with a finding." if "Echo" in states else "")
+        + f" {_ECHO}" * ("Echo" in states)
         + part_shown(
             shown, how_many(flagged), "flagged slices", "the strongest" if result.is_original else "the first"
         )
     )
-    title = "Where the models differ" if is_paired else "The worst slices"
+    title = f"Where the models' {metric} differs" if is_paired else f"Where the {metric} is worse"
     if not flagged.any():
-        title = "The nearest to being flagged" if result.is_original else "The first slices"
+        title = "The slices nearest to being flagged" if result.is_original else "The first slices"
+    fraction = f": {' out of '.join(search.counted)}" if search.counted else ""
     return forest_plot(
         title if shown else "Overall",
         about,
         result.estimates(rows, "observed", result.scale.show),
-        number("x", capitalised(metric), result.scale),
+        number("x", capitalised(metric) + fraction, result.scale),
         states=states,
         looks=_LOOKS,
         reference=result[search.other][rows],
