@@ -35,6 +35,6 @@ def test_a_bad_list_is_refused(run):
 
 def test_terminal_views(table_on_terminal):
     line = "shares answers.csv --by shop --category said --count n"
-    assert table_on_terminal(line)[5].split()[:6] == ["b", "high", "30", "35", "85.7%", "82.9%"]
+    assert table_on_terminal(line)[-2].split()[:6] == ["b", "high", "30", "35", "85.7%", "82.9%"]
     best, second = table_on_terminal(f"{line} --scores low=1,mid=2,high=3")[-2:]
     assert (best.split()[:3], second.split()[:3]) == (["b", "1", "35"], ["a", "2", "2"])

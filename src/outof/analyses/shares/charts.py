@@ -11,6 +11,7 @@ from outof.views.charts.marks import Chart, number, told_apart
 from outof.views.charts.share_charts import MOST_CATEGORIES, Bar, simplex_plot, stacked_bars
 from outof.views.formatting import Scale, part_shown, shortened
 from outof.views.result import Estimates, Result, first_rows, highest
+from outof.views.subject import noun_of
 from outof.views.summary import Charts
 
 _MOST_IN_SIMPLEX = 1500
@@ -20,7 +21,9 @@ def rating_charts(result: Result, best: Callable[[int], Estimates], scale: Scale
     def ratings(most: int = MOST_LINES) -> Chart:
         estimates, x = best(most), number("x", "Rating", scale)
         about = f"Each rating with its {result.interval_title}. A ring is the plain average of the votes."
-        about += part_shown(len(estimates.rows), len(result), "groups", "the first by rank")
+        about += part_shown(
+            len(estimates.rows), len(result), noun_of(result, result.keys).many, "the best first"
+        )
         return forest_plot("The best rated", about, estimates, x, raw=result["observed"][estimates.rows])
 
     return Charts({"shares": ratings}, lambda: [ratings()])
@@ -45,9 +48,14 @@ def share_charts(result: Result, keys: Sequence[str], groups: Integers, categori
             rest = float(mean[own].sum() - mean[rows].sum()) if len(rows) < len(own) else None
             pieces = result.estimates(rows, "mean", result.scale.show)
             bars.append(Bar(label, pieces, np.searchsorted(named, categories[rows]), rest))
-        about = "Estimated shares, in the order of the key. A small group's are rough: see their limits."
-        about += part_shown(len(chosen), len(firsts), "groups", "the largest")
-        return stacked_bars("Each group's shares", about, bars, told_apart(names(named)), result.scale.show)
+        noun = noun_of(result, keys)
+        about = (
+            f"Estimated shares, in the order of the legend. A small {noun.one}'s are rough: see the table."
+        )
+        about += part_shown(len(chosen), len(firsts), noun.many, "those with the most cases")
+        return stacked_bars(
+            f"{_title(result)} in each {noun.one}", about, bars, told_apart(names(named)), result.scale.show
+        )
 
     def simplex() -> Chart:
         if not has_three:
@@ -70,9 +78,13 @@ def share_charts(result: Result, keys: Sequence[str], groups: Integers, categori
 
 
 def _one_group(result: Result, most: int) -> Chart:
-    rows = np.sort(highest(result["mean"], most))
+    rows = np.arange(len(result)) if len(result) <= most else highest(result["mean"], most)
     about = f"Each share with its {result.interval_title}."
-    about += part_shown(len(rows), len(result), "categories", "the largest")
+    about += part_shown(len(rows), len(result), "categories", "the largest first")
     estimates = result.estimates(rows, "mean", result.scale.show)
     estimates = estimates._replace(labels=result.labels(rows, ["category"]))
-    return forest_plot("Each category's share", about, estimates, number("x", "Share", result.scale))
+    return forest_plot(_title(result), about, estimates, number("x", "Share of all cases", result.scale))
+
+
+def _title(result: Result) -> str:
+    return f"The share of each {result.named('category') or 'category'}"

@@ -1,5 +1,6 @@
 """The summary of `shares`: the category with the largest share, or the group with the best rating."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,14 +9,17 @@ import pyarrow as pa
 from outof.analyses.analysis import Analysis
 from outof.analyses.shares.charts import rating_charts, share_charts
 from outof.analyses.shares.previous import COUNT_PREFIX
-from outof.checks import FloatArray, Integers
+from outof.checks import FloatArray, Integers, Mask
 from outof.data.arrays import distinct
+from outof.data.names import as_names
 from outof.data.sizes import EXPOSURE
 from outof.distributions.beta import Beta
 from outof.distributions.categories import others_of
 from outof.views.columns import DETAIL, Columns
-from outof.views.formatting import Scale, exact, shortened
+from outof.views.formatting import Scale, and_list, exact, shortened
+from outof.views.leaders import called, leaders, some_of
 from outof.views.result import Estimates, Result, Schema, first_rows, highest, how_many
+from outof.views.subject import noun_of, subject_of
 from outof.views.summary import (
     MOST_FINDINGS,
     MOST_LISTED,
@@ -26,6 +30,7 @@ from outof.views.summary import (
     Order,
     SetAside,
     Summary,
+    and_more,
     ends,
     table_order,
 )
@@ -33,7 +38,8 @@ from outof.wording import counted
 
 _RATINGS = Schema("total observed rating rating_lower rating_upper rank", "rating")
 SCHEMAS = [Schema("count total observed mean lower upper", "mean", "category"), _RATINGS]
-_BEST, _WORST, _MOST_CATEGORIES = 20, 5, 12
+_BEST, _WORST, _MOST_CATEGORIES, _MOST_NAMED = 20, 5, 12, 5
+_QUOTE = "Quote each share with its interval, which says how far off the estimate may be."
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
@@ -43,6 +49,15 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
 def _method(result: Result, first: str) -> list[str]:
     learned = "The prior was learned from the groups, and a small group leans on it the most."
     return [first, learned] if "prior_strength" in result else [first]
+
+
+def _subject(result: Result, what: str) -> str:
+    if columns := [shortened(str(name), 60) for name in as_names(result.options.get("columns"))]:
+        where = f"in the columns {and_list(columns, _MOST_NAMED)}"
+    else:
+        where = "in each category" + f" of {result.named('category')}" * ("category" in result.options)
+    keys = [key for key in result.chosen_keys if key != "category"]
+    return subject_of(result, f"{result.named('count') or what} {where}", keys)
 
 
 def _has_groups(result: Result) -> bool:
@@ -55,19 +70,27 @@ def _shares(result: Result, analysis: Analysis | None) -> Summary:
     groups = np.arange(len(result)) // size if result.is_original else _groups(result, keys)
     add, show = Columns(result, has_groups=_has_groups(result)), result.scale.show
     add.counts(spare=1)
-    add.number("observed", "Observed", show, 2)
-    add.number("mean", "Estimate", show)
+    titles = {
+        "category": result.named("category"),
+        "Count": result.named("count") or "Cases",
+        "Total": "Out of",
+    }
+    add[:] = [replace(column, title=titles.get(column.title) or column.title) for column in add]
+    add.number("observed", "Observed share", show, 2)
+    add.number("mean", "Estimated share", show)
     add.limits("", result.interval_title.capitalize(), show)
-    method = "The counts update a prior over the shares. An interval is for one category against the rest."
+    method = (
+        "The counts update a Dirichlet prior over the shares, which pulls an estimate from few cases a "
+        "little away from the observed share. An interval is for one category against the rest."
+    )
     return Summary(
         name="shares",
         result=result,
-        answer=_largest_share(result, groups, categories) if result.known.any() else NO_ANSWER,
+        subject=_subject(result, "cases"),
+        answer=_largest_share(result, keys, groups, categories) if result.known.any() else NO_ANSWER,
         columns=add,
         order=table_order(result, "one for each category of each group"),
-        listing=lambda: Listing(
-            ends(np.arange(len(result)), MOST_LISTED // size * size or MOST_LISTED), "mean"
-        ),
+        listing=partial(_shares_listing, result, groups, categories, size),
         charts=share_charts(result, keys, groups, categories),
         densities=partial(_share_densities, result, analysis, categories),
         method=_method(result, method),
@@ -84,25 +107,82 @@ def _groups(result: Result, keys: list[str]) -> Integers:
     return distinct(pa.array(result.codes(keys) * len(result) + repeats))[1].astype(np.int64)
 
 
-def _largest_share(result: Result, groups: Integers, categories: Integers) -> Answer:
-    meaning = "Each share is estimated from the counts, and its interval says how far off that may be."
-    mean, show = np.nan_to_num(result["mean"]), result.scale.show
+def _shares_listing(result: Result, groups: Integers, categories: Integers, size: int) -> Listing:
+    """Where some must be left out, the largest shares of the largest category come first."""
+    rows, mean = np.arange(len(result)), np.nan_to_num(result["mean"])
+    if len(result) > MOST_LISTED:
+        is_largest = categories == np.bincount(categories, mean).argmax()
+        rows = np.lexsort(
+            (-mean * (size > MOST_LISTED), groups, -np.bincount(groups, mean * is_largest)[groups])
+        )
+    return Listing(ends(rows, MOST_LISTED // size * size or MOST_LISTED), "mean")
+
+
+def _largest_share(result: Result, keys: list[str], groups: Integers, categories: Integers) -> Answer:
+    mean = np.nan_to_num(result["mean"])
     largest = np.zeros(groups.max() + 1)
     np.maximum.at(largest, groups, mean)
     if ((largest > 0) & (largest < 1 - np.bincount(groups, mean))).any():
-        return Answer("This table holds only some of the shares", meaning)
+        return Answer("This table holds only some of the shares", _QUOTE)
     leads = (mean == largest[groups]) & (result["total"] > 0)
+    if len(largest) == 1 and leads.any():
+        return _of_one_group(result, np.flatnonzero(leads))
     leads &= np.bincount(groups, leads)[groups] == 1
     if not leads.any():
-        return Answer("No one category has the largest share", meaning)
+        return Answer("No one category has the largest share", _QUOTE)
     wins = np.bincount(categories, leads)
-    claim = (
-        f"“{result.labels(first_rows(categories)[[wins.argmax()]], ['category'])[0]}” has the largest share"
+    winners, noun = leaders(wins), noun_of(result, keys)
+    name = some_of(result, first_rows(categories)[winners], ["category"])
+    where = "each of" if wins.max() == len(largest) else f"{wins.max():,.0f} of"
+    headline = (
+        f"{name} {'has' if len(winners) == 1 else 'each have'} the largest share in {where} "
+        f"{noun.counted(len(largest))}"
     )
-    if len(largest) > 1:
-        return Answer(f"{claim} in {wins.max():,.0f} of {len(largest):,} groups", meaning)
-    findings = result.estimates(highest(mean, MOST_FINDINGS), "mean", show).sentences(result.interval_title)
-    return Answer(f"{claim}, about {show(mean.max())}", meaning, findings)
+    return Answer(headline, *_spread(result, keys, (categories == winners[0]) & (result["total"] > 0)))
+
+
+def _of_one_group(result: Result, first: Integers) -> Answer:
+    """`first` are the rows with the largest share."""
+    best = result.estimates(highest(result["mean"], MOST_FINDINGS), "mean", result.scale.show)
+    best = best._replace(labels=called(result, best.rows, ["category"]))
+    claim = "has the largest share, about" if len(first) == 1 else "tie for the largest share, each about"
+    return Answer(
+        f"{some_of(result, first, ['category'])} {claim} {best.shown[0]}",
+        f"That is from {best.sources[0]} cases. {_rivals(result, 'mean', first, ['category'])} {_QUOTE}",
+        and_more(best.sentences(result.interval_title), len(result), "with no larger share"),
+    )
+
+
+def _spread(result: Result, keys: list[str], own: Mask) -> tuple[str, list[str]]:
+    """A paragraph and findings on how one category's share, in the rows `own`, varies between the groups."""
+    mean, show = result["mean"], result.scale.show
+    high, low = leaders(mean, own), leaders(-mean, own)
+    name, pooled = (
+        some_of(result, high[:1], ["category"]),
+        result["count"][own].sum() / result["total"][own].sum(),
+    )
+    meaning = f"{name} has {show(pooled)} of all {result['total'][own].sum():,.0f} cases. "
+    if len(high) < how_many(own):
+        meaning += (
+            f"Its estimated share runs from {show(mean[high[0]])} in {some_of(result, high, keys)} down to "
+            f"{show(mean[low[0]])} in {some_of(result, low, keys)}. "
+        )
+    best = result.estimates(highest(mean, MOST_FINDINGS, own), "mean", show)
+    best = best._replace(labels=[f"{name} in {label}" for label in called(result, best.rows, keys)])
+    return meaning + _QUOTE, and_more(
+        best.sentences(result.interval_title), how_many(own), "with no larger share"
+    )
+
+
+def _rivals(result: Result, name: str, first: Integers, keys: list[str]) -> str:
+    """Whether the intervals of any other rows reach that of the first."""
+    lower, upper = result.limits(name)
+    close = upper >= lower[first[0]]
+    close[first] = False
+    if not close.any():
+        return "No other interval reaches this one, so the lead is clear." * (len(first) < len(result))
+    rivals = some_of(result, highest(result[name], len(result), close), keys)
+    return f"The lead is not settled, since {rivals} could be as high: the intervals overlap."
 
 
 def _share_densities(result: Result, analysis: Analysis | None, categories: Integers) -> Densities | None:
@@ -125,12 +205,13 @@ def _share_densities(result: Result, analysis: Analysis | None, categories: Inte
 
 def _ratings(result: Result, analysis: Analysis | None) -> Summary:
     scale = result.typical_scale(EXPOSURE, "rating")
-    order = Order("by rank", partial(highest, -result["rank"]))
+    order = Order("the best rated first", partial(highest, -result["rank"]))
     votes = [name for name in result.own if name.startswith(COUNT_PREFIX)]
     add = Columns(result, has_groups=_has_groups(result))
     add.positions()
     add.number("rank", "Rank", exact)
     add.counts(spare=1)
+    add[:] = [replace(column, title="Votes") if column.title == "Total" else column for column in add]
     add.number("observed", "Plain average", scale.show, 2)
     add.number("rating", "Rating", scale.show)
     add.limits("rating_", result.interval_title.capitalize(), scale.show)
@@ -141,10 +222,14 @@ def _ratings(result: Result, analysis: Analysis | None) -> Summary:
         sources = [counted(int(total), "vote") for total in result["total"][rows]]
         return result.estimates(rows, "rating", scale.show, sources)
 
-    method = "A rating is the mean score once the votes have updated a prior. Its lower limit ranks it."
+    method = (
+        "A rating is the average score once the votes have updated a prior (a Bayesian average). Ranks "
+        "follow the lower end of its interval."
+    )
     return Summary(
         name="shares",
         result=result,
+        subject=_subject(result, "votes"),
         answer=_best_rated(result, estimates(highest(-result["rank"], MOST_FINDINGS, result.known))),
         columns=add,
         order=order,
@@ -158,14 +243,19 @@ def _ratings(result: Result, analysis: Analysis | None) -> Summary:
 def _best_rated(result: Result, best: Estimates) -> Answer:
     if not len(best.rows) or np.isnan(result["rank"]).all():
         return NO_ANSWER
-    among = f"{'' if result.is_original else 'these '}{how_many(result.known):,}"
+    findings = best.sentences(result.interval_title)
+    if len(result) == 1:
+        meaning = (
+            f"It rests on {best.sources[0]}. Quote it with its {result.interval_title}: {best.limits[0]}."
+        )
+        return Answer(f"The rating is about {best.shown[0]}", meaning)
+    first, among = leaders(-result["rank"], result.known), how_many(result.known)
+    claim = "ranks first" if len(first) == 1 else "tie for first"
     return Answer(
-        f"The rating is about {best.shown[0]}"
-        if len(result) == 1
-        else f"“{best.labels[0]}” ranks first of {among}",
-        "Ranks follow the lower limit, so that a few lucky votes cannot win. Where intervals overlap, the "
-        "order is not settled.",
-        best.sentences(result.interval_title),
+        f"{some_of(result, first)} {claim} of {'these ' * (not result.is_original)}{among:,}",
+        f"The rating is {best.shown[0]}. {_rivals(result, 'rating', first, result.keys)} Choose by rank, "
+        "which follows the lower end of each interval, so that a few lucky votes cannot win.",
+        and_more(findings, among, "ranked no higher"),
     )
 
 
