@@ -81,17 +81,17 @@ def test_slips(run, more, message):
 
 def test_on_a_terminal(on_terminal):
     answer, table, captions = on_terminal(f"{LINE} --return-periods 100,250 --layer 50xs50").split("\n\n")
-    assert "The average year loses 1.39, of which the layer takes 0.1513." in answer
-    assert [line.split()[:5] for line in table.splitlines()[-2:]] == [
-        ["100", "31.92", "31.16", "69.94", "68.86"],
-        ["250", "61.99", "60.92", "108.9", "107.5"],
+    assert "(AAL) is 1.39, of which the layer 50 xs 50 pays 0.1513." in " ".join(answer.split())
+    assert [line.split()[:6] for line in table.splitlines()[-2:]] == [
+        ["100", "1%", "31.92", "31.16", "69.94", "68.86"],
+        ["250", "0.4%", "61.99", "60.92", "108.9", "107.5"],
     ]
-    assert "The layer is 50" in captions
+    assert "value at risk" in captions
 
 
 def test_many_portfolios_on_a_narrow_terminal(on_terminal, events):
     events.write_text("book,rate,mean\n" + "".join(f"[red]{n:02},0.5,1234567890\n" for n in range(30)))
     drawn = on_terminal("losses events.csv --frequency rate --mean mean --by book", width=45)
-    assert drawn.startswith("“[red]00” has the highest average loss")
+    assert "“[red]02” and 27 more tie for the highest average annual loss" in " ".join(drawn.split())
     assert "260 more rows" in drawn
     assert max(map(len, drawn.splitlines())) <= 45
