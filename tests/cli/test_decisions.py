@@ -36,7 +36,7 @@ def test_a_comparison_reads_as_an_answer(on_terminal, width):
     drawn = on_terminal(COMPARE, width)
     assert drawn.index("\nnew ") < drawn.index("\nold ")
     assert "new is better than old: 6.5% against 5.0%, a lift of +30.0%" in drawn
-    assert "No verdict on [red]x against old:" in drawn
+    assert "[red]x has no verdict against old:" in drawn
     assert max(map(len, drawn.splitlines())) <= width
 
 
@@ -46,7 +46,7 @@ def test_decided_segments_lead_a_long_table(on_terminal, folder):
     drawn = on_terminal(f"{COMPARE} --by g")
     rows = [line.split()[:2] for line in drawn.split("\n\n")[1].splitlines() if line[0].isdigit()]
     assert rows[:2] == [["77", "b"], ["77", "a"]]
-    assert drawn.startswith("Of 99 experiments, ship an arm in 1, wait in 98\n")
+    assert "\nOf 99 experiments, ship an arm in 1, wait in 98\n" in drawn
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,7 @@ def test_decided_segments_lead_a_long_table(on_terminal, folder):
         ("--above 99% --allow 2", "You need 628 cases with at least 626 events"),
         ("--width 0.06 --method wilson", "You need 1,064 cases"),
         ("--rate 5% --lift 10%", "31,234  for one look"),
+        ("--rate 5% --lift 10%", "Power is the chance of detecting the change"),
     ],
 )
 def test_a_plan_reads_as_an_answer(on_terminal, line, answer):

@@ -107,9 +107,16 @@ def test_refusals(run, line, message):
 def test_the_terminal_shows_every_part(on_terminal):
     drawn = on_terminal("posterior 3/10 32/90 --threshold 0.5 --odds 3:1 --forecast 200", width=60)
     text = " ".join(drawn.split())
-    parts = ["Beta(4, 8) 33.3% 10.9% to 61.0%", "Beta(36, 66)", "mode 35.0%", "█", "wins 3 or loses 1"]
+    parts = ["Beta(4, 8) 33.3% 10.9% to 61.0%", "Beta(36, 66)", "(mode) 35.0%", "█", "wins 3 or loses 1"]
     assert [part for part in [*parts, "Bet on below", "in the next 200"] if part not in text] == []
     assert max(map(len, drawn.splitlines())) <= 60
+
+
+def test_the_terminal_opens_with_the_answer_and_why_it_is_not_the_observed_rate(on_terminal):
+    opening = " ".join(on_terminal("posterior 3/10").split("\n\n")[0].split())
+    lower, upper = stats.beta(4, 8).interval(0.95)
+    assert f"The rate is about 33.3% (95% interval: {lower:.1%} to {upper:.1%})." in opening
+    assert "differs from the observed 30.0% because the prior" in opening
 
 
 def picture(alpha, beta):

@@ -36,7 +36,8 @@ def _interval(plan: Plan, question: str, asked: Mapping[str, Any]) -> str:
     reached = {"width": plan.upper - plan.lower, "below": plan.upper, "above": plan.lower}[question]
     scale = scale_for(TOTAL, [], [max(abs(reached - asked[question]), (plan.upper - plan.lower) / 1e4)])
     return (
-        f"{plan.count:,} out of {plan.total:,} has a {interval_title(asked['level'], options['side'])} of "
+        f"For example, {plan.count:,} out of {plan.total:,} has a "
+        f"{interval_title(asked['level'], options['side'])} of "
         f"{' to '.join(map(scale.show, limits))} ({options['method']})."
     )
 
@@ -45,7 +46,8 @@ def _width(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     rate = f"at a rate of {_percent(asked['rate'])}" if "rate" in asked else "whatever the rate"
     return [
         f"You need {counted(plan.total, 'case')} for an interval no wider than "
-        f"{_percent(asked['width'])}, {rate}.",
+        f"{_percent(asked['width'])}, {rate}. That is a margin of error of about "
+        f"{100 * asked['width'] / 2:.10g} percentage points either way.",
         _interval(plan, question, asked)
         if plan.clusters is None
         else f"That is {counted(plan.clusters, 'cluster')}.",
@@ -66,7 +68,8 @@ def _limit(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     ]
     if plan.power is not None:
         lines.append(
-            f"At a true rate of {_percent(asked['rate'])}, the chance of success is {plan.power:.1%}."
+            f"If the true rate is {_percent(asked['rate'])}, the chance of showing this (the power) is "
+            f"{plan.power:.1%}."
         )
     return [*lines, "Fix the number beforehand, and count every case."]
 
@@ -76,15 +79,15 @@ def _change(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     segments = f" in each of {asked['segments']:,} segments" if asked.get("segments", 1) > 1 else ""
     answers = [
         (plan.total, f"for one look at the end (compare --final), with {_percent(power)} power"),
-        (plan.verdict_typical, "for an even chance of a verdict from outof compare"),
-        (plan.verdict_total, f"for a verdict with {_percent(power)} power"),
+        (plan.verdict_typical, "if you check as you go (compare), with 50% power"),
+        (plan.verdict_total, f"if you check as you go (compare), with {_percent(power)} power"),
     ]
     clusters = (
         []
         if plan.clusters is None
         else [
             f"That is {counted(plan.clusters, 'cluster')} an arm for one look, and "
-            f"{plan.verdict_clusters:,} for a verdict with that power."
+            f"{plan.verdict_clusters:,} if you check as you go, both with {_percent(power)} power."
         ]
     )
     width = max(len(f"{total:,}") for total, _ in answers)
@@ -93,7 +96,8 @@ def _change(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
         f"{segments}, each arm needs this many cases:",
         *(f"  {total:>{width},}  {purpose}" for total, purpose in answers),
         *clusters,
-        "You may look for a verdict as often as you like, and stop at the first.",
+        "Power is the chance of detecting the change, if it is real. For one look, fix the number beforehand "
+        "and wait for it. If you check as you go (a sequential test), stop at the first verdict.",
     ]
 
 
@@ -101,12 +105,15 @@ def _models(plan: Plan, question: str, asked: Mapping[str, Any]) -> list[str]:
     other, power = changed_rate(question, asked["rate"], asked[question]), asked.get("power", USUAL_POWER)
     attempts, (similarity, consistency) = asked.get("attempts", 1), correlations(asked)
     tries = [each for each in (1, 4, 16) if each != attempts and similarity <= consistency]
-    others = [f"{make_plan(**{**asked, 'attempts': each}).questions:,} with {each}" for each in tries]
+    others = [
+        f"{make_plan(**{**asked, 'attempts': each}).questions:,} questions with {counted(each, 'attempt')}"
+        for each in tries
+    ]
     return [
         f"You need {counted(plan.questions, 'question')} with {counted(attempts, 'attempt')} at each, for "
         f"outof leaderboard to tell a model at {_percent(other)} from one at {_percent(asked['rate'])} with "
-        f"{_percent(power)} power.",
-        *([f"With other numbers of attempts, the questions are {', or '.join(others)}."] if others else []),
-        f"This takes a correlation of {similarity:g} between the models (--similarity), and of "
+        f"{_percent(power)} power (the chance of detecting that gap, if it is real).",
+        *([f"Or else: {', or '.join(others)}."] if others else []),
+        f"This assumes a correlation of {similarity:g} between the models' results (--similarity), and of "
         f"{consistency:g} between one model's attempts (--consistency).",
     ]

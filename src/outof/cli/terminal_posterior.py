@@ -24,6 +24,7 @@ Facts: TypeAlias = list[tuple[str, str]]
 _NARROWEST, _WIDEST = 40, 78
 _WIDEST_PICTURE = 61
 _INDENT = "  "
+_TITLES = {"mode": "most likely (mode)", "std": "standard deviation"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +131,25 @@ def describe(pairs: Sequence[tuple[float, float]], steps: Sequence[Summary], que
     blocks.append(draw_density(belief, limits, title, scale, min(width, _WIDEST_PICTURE)))
     blocks += [_aligned(facts, names, width) for facts in sections]
     texts = (textwrap.indent("\n".join(block), _INDENT) for block in blocks)
-    return "\n\n".join([click.style(heading, bold=True), *texts])
+    answer = textwrap.fill(_answer(last, estimator, scale), width)
+    return "\n\n".join([f"{click.style(heading, bold=True)}\n{answer}", *texts])
+
+
+def _answer(summary: Summary, estimator: Estimator, scale: Scale) -> str:
+    mean, observed = scale.show(summary["mean"]), scale.show(summary["observed"])
+    limits, title = (
+        _limits(summary, "", scale, estimator.side),
+        interval_title(estimator.level, estimator.side),
+    )
+    per = "" if estimator.size.whole else f" per {scale.per:,.0f}"
+    words = f"The rate is about {mean}{per} ({title}: {limits})."
+    if not observed:
+        return f"{words} With nothing counted, this is the prior (the starting belief) alone."
+    if observed != mean:
+        words += (
+            f" That differs from the observed {observed} because the prior (the starting belief) counts too."
+        )
+    return f"{words} The curve (the posterior) is highest at the rates that are most plausible."
 
 
 def _aligned(facts: Facts, names: int, width: int) -> list[str]:
@@ -198,7 +217,7 @@ def _estimates(summary: Summary, estimator: Estimator, scale: Scale) -> Facts:
             else _distribution(estimator, float(fixed.alpha), float(fixed.beta)),
         ),
         ("posterior", _distribution(estimator, alpha, beta)),
-        *shown.items(),
+        *((_TITLES.get(name, name), text) for name, text in shown.items()),
     ]
 
 
@@ -217,12 +236,12 @@ def _intervals(summary: Summary, estimator: Estimator, scale: Scale) -> Facts:
 
 
 def _verdict(summary: Summary) -> str:
-    error = f"its probabilities are off by up to {100 * summary['gaussian_error']:.2g} points in 100"
+    error = f"its chances are off by up to {100 * summary['gaussian_error']:.2g} percentage points"
     if summary["gaussian_safe"]:
-        return f"The shortcut is safe, except far in the tails: {error}."
+        return f"This normal approximation is safe, except far in the tails: {error}."
     if summary["gaussian_error"] > SAFE_ERROR:
-        return f"The shortcut is not safe: {error}, and {100 * SAFE_ERROR:g} is the most for safe."
-    return f"The shortcut is not safe: it reaches impossible rates, though {error} only."
+        return f"Do not use this normal approximation: {error}."
+    return "Do not use this normal approximation: it reaches below 0% or above 100%."
 
 
 def _chance(probability: float) -> str:
@@ -242,8 +261,8 @@ def _bet(summary: Summary, questions: Questions, threshold: str) -> Facts:
     )
     advice = f"Bet on {summary['bet']}: it gains {summary['expected_gain']:.3g} on average."
     return [
-        (f"above {threshold}", above),
-        (f"below {threshold}", show(summary["p_below"])),
+        (f"chance above {threshold}", above),
+        (f"chance below {threshold}", show(summary["p_below"])),
         (f"odds {win:g}:{stake:g}", terms),
         ("the bet", "Neither side gains on average." if summary["bet"] == "neither" else advice),
     ]
@@ -253,4 +272,4 @@ def _forecast(summary: Summary, questions: Questions) -> Facts:
     estimator = questions.estimator
     counts = count_range(summary["next_lower"], summary["next_upper"], estimator.side)
     chance = f"with a chance of {100 * estimator.level:.12g}% or more"
-    return [(f"in the next {questions.forecast:,.16g}", f"{counts}, {chance}")]
+    return [(f"in the next {questions.forecast:,.16g}", f"expect a count of {counts}, {chance}")]
