@@ -159,11 +159,13 @@ def test_findings_on_the_public_data(data):
     )
     assert "Bristol: 41 out of 143 (28.7%), against 12.0% overall" in said(heart)
     game = outof.compare(read("cookie-cats.csv.gz"), arm="version", outcome="retention_7")
-    assert f"18.2% against 19.0%, a lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(game)
+    assert f"18.2% against 19.0% for gate_30, a lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(
+        game
+    )
     risks = outof.slices(read("compas.csv"), truth="two_year_recid", predicted="predicted", metric="fpr")
-    assert f"race = African-American: {805 / 1795:.1%}" in said(risks)
+    assert f"race = African-American: the false-positive rate is {805 / 1795:.1%}" in said(risks)
     pollen = outof.shares(read("pollen.csv"), columns=["Pinus", "Abies", "Quercus", "Alnus"])
-    assert "“Pinus” has the largest share in 73 of 73 groups" in said(pollen)
+    assert "“Pinus” has the largest share in each of 73 groups" in said(pollen)
     storms = outof.losses(read("us-hurricane.csv.gz"), frequency="Rate", mean="Loss")
     assert "The average year loses 6,309,377" in said(storms)
 
