@@ -58,6 +58,7 @@ def test_an_archive_starts_with_its_largest_gains_and_counts_the_rest(better, si
     ]
     assert rest == "And 23 more comparisons, in the table: 2 better, 1 worse and 20 undecided."
     assert listed(found, "test")[:12:2] == ["22", "24", "25", "23", "21", "20"]
+    assert "winner's curse" in found.answer.meaning
     drawn = found.charts.named["lifts"]().rows
     assert [row["label"] for row in drawn[:2]] == ["test 22 · page 1", "test 24 · page 1"]
 
@@ -162,12 +163,22 @@ def test_equal_shares_and_ratings_are_named():
     assert found.answer.findings[3] == "And 2 more ranked no higher, in the table."
 
 
+def test_a_group_without_votes_is_no_rival_and_a_tie_in_every_group_is_named():
+    books = {"book": list("abc"), "bad": [0, 5, 50], "good": [0, 5, 50]}
+    options = {"by": "book", "columns": ["bad", "good"]}
+    assert "always tied, among “bad” and “good”" in summary("shares", books, **options).answer.meaning
+    found = summary("shares", books, scores=[0, 1], **options)
+    assert found.headline == "“c” ranks first of 2"
+    assert "since “b” could be as high" in found.answer.meaning
+
+
 def test_many_groups_shares_start_with_the_highest_of_the_largest_category():
     yes = np.arange(60, 90)
     found = summary("shares", {"ward": yes, "no": 100 - yes, "yes": yes}, by="ward", columns=["no", "yes"])
     assert found.headline == "“yes” has the largest share in each of 30 wards"
     assert "“yes” has 74.5% of all 3,000 cases" in found.answer.meaning
     assert found.answer.findings[0].startswith("“yes” in ward 89:")
+    assert found.charts.named["shares"]().title == "The share of each category, by ward"
     assert listed(found, "ward")[:4] == ["89", "89", "88", "88"]
 
 
@@ -177,6 +188,11 @@ def test_a_loss_answer_has_the_trades_terms_and_says_that_it_rounds():
     terms = ["return period", "exceedance probability of 1%", "(VaR)", "(TVaR)", "(OEP)", "rounded"]
     assert [term for term in [*terms, "(AAL) is 24,691"] if term not in found.answer.meaning] == []
     assert cells(found, "Chance in a year")[7] == "0.4%"
+
+
+def test_a_loss_that_is_rarer_than_the_return_period_is_not_said_to_exceed_zero():
+    found = summary("losses", {"loss": [1000]}, frequency=0.002, mean="loss")
+    assert found.headline == "A year with any loss comes at most once in 100 years"
 
 
 def test_portfolios_start_with_the_costliest_and_years_are_years():

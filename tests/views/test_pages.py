@@ -167,7 +167,7 @@ def test_findings_on_the_public_data(data):
     pollen = outof.shares(read("pollen.csv"), columns=["Pinus", "Abies", "Quercus", "Alnus"])
     assert "“Pinus” has the largest share in each of 73 groups" in said(pollen)
     storms = outof.losses(read("us-hurricane.csv.gz"), frequency="Rate", mean="Loss")
-    assert "The average year loses 6,309,377" in said(storms)
+    assert "(AAL) is 6,309,377" in said(storms)
 
 
 @pytest.mark.parametrize(

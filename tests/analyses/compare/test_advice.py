@@ -77,7 +77,7 @@ def test_cookie_cats_is_decided_by_one_look(data):
     table, outcomes = pd.read_csv(data / "cookie-cats.csv.gz"), ["retention_1", "retention_7"]
     waiting = summary_of(outof.compare(table, arm="version", outcome="retention_7"))
     assert waiting.headline.startswith("Wait")
-    assert "“final”, which gives 1 more verdict" in waiting.answer.meaning
+    assert "“final”, which gives 1 verdict" in waiting.answer.meaning
     ended = outof.compare(table, arm="version", outcome=outcomes, final=True)
     assert ended["p_value"][3] == pytest.approx(0.0016, abs=5e-5)
     assert summary_of(ended).headline == "Keep gate_30: gate_40 is worse on retention_7"

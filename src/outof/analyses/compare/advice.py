@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from outof.analyses.compare.options import LIFTS
 from outof.analyses.compare.verdicts import BETTER, CONTROL, UNDECIDED, WORSE
 from outof.checks import Integers, Mask
 from outof.data.sizes import TOTAL
@@ -43,6 +44,7 @@ class Arms:
         self.controls: Integers = controls[self.experiments]
         self.notes = {note.code: note for note in result.notes if isinstance(note, Note)}
         self.is_final = result.options.get("final") is True
+        self.is_shrunk = str(result.options.get("prior")).startswith(("learn", LIFTS))
         self.has_metrics = result.keys[-2:-1] == ["metric"]
         self._decimals = result.typical_scale(TOTAL, "lift").decimals
 
@@ -285,6 +287,8 @@ def _of_many(arms: Arms) -> tuple[str, list[str]]:
         f"Each arm is compared with its experiment's control. That makes "
         f"{counted(len(arms.ranked), 'comparison')}: {_tally(arms, arms.ranked)}.",
         "Allowing for so many comparisons takes more evidence than one experiment alone would need.",
+        "The largest lifts tend to be overstated (the winner's curse), unless the prior is learned."
+        * (bool(arms.better.any()) and arms.result.is_original and not arms.is_shrunk),
     ]
 
 
@@ -299,8 +303,8 @@ def _looks(arms: Arms) -> str:
             "beforehand, and it was not stopped because the results looked good."
         )
     return (
-        "If the test has ended at a size that was fixed beforehand, use the option “final”, which gives "
-        f"{counted(differ, 'more verdict')}."
+        "If testing has ended at a size that was fixed beforehand, use the option “final”, which gives "
+        f"{counted(differ, 'more verdict' if arms.decided.any() else 'verdict')}."
     )
 
 

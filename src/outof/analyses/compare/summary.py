@@ -7,7 +7,6 @@ import numpy as np
 
 from outof.analyses.analysis import Analysis
 from outof.analyses.compare.advice import Arms, answer
-from outof.analyses.compare.options import LIFTS
 from outof.analyses.compare.verdicts import BETTER, CONTROL, WORSE
 from outof.checks import Integers
 from outof.data.names import as_names
@@ -126,13 +125,9 @@ def _method(arms: Arms) -> list[str]:
         sentences += ["The variance is that between units, by the delta method."]
     if "mh_weight" in result:
         sentences += ["The strata have Mantel and Haenszel's weights, and each estimate is for the same mix."]
-    if _is_shrunk(result):
+    if arms.is_shrunk:
         sentences += ["The lifts and estimates are shrunk by a prior on how large real lifts are."]
     return [" ".join(sentences), _LIFT]
-
-
-def _is_shrunk(result: Result) -> bool:
-    return str(result.options.get("prior")).startswith(("learn", LIFTS))
 
 
 def _columns(arms: Arms) -> Columns:
@@ -232,7 +227,7 @@ def _charts(arms: Arms, order: Integers) -> Charts:
             f"{_LIFT} The line is its {result.interval_title}, and the upright tick is no change. A line can "
             "miss the tick and still be undecided, since a verdict also allows for repeated checks and for "
             "the number of comparisons."
-        ) + part_shown(len(rows), len(compared), "comparisons", "the largest proven gains first")
+        ) + part_shown(len(rows), len(compared), "lifts", "the largest proven gains first")
         ticks = f"(datum.value > 0 ? '+' : '') + {tick_text(PERCENT)}"
         x = number("x", f"Lift in {result.counted or 'the rate'}", axis={"labelExpr": ticks})
         estimates = result.estimates(rows, "lift", signed)._replace(labels=called(result, rows))

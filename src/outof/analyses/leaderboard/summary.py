@@ -133,7 +133,7 @@ def _lead(result: Result, order: Integers) -> tuple[str, str]:
         verb = "has" if is_alone else "share"
         return f"Of the models in this table, {name} {verb} the highest {score_title(result)}", ""
     if is_alone and result["rank_upper"][first[0]] == 1:
-        return f"{name} is the best", "It is shown to beat every other model, so choose it."
+        return f"{name} is the best", f"{name} is shown to beat every other model, so choose it."
     rivals = np.setdiff1d(order[tied(result)[order]], first, assume_unique=True)
     lead = f"{name} {'leads' if is_alone else 'share the lead'}"
     if not len(rivals):

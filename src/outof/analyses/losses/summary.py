@@ -62,7 +62,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         subject=subject_of(result, "the losses in a year" + f", from each event's “{loss}”" * bool(loss)),
         answer=_answer(result, portfolios) if result.known.any() else NO_ANSWER,
         columns=_columns(result, portfolios),
-        order=table_order(result, "each curve from its shortest return period"),
+        order=table_order(result, "from the shortest return period to the longest"),
         listing=partial(_listing, result, portfolios),
         charts=Charts(
             {"exceedance": chart}, lambda: [*map(chart, curves)] if portfolios.any() else [chart()]
@@ -137,11 +137,17 @@ def _of_one(result: Result, row: int, once: str, risk: str) -> Answer:
         for name, terms in _layers(result).items()
     ]
     cover = f", of which {and_list(costs, len(costs))}" if costs else ""
+    average = f"The average annual loss (AAL) is {amount(result['annual_mean'][row])}{cover}. {_CLOSING}"
+    if not result["aep"][row]:
+        return Answer(
+            f"A year with any loss comes at most once {once}",
+            f"So the value at risk (VaR) is 0 at {risk}. Only longer return periods show the losses. "
+            f"{average}",
+        )
     return Answer(
         f"Once {once}, a year's total loss exceeds {total}",
         f"That is the value at risk (VaR) at {risk}. Such years lose {tail} on average (TVaR), and a single "
-        f"event exceeds {largest} equally often (OEP). The average annual loss (AAL) is "
-        f"{amount(result['annual_mean'][row])}{cover}. {_CLOSING}",
+        f"event exceeds {largest} equally often (OEP). {average}",
     )
 
 

@@ -25,7 +25,7 @@ MEANINGS = {
     "mcc": "1 for perfect predictions, and 0 for guessing",
     "precision": "the share of the predictions of a class that were right",
     "recall": "the share of a class's real cases that were found (sensitivity)",
-    "specificity": "the share of the cases outside a class that were not mistaken for it",
+    "specificity": "the share of other cases not mistaken for a class (100% less the false-positive rate)",
     "f1": "the harmonic mean of precision and recall, and is high only if both are",
     "selection_rate": "the share of all cases that were predicted to be of a class",
 }

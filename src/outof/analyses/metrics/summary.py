@@ -86,7 +86,9 @@ def _answer(rows: MetricRows) -> Answer:
         return _of_groups(rows, accuracy)
     found = rows.estimates(accuracy)
     findings = rows.estimates(np.concatenate([rows.of(name) for name in OVERALL[1:]]))
-    advice = "To find the kinds of case in which it fails most, use slices." * _has_cases(result)
+    advice = "Quote each figure with its interval, which more cases would narrow."
+    if _has_cases(result):
+        advice = "To find the kinds of case in which it fails most, run “slices”."
     right = f"{found.sources[0]} predictions were right. "
     return Answer(
         f"The accuracy is {found.shown[0]} ({result.interval_title} {found.limits[0]})",
@@ -115,7 +117,7 @@ def _of_groups(rows: MetricRows, accuracy: Integers) -> Answer:
     else:
         meaning += f"A small {noun.one}'s figure is rough, so compare the intervals. "
     meaning += _widest_gap(rows) + _calibration(rows)
-    meaning += f"To test whether one {noun.one} really does worse, use slices." * _has_cases(result)
+    meaning += f"To test whether one {noun.one} really does worse, run “slices”." * _has_cases(result)
     named = extremes._replace(labels=called(result, extremes.rows))
     findings = and_more(named.sentences(result.interval_title), len(accuracy), "within that range")
     spread = f"is {low} in each of" if low == high else f"runs from {low} to {high} in"

@@ -9,7 +9,7 @@ from outof.errors import InputError
 from outof.views.charts.forest_plot import MOST_LINES, forest_plot
 from outof.views.charts.marks import Chart, number, told_apart
 from outof.views.charts.share_charts import MOST_CATEGORIES, Bar, simplex_plot, stacked_bars
-from outof.views.formatting import Scale, part_shown, shortened
+from outof.views.formatting import Scale, and_list, part_shown, shortened
 from outof.views.result import Estimates, Result, first_rows, highest
 from outof.views.subject import noun_of
 from outof.views.summary import Charts
@@ -53,9 +53,9 @@ def share_charts(result: Result, keys: Sequence[str], groups: Integers, categori
             f"Estimated shares, in the order of the legend. A small {noun.one}'s are rough: see the table."
         )
         about += part_shown(len(chosen), len(firsts), noun.many, "those with the most cases")
-        return stacked_bars(
-            f"{_title(result)} in each {noun.one}", about, bars, told_apart(names(named)), result.scale.show
-        )
+        named_keys = [shortened(key, 60) for key in keys if key in result.chosen_keys]
+        title = f"{_title(result)}, by {and_list(named_keys, 3) or noun.one}"
+        return stacked_bars(title, about, bars, told_apart(names(named)), result.scale.show)
 
     def simplex() -> Chart:
         if not has_three:

@@ -127,9 +127,13 @@ def _largest_share(result: Result, keys: list[str], groups: Integers, categories
     leads = (mean == largest[groups]) & (result["total"] > 0)
     if len(largest) == 1 and leads.any():
         return _of_one_group(result, np.flatnonzero(leads))
+    level = first_rows(categories)[np.unique(categories[leads])]
     leads &= np.bincount(groups, leads)[groups] == 1
     if not leads.any():
-        return Answer("No one category has the largest share", _QUOTE)
+        ties = (
+            f"The lead is always tied, among {some_of(result, level, ['category'])}. " if len(level) else ""
+        )
+        return Answer("No one category has the largest share", ties + _QUOTE)
     wins = np.bincount(categories, leads)
     winners, noun = leaders(wins), noun_of(result, keys)
     name = some_of(result, first_rows(categories)[winners], ["category"])
@@ -148,7 +152,7 @@ def _of_one_group(result: Result, first: Integers) -> Answer:
     claim = "has the largest share, about" if len(first) == 1 else "tie for the largest share, each about"
     return Answer(
         f"{some_of(result, first, ['category'])} {claim} {best.shown[0]}",
-        f"That is from {best.sources[0]} cases. {_rivals(result, 'mean', first, ['category'])} {_QUOTE}",
+        f"That is from {best.sources[0]} cases. {_rivals(result, 'mean', first, ['category'])}{_QUOTE}",
         and_more(best.sentences(result.interval_title), len(result), "with no larger share"),
     )
 
@@ -177,12 +181,13 @@ def _spread(result: Result, keys: list[str], own: Mask) -> tuple[str, list[str]]
 def _rivals(result: Result, name: str, first: Integers, keys: list[str]) -> str:
     """Whether the intervals of any other rows reach that of the first."""
     lower, upper = result.limits(name)
-    close = upper >= lower[first[0]]
+    close = (upper >= lower[first[0]]) & (result["total"] > 0)
     close[first] = False
     if not close.any():
-        return "No other interval reaches this one, so the lead is clear." * (len(first) < len(result))
+        has_others = len(first) < how_many(result["total"] > 0)
+        return "No other interval reaches this one, so the lead is clear. " * has_others
     rivals = some_of(result, highest(result[name], len(result), close), keys)
-    return f"The lead is not settled, since {rivals} could be as high: the intervals overlap."
+    return f"The lead is not settled, since {rivals} could be as high: the intervals overlap. "
 
 
 def _share_densities(result: Result, analysis: Analysis | None, categories: Integers) -> Densities | None:
@@ -249,11 +254,11 @@ def _best_rated(result: Result, best: Estimates) -> Answer:
             f"It rests on {best.sources[0]}. Quote it with its {result.interval_title}: {best.limits[0]}."
         )
         return Answer(f"The rating is about {best.shown[0]}", meaning)
-    first, among = leaders(-result["rank"], result.known), how_many(result.known)
+    first, among = leaders(-result["rank"], result.known), how_many(result["rank"] > 0)
     claim = "ranks first" if len(first) == 1 else "tie for first"
     return Answer(
         f"{some_of(result, first)} {claim} of {'these ' * (not result.is_original)}{among:,}",
-        f"The rating is {best.shown[0]}. {_rivals(result, 'rating', first, result.keys)} Choose by rank, "
+        f"The rating is {best.shown[0]}. {_rivals(result, 'rating', first, result.keys)}Choose by rank, "
         "which follows the lower end of each interval, so that a few lucky votes cannot win.",
         and_more(findings, among, "ranked no higher"),
     )

@@ -130,9 +130,7 @@ def _answer(search: _Search) -> Answer:
     slices, flags = counted(how_many(search.tested), "slice"), how_many(search.flagged)
     meaning += "A slice is a subgroup of the rows, picked out by the values of their columns. "
     if not flags:
-        advice = (
-            "Luck could explain each gap, so no slice needs work of its own. Smaller gaps need more rows."
-        )
+        advice = "Luck could explain each gap. To find smaller ones, test more rows."
         return Answer(f"None of {slices} is shown to be {claim}", meaning + advice)
     if echoes := how_many(search.is_echo):
         meaning += (
@@ -159,7 +157,7 @@ def _first_step(search: _Search) -> str:
     """The finding that costs the most mistakes."""
     result, excess = search.result, search.result["excess"]
     if not (costly := search.flagged & ~search.is_echo & (excess >= 1)).any():
-        return ""
+        return " No finding costs this model any extra mistakes." * search.is_paired
     rows = leaders(excess, costly)
     rate = f"{search.rival} makes" if search.is_paired else "it would have at the other rows' rate"
     return (
