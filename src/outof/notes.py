@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from types import FrameType
 
-from outof.wording import counted, listed, option, public, quoted, quoted_list, selection
+from outof.wording import counted, isolated, listed, option, public, quoted, quoted_list, selection
 
 # The fields that are added up over the parts of a table, and how many notes of a code the parts then give.
 _ADDED, _MOST_OF_A_KIND = ("rows", "groups"), 5
@@ -74,7 +74,7 @@ class _Wording(string.Formatter):
             case "list", list():
                 return listed(value, len(value), most=3)
             case ";", list():
-                return "; ".join(value)
+                return "; ".join(map(isolated, value))
             case "option", str(name):
                 return option(name)
             case "option", (str(name), str(setting)):
@@ -83,7 +83,7 @@ class _Wording(string.Formatter):
                 return selection("drop", column, label)
             case _, int() if "|" in format_spec:
                 return counted(value, *format_spec.split("|"))
-        return format(value, format_spec)
+        return isolated(format(value, format_spec))
 
 
 # The lists that notes are added to, and whether they are also given as warnings.

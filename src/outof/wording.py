@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +14,7 @@ _IN_COMMAND = ContextVar("in_command", default=False)
 
 # What a terminal would obey instead of showing: C0 and C1 controls, line separators, overrides of direction.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_LONGEST_QUOTE = 60
+_LONGEST_QUOTE, _LEFT_TO_RIGHT = 60, "\u200e"
 
 
 class Private(str):
@@ -88,17 +89,24 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def isolated(text: str) -> str:
+    """Without the mark, a number after a Hebrew or Arabic label is drawn as a part of it, on its left."""
+    if text.isascii() or text.endswith(_LEFT_TO_RIGHT):
+        return text
+    return text + _LEFT_TO_RIGHT * any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+
+
 def quoted(value: object) -> str:
     """A name or a cell in quotes, safe to print and never very long."""
     text = str(value)
     if len(text) > _LONGEST_QUOTE:
         text = text[:_LONGEST_QUOTE] + "..."
-    return f'"{printable(text)}"'
+    return isolated(f'"{printable(text)}"')
 
 
 def listed(items: Iterable[str], size: int, most: int = 8) -> str:
     """The first few of `size` items, and how many more there are."""
-    shown = ", ".join(islice(items, most))
+    shown = ", ".join(map(isolated, islice(items, most)))
     return f"{shown} and {size - most:,} more" if size > most else shown
 
 

@@ -55,7 +55,7 @@ def test_flagged_rows_come_first_and_the_table_fits(table_on_terminal, folder, w
     lines = table_on_terminal(f"{RATES} --expected e --rank", width)
     assert max(map(cell_len, lines)) <= width
     titles, first = next(pair for pair in pairwise(lines) if pair[0].startswith("ward"))
-    assert {"Ratio", "Rank", "Flag"} <= set(titles.split())
+    assert {"ratio", "Rank", "Flag"} <= set(titles.split())
     assert first.startswith("General ward 33")
     assert "above" in first
 

@@ -5,6 +5,7 @@ import time
 import pytest
 from rich.cells import cell_len
 
+from outof.cli import commands
 from outof.cli.running import Status
 from outof.views.formatting import Scale
 
@@ -14,8 +15,8 @@ RATES = "rates deaths.csv --by ward --count deaths --total cases"
 def test_a_table_shows_percentages_and_bars(on_terminal):
     subject, headline, *_, header, first, second = on_terminal(RATES).splitlines()
     assert subject == "Counted: deaths out of cases, by ward."
-    assert headline == "Rates run from 1.9% to 33.3% in 2 groups"
-    assert header.split()[:7] == ["ward", "deaths", "cases", "Observed", "Estimate", "95%", "interval"]
+    assert headline == "Rates run from 1.9% to 33.3% in 2 wards"
+    assert header.split()[:7] == ["ward", "deaths", "cases", "rate", "rate", "95%", "interval"]
     assert first.split()[:8] == ["a", "0", "50", "0.0%", "1.9%", "0.0%", "to", "7.0%"]
     assert second.split()[:8] == ["b", "3", "10", "30.0%", "33.3%", "10.9%", "to", "61.0%"]
     assert first.index("●") < second.index("●")
@@ -83,3 +84,13 @@ def test_long_work_shows_a_bar(monkeypatch):
     status.close()
     assert "Writing [b]" in screen.getvalue()
     assert "50%" in screen.getvalue()
+
+
+@pytest.mark.parametrize("output", ["", "-o out.csv"])
+def test_the_answer_comes_before_the_notes(monkeypatch, output):
+    monkeypatch.setattr(sys, "stdout", screen := Screen())
+    monkeypatch.setattr(sys, "stderr", screen)
+    commands.main(f"{RATES} --threshold 0.1 {output}".split(), standalone_mode=False)
+    drawn = screen.getvalue()
+    assert drawn.index("Counted: deaths") < drawn.index("95% interval") < drawn.index("Note: Flagged")
+    assert drawn.endswith("Wrote 2 rows to out.csv.\n") == bool(output)

@@ -101,7 +101,7 @@ def test_the_flagged_points_are_those_beyond_the_solid_curves():
 def test_there_is_a_funnel_for_each_level():
     result = outof.rates(wards(), by="a.ward", within="kind", threshold="rest", **COUNTS)
     assert {part.title.text for part in plot.funnel(result).concat} == {"hip", "valve"}
-    assert "Not drawn: 1 more level" in " ".join(plot.funnel(result, most=1).title.subtitle)
+    assert "Not drawn: 1 more funnel" in " ".join(plot.funnel(result, most=1).title.subtitle)
 
 
 def test_each_picture_holds_its_tables_own_figures():

@@ -121,7 +121,7 @@ def test_the_demo_ends_with_the_path_of_its_report(run, tmp_path):
     assert ran.stderr.splitlines()[-1].strip() == str(path)
     unusual = len(re.findall(",(above|below)$", run("demo", "-o", "-").stdout, re.MULTILINE))
     words = words_of(path.read_text("utf-8"))
-    assert f"{unusual} of 3,000 groups are unusual" in words
+    assert f"{unusual} of 3,000 combinations of hospital and surgery are unusual" in words
     assert ran.stdout.splitlines()[0] in words
     assert len(ran.stdout.splitlines()) < 60
     assert words.count("500 groups,") == 6
@@ -157,7 +157,7 @@ def test_findings_on_the_public_data(data):
     heart = outof.rates(
         read("child-heart-surgery.csv"), by="Hospital", count="Deaths", total="Operations", threshold="rest"
     )
-    assert "Bristol: 41 out of 143 (28.7%), against 12.0% overall" in said(heart)
+    assert "Bristol is unusually high: 41 out of 143 (28.7%), against 12.0% overall" in said(heart)
     game = outof.compare(read("cookie-cats.csv.gz"), arm="version", outcome="retention_7")
     assert f"18.2% against 19.0% for gate_30, a lift of {8279 / 45489 / (8502 / 44700) - 1:+.1%}" in said(
         game

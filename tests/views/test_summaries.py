@@ -166,7 +166,7 @@ def test_a_table_without_its_analysis_claims_nothing_that_it_cannot_know(job, ch
 def test_stated_options_describe_a_copy_but_do_not_vouch_for_its_rest():
     options = JOBS["flags"][1] | {"level": 0.95}
     page = render(summary_of(result_of("flags").copy(), options))
-    assert "than the other groups with the same kind" in words_in(page)
+    assert "than the other wards with the same kind" in words_in(page)
     assert "95% interval" in words_in(page)
     assert "% overall" not in words_in(page)
     assert "Flagged beyond" not in page

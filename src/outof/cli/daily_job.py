@@ -1,6 +1,5 @@
 """What `outof monitor` does beyond any table command, so that a scheduler can run the same line each day."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,8 +12,6 @@ from outof.options import FILES, Options, declare
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from outof.cli.running import Status
 
 # 1 is a refusal, and 2 a slip in the options.
 GROUP_ALARM, WHOLE_ALARM = 3, 4
@@ -52,17 +49,6 @@ def prepared(options: TableOptions, output: str | None) -> TableOptions:
     return options.changed({"previous": None})
 
 
-def finish(
-    result: "pa.Table", options: TableOptions, output: str | None, status: "Status", *, exit_code: object
-) -> int:
-    """Show a person the alarms, though the state went to a file, and return the code to exit with."""
-    if not isinstance(options, MonitorOptions):
-        return 0
-    if output not in (None, "-") and sys.stdout.isatty():
-        from outof.analyses.summaries import summary_of
-        from outof.views.terminal import show
-
-        status.close()
-        show(summary_of(result), is_written=True)
-    raised = result.filter(result["new"])["whole"].to_pylist() if exit_code else []
+def exit_code(result: "pa.Table") -> int:
+    raised = result.filter(result["new"])["whole"].to_pylist()
     return WHOLE_ALARM if any(raised) else GROUP_ALARM if raised else 0

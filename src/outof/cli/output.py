@@ -22,21 +22,29 @@ def is_report(output: str | None) -> bool:
     return output is not None and output.lower().endswith(".html")
 
 
+def is_read_by_person(output: str | None) -> bool:
+    """Whether the answer is shown on a terminal. It is even if the table goes to a file."""
+    return output != STANDARD_OUTPUT and sys.stdout.isatty()
+
+
 def send(result: pa.Table, output: str | None, status: Status) -> None:
-    if output is not None and output != STANDARD_OUTPUT:
+    is_written = output not in (None, STANDARD_OUTPUT)
+    if output is not None and is_written:
         status.begin(f"Writing {output}")
         write(result, output, progress=status.advance)
         status.close()
-        if sys.stderr.isatty():
-            status.say(f"Wrote {counted(len(result), 'row')} to {output}.")
-    elif output is None and sys.stdout.isatty():
+    if is_read_by_person(output):
         from outof.analyses.summaries import summary_of
         from outof.views.terminal import show
 
         status.close()
-        show(summary_of(result))
-    else:
+        show(summary_of(result), is_written=is_written)
+    elif not is_written:
         print_csv(result, status)
+    if is_written and sys.stderr.isatty():
+        status.release_notes()
+        what = "the report" if is_report(output) else counted(len(result), "row")
+        status.say("\n" * is_read_by_person(output) + f"Wrote {what} to {output}.")
 
 
 def print_csv(result: pa.Table, status: Status) -> None:

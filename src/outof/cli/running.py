@@ -33,6 +33,7 @@ class Status:
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
         self._said: set[str] = set()
+        self._held: list[str] | None = None
         self._bar: Progress | None = None
         self._timer: threading.Timer | None = None
 
@@ -45,6 +46,21 @@ class Status:
             ]
         # While the bar is showing, it stands in for stderr and keeps these lines above itself.
         print(*lines, sep="\n", file=sys.stderr)
+
+    def hold_notes(self) -> None:
+        """Keep them until the command ends, so that a person reads the answer first."""
+        self._held = []
+
+    def note(self, message: object) -> None:
+        if self._held is None:
+            self.say(f"Note: {message}")
+        else:
+            self._held.append(f"Note: {message}")
+
+    def release_notes(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self.say("\n" * self._on_terminal + "\n".join(held))
 
     def say_once(self, message: str) -> None:
         if message not in self._said:
@@ -106,11 +122,12 @@ def running() -> Iterator[Status]:
             announcing_compiles(lambda: status.say_once(_COMPILING)),
         ):
             warnings.simplefilter("always", Note)
-            warnings.showwarning = lambda message, *where, **more: status.say(f"Note: {message}")
+            warnings.showwarning = lambda message, *where, **more: status.note(message)
             try:
                 yield status
             finally:
                 status.close()
+                status.release_notes()
         sys.stdout.flush()
     except InputError as error:
         _end(status, f"Error: {error}", 1)

@@ -17,7 +17,7 @@ from outof.cli import daily_job
 from outof.cli.declared import SectionedCommand, declared
 from outof.data.options import TableOptions
 from outof.errors import InputError
-from outof.options import FILES, Options, declare
+from outof.options import FILES, Options, declarations, declare
 from outof.wording import printable
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def table_command(name: str) -> click.Command:
             raise click.UsageError("Name a FILE, or pipe a table in. To see an example, run: outof demo")
 
         from outof.analyses.pipeline import analyse
-        from outof.cli.output import check_output, send
+        from outof.cli.output import check_output, is_read_by_person, send
         from outof.cli.running import running
 
         with running() as status:
@@ -72,6 +72,8 @@ def table_command(name: str) -> click.Command:
                 _propose(paths or ["-"], FileOptions.checked(given))
             # Slips in the options are refused before a long file is read.
             options, files = kind.checked(given), FileOptions.checked(given)
+            if is_read_by_person(files.output):
+                status.hold_notes()
             with _turn(getattr(options, "previous", None), files.output, status):
                 check_output(files.output)
                 options = daily_job.prepared(options, files.output)
@@ -79,8 +81,7 @@ def table_command(name: str) -> click.Command:
                 status.begin("Working")
                 job = getattr(import_module(f"outof.analyses.{name}.table"), f"{name.title()}Job")
                 send(result := analyse(job, options, source, earlier).as_made, files.output, status)
-            code = daily_job.finish(result, options, files.output, status, exit_code=given.get("exit_code"))
-        if code:
+        if given.get("exit_code") and (code := daily_job.exit_code(result)):
             raise SystemExit(code)
 
     return command
@@ -127,8 +128,9 @@ def _read(
     if previous == "-" and previous in paths:
         raise InputError("FILE and --previous cannot both be standard input. Name a file for one of them.")
     _refuse_output_among(paths, files.output)
-    for name in ("reference", "standard"):
-        if isinstance(other := getattr(options, name, None), str) and Path(other).suffix:
+    for name, declaration in declarations(type(options)).items():
+        is_input = "FILE" in declaration.metavar and name != "previous"
+        if is_input and isinstance(other := getattr(options, name), str) and Path(other).suffix:
             _refuse_output_among([other], files.output)
     if "-" not in paths or not sys.stdin.isatty():
         status.begin("Reading")

@@ -8,14 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from outof.checks import FloatArray, Integers
-from outof.views.formatting import Show, exact, shortened, span
+from outof.views.formatting import Show, amount, exact, shortened, span
 from outof.views.result import Result
 
 # Where room is short, the columns with the highest `spare` go first. A phone has those at `ESSENTIAL`, a wide
 # page those below `EXTRA`, and a wide terminal those below `DETAIL`. A page's chosen row has them all.
 ESSENTIAL, EXTRA, DETAIL = 0, 10, 20
-# A result made without `by` keeps every column of its input.
-_MOST_KEYS = 8
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,11 +33,11 @@ class Columns(list[Column]):
     def __init__(self, result: Result, *, has_groups: bool = True) -> None:
         """Without groups, the keys are columns that were carried over from the input."""
         self.result = result
-        for at, key in enumerate(result.keys[:_MOST_KEYS]):
+        for at, key in enumerate(result.shown_keys):
             if not at or key == result.schema.key:
                 self._key(key, ESSENTIAL)
             elif has_groups:
-                self._key(key, ESSENTIAL if at == 1 or key == result.keys[-1] else 1)
+                self._key(key, ESSENTIAL if at == 1 or key == result.shown_keys[-1] else 1)
             else:
                 self._key(key, EXTRA - 1)
 
@@ -61,11 +59,14 @@ class Columns(list[Column]):
             self.append(Column(title, lambda rows: self.result.texts(name, rows), None, spare))
 
     def number(self, name: str, title: str, show: Show, spare: int = ESSENTIAL) -> None:
-        def cells(rows: Integers) -> list[str]:
-            return ["" if math.isnan(value) else show(value) for value in self.result[name][rows].tolist()]
-
         if name in self.result:
-            self.append(Column(title, cells, self.result[name], spare))
+            self.values(self.result[name], title, show, spare)
+
+    def values(self, values: FloatArray, title: str, show: Show, spare: int = ESSENTIAL) -> None:
+        def cells(rows: Integers) -> list[str]:
+            return ["" if math.isnan(value) else show(value) for value in values[rows].tolist()]
+
+        self.append(Column(title, cells, values, spare))
 
     def limits(self, prefix: str, title: str, show: Show, spare: int = ESSENTIAL, side: str = "both") -> None:
         if f"{prefix}lower" not in self.result:
@@ -78,9 +79,13 @@ class Columns(list[Column]):
 
         self.append(Column(title, cells, upper if side == "upper" else lower, spare))
 
-    def counts(self, spare: int) -> None:
-        """Under the names that the user gave them, where those are known."""
-        for name, title in zip(("count", self.result.size.name), self.result.count_names, strict=True):
-            self.number(name, "Cases" if title == "all cases" else title or name.capitalize(), exact, spare)
+    def counts(self, spare: int, titles: tuple[str, str] | None = None) -> None:
+        for name, title in zip(
+            ("count", self.result.size.name), titles or self.result.count_titles, strict=True
+        ):
+            self.number(name, title, amount, spare)
+        self.set_aside()
+
+    def set_aside(self) -> None:
         if "missing" in self.result and self.result["missing"].any():
             self.number("missing", "Rows set aside", exact, EXTRA)

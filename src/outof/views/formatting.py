@@ -7,17 +7,13 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from outof.data.sizes import Size
-from outof.wording import printable
+from outof.wording import isolated, printable
 
 Show: TypeAlias = Callable[[float], str]
 
 _MOST_DECIMALS = 10
 # The `calendar` module would give these in the machine's language.
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-# The blocks of Hebrew, Arabic and the other scripts that run from right to left.
-_RIGHT_TO_LEFT = re.compile(
-    "[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,9 +111,7 @@ def significance(value: float) -> str:
 
 def shortened(words: str, longest: int = 200) -> str:
     """Users' text, with nothing in it that would break a line or turn the direction of what follows."""
-    words = printable(words if len(words) <= longest else words[:longest] + "…")
-    # Without the mark, a number after a Hebrew or Arabic label would be drawn as a part of it, on its left.
-    return words + "\N{LEFT-TO-RIGHT MARK}" * bool(_RIGHT_TO_LEFT.search(words))
+    return isolated(printable(words if len(words) <= longest else words[:longest] + "…"))
 
 
 def capitalised(words: str) -> str:

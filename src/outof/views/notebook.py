@@ -7,7 +7,7 @@ from outof.distributions.pictured import BLUE
 from outof.views.columns import EXTRA
 from outof.views.page.markup import Html, bullets, tag
 from outof.views.page.methods_section import option_text
-from outof.views.summary import Line, Summary
+from outof.views.summary import Line, Listing, Summary
 from outof.wording import counted
 
 _WIDTH, _HEIGHT, _MARGIN, _MOST_NOTES = 160, 12, 4, 10
@@ -54,7 +54,7 @@ def _table(summary: Summary) -> Html:
         for style, column in zip(styles, columns, strict=True)
     ]
     last_key = sum(column.is_key for column in columns) - 1
-    texts, bars = zip(*(cells for _, cells in shown), strict=True), iter(_bars(summary, rows, listing.bars))
+    texts, bars = zip(*(cells for _, cells in shown), strict=True), iter(_bars(summary, rows, listing))
     body = []
     for line in listing.lines:
         if isinstance(line, str):
@@ -67,19 +67,17 @@ def _table(summary: Summary) -> Html:
     return tag("table", tag("thead", tag("tr", *titles, tag("th"))), tag("tbody", *body))
 
 
-def _bars(summary: Summary, rows: Integers, name: str | None) -> list[Html]:
+def _bars(summary: Summary, rows: Integers, listing: Listing) -> list[Html]:
     """Each row's estimate between its limits, all on one axis."""
-    if name is None:
-        return [Html()] * len(rows)
-    figures = np.array([values[rows] for values in (summary.result[name], *summary.result.limits(name))])
+    figures = listing.figures(summary.result, rows)[:, :3]
     finite = figures[np.isfinite(figures)]
     if not len(finite) or not np.ptp(finite):
         return [Html()] * len(rows)
     places = _MARGIN + (_WIDTH - 2 * _MARGIN) * np.clip((figures - finite.min()) / np.ptp(finite), 0, 1)
-    return [Html() if np.isnan(own).any() else _bar(*own.round(1).tolist()) for own in places.T]
+    return [Html() if np.isnan(own).any() else _bar(*own.round(1).tolist()) for own in places]
 
 
-def _bar(estimate: float, lower: float, upper: float) -> Html:
+def _bar(lower: float, estimate: float, upper: float) -> Html:
     line = tag("path", d=f"M{lower} {_HEIGHT / 2}H{upper}", stroke=BLUE, stroke_width=3, opacity=0.5)
     dot = tag("circle", cx=estimate, cy=_HEIGHT / 2, r=3, fill=BLUE)
     return tag("svg", line, dot, width=_WIDTH, height=_HEIGHT, style="max-width:none", aria_hidden="true")

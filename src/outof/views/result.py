@@ -15,14 +15,24 @@ from outof.data.names import as_names
 from outof.data.sizes import EXPOSURE, TOTAL, Size
 from outof.errors import InputError
 from outof.notes import Note
-from outof.views.formatting import Scale, Show, interval_title, period_name, scale_for, shortened, span
+from outof.views.formatting import (
+    Scale,
+    Show,
+    and_list,
+    interval_title,
+    period_name,
+    scale_for,
+    shortened,
+    span,
+)
 from outof.wording import quoted
 
 if TYPE_CHECKING:
     from outof.distributions.mixture import Belief
 
-# The columns that name a row. A table made without `by` may keep many more, which would only clutter a label.
-_MOST_IN_LABEL, _LONGEST_NAME = 4, 60
+# The keys in a row's label, and in a table. One made without `by` may keep many more, which would be clutter.
+_MOST_IN_LABEL, MOST_KEYS = 4, 8
+_LONGEST_NAME, _ALL_CASES = 60, "all cases"
 # Each period begins on the first day of one of NumPy's units, and lasts for so many of them.
 _PERIODS = {"day": ("D", 1), "week": ("D", 1), "month": ("M", 1), "quarter": ("M", 3), "year": ("Y", 1)}
 
@@ -108,6 +118,10 @@ class Result:
         names: list[str] = self.table.column_names
         return names[: names.index(self.schema.columns.split()[0])]
 
+    @property
+    def shown_keys(self) -> list[str]:
+        return self.keys[:MOST_KEYS]
+
     @cached_property
     def own(self) -> list[str]:
         """The columns after the keys."""
@@ -181,7 +195,7 @@ class Result:
     def chosen_keys(self) -> list[str]:
         """The keys that the user chose to group by. Any others were only carried over from the input."""
         if not self.is_original:
-            return self.keys
+            return self.keys[:MOST_KEYS]
         named = [name for option in ("by", "within", "period") for name in as_names(self.options.get(option))]
         return [key for key in self.keys if key in named]
 
@@ -195,7 +209,7 @@ class Result:
 
     def labels(self, rows: Integers, keys: Sequence[str] | None = None) -> list[str]:
         """What each row is called."""
-        names = (self.keys if keys is None else keys)[:_MOST_IN_LABEL]
+        names = (self.shown_keys if keys is None else keys)[:_MOST_IN_LABEL]
         if not names:
             return ["All" if len(self) == 1 or keys is not None else f"Row {row + 1:,}" for row in rows]
         columns = (self.texts(name, rows, "(blank)") for name in names)
@@ -230,8 +244,8 @@ class Result:
 
     def named(self, option: str) -> str:
         """The column or label that an option gave, if it is known."""
-        value = self.options.get(option)
-        return "" if value is None else shortened(str(value), _LONGEST_NAME)
+        names = [shortened(str(name), _LONGEST_NAME) for name in as_names(self.options.get(option))]
+        return and_list(names, _MOST_IN_LABEL)
 
     @cached_property
     def count_names(self) -> tuple[str, str]:
@@ -242,8 +256,13 @@ class Result:
         if count and (failures := self.named("failures")):
             return count, f"{count} + {failures}"
         if outcome and ("exposure" in self.options or not self.is_original):
-            return f"{outcome} = {event}" if event else outcome, "all cases"
+            return f"{outcome} = {event}" if event else outcome, _ALL_CASES
         return "", ""
+
+    @property
+    def count_titles(self) -> tuple[str, str]:
+        count, size = self.count_names
+        return count or "Count", "Cases" if size == _ALL_CASES else size or self.size.name.capitalize()
 
     @property
     def counted(self) -> str:
@@ -254,12 +273,16 @@ class Result:
         per = (
             " per unit of" if self.per == " per 1" else self.per + " of" * (not size and not self.size.whole)
         )
-        unit = "cases" if self.size.whole and size in ("", "all cases") else size or "exposure"
+        unit = "cases" if self.size.whole and size in ("", _ALL_CASES) else size or "exposure"
         return f"{count or 'events'}{per} {unit}"
 
     @property
     def rate_title(self) -> str:
-        return f"Rate: {self.counted}" if self.counted else "Rate"
+        return self.title_of("Rate")
+
+    def title_of(self, figure: str) -> str:
+        """`Adjusted rate: deaths out of cases`."""
+        return f"{figure}: {self.counted}" if self.counted else figure
 
     def counts(self, rows: Integers) -> list[str]:
         """`3 out of 10` for each row."""

@@ -31,9 +31,15 @@ class Noun(NamedTuple):
 
     one: str = "group"
     many: str = "groups"
+    # The keys whose combinations the groups are, if there are several.
+    keys: str = ""
 
     def counted(self, number: int) -> str:
         return counted(number, self.one, self.many)
+
+    def in_full(self, number: int) -> str:
+        """For a headline: `516 hospitals`, or `516 combinations of hospital and year`."""
+        return f"{counted(number, 'combination')} of {self.keys}" if self.keys else self.counted(number)
 
 
 def noun_of(result: Result, keys: Sequence[str], rows: Integers | None = None) -> Noun:
@@ -43,7 +49,9 @@ def noun_of(result: Result, keys: Sequence[str], rows: Integers | None = None) -
     for key, word in reversed(named):
         if groups is None or (groups > 1 and result.distinct([key], rows) == groups):
             return Noun(word, re.sub("(?<=[^aeiou])y$", "ie", re.sub("(s|ch)$", r"\1e", word)) + "s")
-    return Noun()
+    varying = [shortened(key) for key in result.varying(keys, rows)] if len(keys) > 1 else []
+    names = and_list(varying, _MOST_NAMED)
+    return Noun(keys=names if len(varying) > 1 and len(names) <= _LONGEST else "")
 
 
 def subject_of(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from outof.checks import FloatArray, Integers
+from outof.checks import FloatArray, Integers, Mask
 from outof.notes import Note
 from outof.views.charts.marks import Chart, Panels
 from outof.views.columns import Column
@@ -76,6 +76,8 @@ class Listing:
         lines: The rows in order, with text in the place of any that are left out.
         bars: The column to draw as a bar between its limits, on `scale` or else on the result's.
         reference: What the bars are set against, for every row of the result or for each. It is marked.
+        reference_name: What a caption calls that.
+        barless: The rows of the result whose figures are on another scale, and so get no bar.
         sentences: What to say below the rows.
         captions: How to read the rows.
         implied: The titles of columns that the arrangement of the lines makes needless.
@@ -91,7 +93,18 @@ class Listing:
     joint: str = ""
     scale: Scale | None = None
     reference: FloatArray | float = np.nan
+    reference_name: str = ""
+    barless: Mask | None = None
     trends: Callable[[Integers], Sequence[FloatArray]] | None = None
+
+    def figures(self, result: Result, rows: Integers) -> FloatArray:
+        """For each row, the lower limit, estimate, upper limit and reference of its bar. NaN is for none."""
+        if self.bars is None:
+            return np.full((len(rows), 4), np.nan)
+        lower, upper = result.limits(self.bars)
+        parts = np.broadcast_arrays(lower, result[self.bars], upper, self.reference)
+        figures = np.column_stack([part[rows] for part in parts])
+        return figures if self.barless is None else np.where(self.barless[rows, None], np.nan, figures)
 
 
 def ends(order: Integers, first: int, last: int = 0, remark: str = "") -> list[Line | str]:

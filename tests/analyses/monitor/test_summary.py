@@ -29,21 +29,25 @@ def drawn(result, capsys):
 
 def test_the_summary_gives_the_alarm_what_could_be_seen_and_who_is_too_new(result):
     summary = summary_of(result)
-    assert summary.headline == "Of 40 groups, 1 is rising"
-    assert summary.answer.findings[0].startswith("s0007: rising, new, since about 2026-01-18. Now 1")
-    assert "would show within about 30 days" in summary.answer.meaning
-    assert [caution.lead for caution in summary.warnings] == ["1 group is too new to judge."]
+    assert summary.headline == "Of 40 shops, 1 is rising"
+    assert summary.answer.findings[0].startswith(
+        "s0007: rising, new, since about 2026-01-18. The rate now is 1"
+    )
+    assert "would raise an alarm within about 30 days" in summary.answer.meaning
+    assert [caution.lead for caution in summary.warnings] == ["1 shop is too new to judge."]
 
 
 def test_the_terminal_leads_with_alarms_and_a_daily_run_keeps_its_sparkline(table, result, capsys):
     state = monitor(table[table.day < "2026-01-22"], **DAILY)
     daily = monitor(table[table.day == "2026-01-22"], previous=state, **DAILY)
     for each, periods in ((result, 18), (daily, 14)):
-        whole, first = drawn(each, capsys).split("\n\n")[1].splitlines()[1:3]
+        whole, first = drawn(each, capsys).split("Trend\n")[1].splitlines()[:2]
         assert (whole[:11], first[:5]) == ("Whole table", "s0007")
         assert len(line := first.split()[-1]) == periods
         assert min(line[-5:]) >= max(line[:-5])
-    assert [chart.title for chart in summary_of(daily).charts.on_page()] == ["Now, against the baseline"]
+    assert [chart.title for chart in summary_of(daily).charts.on_page()] == [
+        "The rate now, against the baseline"
+    ]
     with pytest.raises(InputError, match="too few periods to draw"):
         outof.plot.timeline(daily)
 
@@ -63,5 +67,5 @@ def test_a_page_is_written_of_a_state_that_was_read_back(result, tmp_path):
     outof.write(result, tmp_path / "state.csv")
     outof.write(outof.read(tmp_path / "state.csv"), tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert "Of 40 groups, 1 is rising" in page
+    assert "Of 40 shops, 1 is rising" in page
     assert "lag_products" not in page

@@ -246,8 +246,8 @@ def test_per_scales_every_rate_and_the_threshold_but_not_what_is_said():
     assert scaled.p_value.equals(plain.p_value)
     checked = outof.rates(BANDS, **options, per=1000, sensitivity=0.5, specificity=1)
     assert checked.corrected.tolist() == pytest.approx(2 * scaled.observed)
-    assert "threshold of 5," in summary_of(scaled).answer.meaning
-    assert "122 out of 6,000 (20.3)" in summary_of(scaled.copy()).answer.findings[0]
+    assert "threshold of 5 per 1,000," in summary_of(scaled).answer.meaning
+    assert "122 out of 6,000 (20.3 per 1,000)" in summary_of(scaled.copy()).answer.findings[0]
 
 
 def test_pennsylvanias_published_figures(data):

@@ -66,6 +66,6 @@ def test_periods_are_drawn_in_time_order(tmp_path):
         assert [(row["when"], row["observed"]) for row in chart.rows] == list(
             zip(DAYS, ROWS.k / ROWS.n, strict=True)
         )
-        assert [row["label"][4:14] for row in summary.charts.named["intervals"]().rows] == DAYS
+        assert [row["label"] for row in summary.charts.named["intervals"]().rows] == DAYS
     with pytest.raises(InputError, match="needs several periods"):
         outof.plot.timeline(rates(ROWS, by="ward", count="k", total="n"))

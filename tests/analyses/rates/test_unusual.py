@@ -82,8 +82,8 @@ def test_one_flag_among_alike_groups_is_no_spread():
 
 def test_where_nobody_is_unusual_the_extremes_are_named():
     answer = summary_of(rates(pa.table(SPREAD)[:40], **COUNTS, threshold="rest")).answer
-    assert answer.headline == "None of 40 groups is unusual"
-    assert all(words in answer.meaning for words in ("run from 5.7% to 17.1%", "high is “39”", "low is “0”"))
+    assert answer.headline == "None of 40 groups is unusual, though 35 are flagged"
+    assert all(words in answer.meaning for words in ("high is “g 39” (17.1%)", "low is “g 0” (5.7%)"))
 
 
 @pytest.mark.parametrize("options", [{"threshold": "rest"}, {"threshold": 0.1}, {"expected": "e"}])

@@ -46,18 +46,24 @@ def findings(reading: Reading, rows: Integers) -> list[str]:
     against = "baseline" if reading.option("target") is None else "target"
     figures = (result[name][rows] for name in ("baseline", "mean", "lower", "upper"))
     return [
-        _told(alarm, f"{'period ' * (reading.unit == 'period' and since.isdecimal())}{since}")
-        + f". Now {show(mean)} ({span(show, lower, upper)}), against a {against} of {show(baseline)}."
+        _told(alarm, dated(reading, since))
+        + f". The rate now is {show(mean)} ({result.interval_title} {span(show, lower, upper)}), against a "
+        f"{against} of {show(baseline)}."
         for alarm, since, baseline, mean, lower, upper in zip(
             reading.alarms(rows), reading.since(rows), *figures, strict=True
         )
     ]
 
 
+def dated(reading: Reading, period: str) -> str:
+    return "period " * (reading.unit == "period" and period.isdecimal()) + period
+
+
 def _told(alarm: str, since: str) -> str:
     change, _, fate = alarm.partition(", ")
     if fate in ("settled", "back"):
-        return f"{change} around {since}, and {'has settled' if fate == 'settled' else 'is back'}"
+        now = "has settled at the new level" if fate == "settled" else "is back at its baseline"
+        return f"{change} around {since}, and {now}"
     return f"{alarm}, since about {since}" if since else "its alarm has ended" if alarm else "no alarm"
 
 
@@ -65,7 +71,7 @@ def _intervals(reading: Reading, most: int = MOST_LINES, within: object = None) 
     result, rows = reading.result, reading.leading(most)
     about = f"Each rate now with its {result.interval_title}. The upright tick is its baseline."
     return forest_plot(
-        "Now, against the baseline",
+        "The rate now, against the baseline",
         about + part_shown(len(rows), how_many(reading.is_latest), "rows", "alarms first"),
         result.estimates(rows, "mean", result.scale.show)._replace(labels=reading.labels(rows)),
         number("x", result.rate_title, result.scale),
@@ -87,15 +93,15 @@ def _timelines(reading: Reading, most: int) -> Panels | None:
     against = "the baseline" if reading.option("target") is None else "the target"
     against += ", which moves with what all the groups share" * reading.is_netted
     about = (
-        f"Dots are the observed rates. The line is the rate as it was known at the time, with its "
+        f"Dots are the observed rates. The line is the rate as it was estimated at the time, with its "
         f"{result.interval_title}, and the dashes are {against}. "
-        "A shaded stretch runs from about when a change began to its alarm."
+        "Shading runs from about when a change began until its alarm. Those with alarms come first."
     )
     more = how_many(reading.is_latest & (reading.side != 0)) - how_many(
         reading.side[rows[: len(charts)]] != 0
     )
     left_out = f"Not drawn: {counted(more, 'more alarm')}." if more else ""
-    return Panels("Through time, alarms first", about, charts, left_out) if charts else None
+    return Panels(result.title_of("Through time"), about, charts, left_out) if charts else None
 
 
 def _timeline(reading: Reading, label: str, finding: str, periods: Result) -> Chart:
@@ -132,7 +138,12 @@ def _timeline(reading: Reading, label: str, finding: str, periods: Result) -> Ch
     ]
     about = finding[0].upper() + finding[1:] + f" A dot pools {counted(width, reading.unit)}." * (width > 1)
     return timeline(
-        label, about, course, (result.rate_title, result.scale), has_dates=has_dates(periods), changes=changes
+        label,
+        about,
+        course,
+        (f"Rate{result.per}", result.scale),
+        has_dates=has_dates(periods),
+        changes=changes,
     )
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from outof.analyses.rates.comparator import SIGNIFICANT, Comparator
-from outof.checks import Integers, Mask
+from outof.analyses.rates.result import RatesResult
+from outof.checks import FloatArray, Integers, Mask
 from outof.views.formatting import PLAIN, significance
-from outof.views.result import Result, highest, how_many
-from outof.views.summary import MOST_FINDINGS, NO_ANSWER, Answer, Order
+from outof.views.result import Estimates, Result, highest, how_many
+from outof.views.summary import MOST_FINDINGS, NO_ANSWER, Answer, Order, and_more, tie
 from outof.wording import counted
 
 _NO_CAUSE = "is a reason to look closer, and says nothing of the cause."
@@ -19,7 +20,7 @@ def answer_of(comparator: Comparator, order: Order) -> Answer:
     if not comparator.tested:
         answer = _range(result, comparator.estimate)
     elif not result.flagged.any():
-        answer = _no_flags(comparator)
+        answer = _no_flags(comparator, order)
     else:
         answer = (_unusual if comparator.is_overdispersed else _flags)(comparator, order)
     if "adjusted" in result:
@@ -32,42 +33,60 @@ def _adjustment(comparator: Comparator) -> str:
 
     result, rates = comparator.result, comparator.result["adjusted"]
     if comparator.estimate != "adjusted":
-        return f" What was expected allows for {adjusted_for(result)}."
+        return f" The expected counts allow for {adjusted_for(result)} (risk adjustment)."
     standard = standard_title(result.options["standard"])
     words = f" Adjusted rates are standardised by {adjusted_for(result)} to {standard}"
     if not comparator.tested or how_many(rates >= 0) < 2:
         return f"{words}."
-    lowest, highest_rate = (result.scale.show(float(end(rates))) for end in (np.nanmin, np.nanmax))
-    return f"{words}, and run from {lowest} to {highest_rate}."
+    lowest, top = float(np.nanmin(rates)), float(np.nanmax(rates))
+    return f"{words}, and run from {result.scale.show(lowest)} to {result.rate(top)}."
 
 
-def _range(result: Result, estimate: str) -> Answer:
+def _range(result: RatesResult, estimate: str) -> Answer:
     name = estimate if estimate == "adjusted" and (result[estimate] >= 0).any() else "mean"
-    mean, known = result[name], how_many(result[name] >= 0)
-    rows = np.array([np.nanargmax(mean), len(mean) - 1 - np.nanargmin(mean[::-1])])[:known]
+    values, known = telling_estimates(result, name), how_many(result[name] >= 0)
+    rows = np.array([np.nanargmax(values), len(values) - 1 - np.nanargmin(values[::-1])])[:known]
     estimates = result.estimates(rows, name, result.scale.show)
-    findings = estimates.sentences(result.interval_title)
-    top, lowest = estimates.shown[0], estimates.shown[-1]
+    top, lowest, noun = result.rate(estimates.value[0]), estimates.shown[-1], result.noun
     limits = "interval" if result.side == "both" else "limit"
     if known == 1:
         return Answer(
             f"The {'adjusted ' * (name != 'mean')}rate is about {top}",
-            f"The {limits} says how far off that may be.",
-            findings,
+            f"The {result.interval_title} shows how far the true rate may be from this estimate.",
+            estimates.sentences(result.interval_title),
         )
+    luck = (
+        "Each is moved toward the typical rate, the more so the fewer its cases (shrinkage). Read"
+        if result.is_shrunken and name == "mean"
+        else "Those from few cases reach the extremes by luck, so read"
+    )
     return Answer(
-        f"Rates run from {lowest} to {top} in {known:,} groups",
-        "No group was tested, so none is flagged. Small groups reach the extremes by luck, so read each "
-        f"estimate with its {limits}.",
-        findings,
+        f"Rates run from {lowest} to {top} in {noun.in_full(known)}",
+        f"These are estimates of the true rates. {luck} each with its {limits}. "
+        f"No {noun.one} was tested, so none is flagged.",
+        as_ends(estimates, values).sentences(result.interval_title),
     )
 
 
+def as_ends(estimates: Estimates, values: FloatArray) -> Estimates:
+    """Two rows, labelled as the highest of the values and the lowest."""
+    ends = zip(("highest", "lowest"), estimates.labels, estimates.rows, strict=True)
+    return estimates._replace(labels=[f"The {end} is {label}{tie(values, row)}" for end, label, row in ends])
+
+
+def telling_estimates(result: RatesResult, name: str) -> FloatArray:
+    """With NaN for groups without cases, whose estimate is only the prior's, if any other has one."""
+    values = np.where(result[result.size.name] > 0, result[name], np.nan)
+    return values if (values >= 0).any() else result[name]
+
+
 def _standard(comparator: Comparator) -> str:
+    result = comparator.result
     if isinstance(comparator.standard, float):
-        return f"the threshold of {comparator.result.scale.tick(comparator.standard, 9)}"
+        return f"the threshold of {result.scale.tick(comparator.standard, 9)}{result.per}"
     if comparator.standard == "rest":
-        return "the other groups" + f" with the same {comparator.stratum_name}" * bool(comparator.within)
+        same = f" with the same {comparator.stratum_name}" * bool(comparator.within)
+        return f"the other {result.noun.many}{same}"
     return "the standard" if comparator.standard is None else comparator.centre_name
 
 
@@ -77,18 +96,32 @@ def _sides(result: Result, column: str, chosen: Mask) -> str:
     return " and ".join(f"{counted(number, 'is', 'are')} {side}" for number, side in sides if number)
 
 
-def _no_flags(comparator: Comparator) -> Answer:
+def _no_flags(comparator: Comparator, order: Order) -> Answer:
+    result, noun = comparator.result, comparator.result.noun
     tested, standard, p_value = comparator.tested, _standard(comparator), comparator.table_p_value
-    headline = f"None of {tested:,} groups stands out" if tested > 1 else "The group does not stand out"
+    headline = (
+        f"None of {noun.in_full(tested)} stands out" if tested > 1 else f"The {noun.one} does not stand out"
+    )
     if p_value is None or p_value >= SIGNIFICANT:
-        claim = "No group is shown to differ" if p_value is None else "Luck could explain every difference"
-        return Answer(headline, f"{claim} from {standard}. That does not show that there is none.")
+        claim = (
+            f"No {noun.one} is shown to differ" if p_value is None else "Luck could explain every difference"
+        )
+        meaning = (
+            f"{claim} from {standard}. A real difference may still be too small to show in these counts."
+        )
+        rows = order.first(min(tested, MOST_FINDINGS))
+        if tested > 1 and result["p_value"][rows[0]] < 1:
+            meaning += (
+                f" The nearest to a flag is “{result.labels(rows)[0]}”{tie(result['p_value'], rows[0])}."
+            )
+        return Answer(headline, meaning, and_more(_findings(comparator, rows), tested, "not flagged"))
     shown = significance(p_value)
     extremes, findings = _extremes(comparator)
     return Answer(
         f"{headline}, but together they differ",
-        f"No one group is shown to differ from {standard}, but luck does not explain the table as a whole "
-        f"(p {shown.replace('<', '< ') if '<' in shown else '= ' + shown}).{_spread(comparator)}{extremes}",
+        f"No one {noun.one} is shown to differ from {standard}, but taken together they differ by more than "
+        f"luck explains (p {shown.replace('<', '< ') if '<' in shown else '= ' + shown})."
+        f"{_spread(comparator)}{extremes}",
         findings,
     )
 
@@ -97,31 +130,42 @@ def _flags(comparator: Comparator, order: Order) -> Answer:
     result = comparator.result
     flags = how_many(result.flagged)
     return Answer(
-        f"{flags:,} of {counted(comparator.tested, 'group')} {'stands' if flags == 1 else 'stand'} out",
+        f"{flags:,} of {result.noun.in_full(comparator.tested)} {'stands' if flags == 1 else 'stand'} out",
         f"{_sides(result, 'flag', result.flagged)} than {_standard(comparator)}, by more than luck "
-        f"explains. On average, {result.false_share} of such flags are false. A flag {_NO_CAUSE}",
-        _findings(comparator, order.first(min(flags, MOST_FINDINGS))),
+        f"explains. On average, {result.false_share} of such flags are false (the false discovery rate). "
+        f"A flag {_NO_CAUSE}",
+        and_more(_findings(comparator, order.first(min(flags, MOST_FINDINGS))), flags, "flagged"),
     )
 
 
 def _unusual(comparator: Comparator, order: Order) -> Answer:
-    result, groups, unusual = comparator.result, f"{comparator.tested:,} groups", how_many(comparator.leading)
-    context = (
-        f"The groups differ by more than luck explains, and {counted(how_many(result.flagged), 'is', 'are')} "
-        f"flagged against {_standard(comparator)}.{_spread(comparator)}"
+    result, noun = comparator.result, comparator.result.noun
+    groups, unusual, flags = (
+        noun.in_full(comparator.tested),
+        how_many(comparator.leading),
+        how_many(result.flagged),
     )
+    flagged = f"{counted(flags, 'is', 'are')} flagged"
+    differ = (
+        f"{'differs' if flags == 1 else 'differ'} from {_standard(comparator)} by more than luck explains"
+    )
+    spread = f"But ordinary {noun.many} differ too (overdispersion).{_spread(comparator)}"
     if not unusual:
         extremes, findings = _extremes(comparator)
         return Answer(
-            f"None of {groups} is unusual",
-            f"{context} None is shown to lie beyond that spread.{extremes}",
-            findings,
+            f"None of {groups} is unusual, though {flagged}",
+            f"The flagged {noun.one if flags == 1 else noun.many} {differ}. {spread} Unusual means clearly "
+            f"beyond that ordinary spread, and none is shown to be.{extremes}",
+            and_more(
+                findings, len(findings) + flags - how_many(result.flagged[_ends(comparator)]), "flagged"
+            ),
         )
     return Answer(
         f"{unusual:,} of {groups} {'is' if unusual == 1 else 'are'} unusual",
-        f"{_sides(result, 'unusual', comparator.leading)} than the ordinary spread between groups explains. "
-        f"{context} On average, {result.false_share} of such findings are false. Each {_NO_CAUSE}",
-        _findings(comparator, order.first(min(unusual, MOST_FINDINGS))),
+        f"{_sides(result, 'unusual', comparator.leading)} than the ordinary spread between {noun.many} "
+        f"explains. In all, {flagged}: {'it' if flags == 1 else 'they'} {differ}. {spread} On average, "
+        f"{result.false_share} of those called unusual are false findings. Each {_NO_CAUSE}",
+        and_more(_findings(comparator, order.first(min(unusual, MOST_FINDINGS))), unusual, "unusual"),
     )
 
 
@@ -134,53 +178,86 @@ def _spread(comparator: Comparator) -> str:
     row = highest(np.bincount(strata, result.flagged)[strata], 1, fitted)
     risk = comparator.mean_risks[strata[row]] if "expected" in result else None
     ends = np.ravel(model.spread.ordinary_range(model.strata[row], risk, 0.9)) / (1 if risk is None else risk)
-    lower, upper = map(result.scale.show if risk is None else PLAIN.show, ends)
     where = f" for “{result.labels(row, comparator.within)[0]}”" if strata.any() else ""
-    what = "rates" if risk is None else "ratios"
-    return f" With luck taken out, nine in ten ordinary groups{where} have {what} from {lower} to {upper}."
+    if risk is None:
+        what = f"rates from {result.scale.show(ends[0])} to {result.rate(ends[1])}"
+    else:
+        what = f"from {PLAIN.show(ends[0])} to {PLAIN.show(ends[1])} times the expected rate"
+    return f" With luck taken out, nine in ten ordinary {result.noun.many}{where} have {what}."
+
+
+def _ends(comparator: Comparator) -> Integers:
+    """The most clearly high row and the most clearly low. Limits choose them, lest tiny groups win."""
+    tested, (lower, upper) = comparator.result["p_value"] >= 0, _limits(comparator)
+    top = highest(lower, 1, tested)
+    return np.append(top, highest(-upper, 1, tested & (np.arange(len(tested)) != top)))
+
+
+def _limits(comparator: Comparator) -> tuple[FloatArray, FloatArray]:
+    result, has_ratio = comparator.result, "ratio" in comparator.result
+    if result.side == "both":
+        return result.limits("ratio" if has_ratio else "mean")
+    seen = result.likely_rates / (comparator.expected_rate if has_ratio else 1)
+    return seen, seen
 
 
 def _extremes(comparator: Comparator) -> tuple[str, list[str]]:
-    """A sentence on the range, and findings for its ends. Limits choose those, lest tiny groups win."""
-    result, has_ratio = comparator.result, "ratio" in comparator.result
-    tested, seen = (
-        result["p_value"] >= 0,
-        result.likely_rates / (comparator.expected_rate if has_ratio else 1),
+    """A sentence on the two ends, and their findings."""
+    result, rows, has_ratio = comparator.result, _ends(comparator), "ratio" in comparator.result
+    seen = (comparator.observed_ratio if has_ratio else result["observed"])[rows]
+    values = [
+        "its count hidden"
+        if np.isnan(value)
+        else f"{PLAIN.show(value)} times the expected"
+        if has_ratio
+        else result.rate(value)
+        for value in seen
+    ]
+    high, low = (
+        f"“{label}” ({value}){tie(limits, row)}"
+        for label, value, limits, row in zip(
+            result.labels(rows), values, _limits(comparator), rows, strict=True
+        )
     )
-    lower, upper = result.limits("ratio" if has_ratio else "mean") if result.side == "both" else (seen, seen)
-    top = highest(lower, 1, tested)
-    rows = np.append(top, highest(-upper, 1, tested & (np.arange(len(result)) != top)))
-    show, what = (PLAIN.show, "ratios") if has_ratio else (result.scale.show, "rates")
-    values = (
-        "its count hidden" if hidden else show(value)
-        for hidden, value in zip(result.is_hidden[rows], seen[rows], strict=True)
-    )
-    high, low = (f"“{label}” ({value})" for label, value in zip(result.labels(rows), values, strict=True))
-    seen = seen[tested & ~result.is_hidden]
-    span = f" Observed {what} run from {show(seen.min())} to {show(seen.max())}." if len(seen) else ""
-    return (
-        f"{span} The most clearly high is {high}, and the most clearly low is {low}.",
-        _findings(comparator, rows),
+    return f" The most clearly high is {high}, and the most clearly low is {low}.", _findings(
+        comparator, rows
     )
 
 
 def _findings(comparator: Comparator, rows: Integers) -> list[str]:
-    result, show = comparator.result, comparator.result.scale.show
-    if "expected" in result:
-        against = [f", where {expectation(count)} were expected" for count in result["expected"][rows]]
-    elif comparator.standard == "rest" and comparator.has_all_groups:
-        against = [f", against {show(rate)} overall" for rate in comparator.centres[comparator.strata[rows]]]
-    else:
-        against = [""] * len(rows)
-    rates = [
-        "" if comparator.has_no_sizes or np.isnan(rate) else f" ({show(rate)})"
-        for rate in result["observed"][rows]
+    result = comparator.result
+    states = [
+        {"above": "unusually high", "below": "unusually low"}.get(unusual)
+        or {"above": "flagged high", "below": "flagged low"}.get(flag, "not flagged")
+        for flag, unusual in zip(
+            result.texts("flag", rows),
+            result.texts("unusual", rows) if comparator.is_overdispersed else [""] * len(rows),
+            strict=True,
+        )
     ]
-    if "adjusted" in result:
-        adjusted = [f"; adjusted, {show(rate)}" * bool(rate >= 0) for rate in result["adjusted"][rows]]
-        against = [first + second for first, second in zip(against, adjusted, strict=True)]
-    parts = zip(result.labels(rows), comparator.counts(rows), rates, against, strict=True)
-    return [f"{label}: {counts}{rate}{other}." for label, counts, rate, other in parts]
+    parts = zip(result.labels(rows), states, comparator.counts(rows), rows.tolist(), strict=True)
+    return [
+        f"{label} is {state}: {counts}{_against(comparator, row)}." for label, state, counts, row in parts
+    ]
+
+
+def _against(comparator: Comparator, row: int) -> str:
+    """What follows a row's counts: its rate, and the same figures for what it is set against."""
+    result = comparator.result
+
+    def bracketed(rate: float) -> str:
+        return "" if comparator.has_no_sizes or np.isnan(rate) else f" ({result.rate(rate)})"
+
+    words = bracketed(result["observed"][row])
+    if "expected" in result:
+        expected = expectation(result["expected"][row]) + bracketed(comparator.expected_rate[row])
+        words += f", where {expected} were expected"
+    elif comparator.standard == "rest" and comparator.has_all_groups:
+        where = f"for that {comparator.stratum_name}" if comparator.strata.any() else "overall"
+        words += f", against {result.rate(comparator.standards[row])} {where}"
+    if "adjusted" in result and result["adjusted"][row] >= 0:
+        words += f". Its adjusted rate is {result.rate(result['adjusted'][row])}"
+    return words
 
 
 def expectation(count: float) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outof.analyses.rates.comparator import Comparator
+from outof.analyses.rates.result import RAW_RATIO, RatesResult
 from outof.analyses.rates.timelines import in_time_order, period_key, timelines
 from outof.checks import FloatArray, Integers
 from outof.errors import InputError
@@ -28,7 +29,6 @@ _MOST_POINTS, _MOST_IN_ONE = 6000, 2000
 # A funnel of fewer groups shows nothing that their intervals do not.
 _FEWEST_IN_FUNNEL = 5
 _POINTS_IN_CURVE, _MOST_ARROWS = 48, 250
-_RATIO = "Observed over expected"
 _UNUSUAL_LOOKS = {
     "Unusually high": FLAG_LOOKS["Above"],
     "Unusually low": FLAG_LOOKS["Below"],
@@ -46,11 +46,11 @@ def charts_of(comparator: Comparator, order: Order, case_mix: "CaseMix | None") 
         charts += [] if period_key(result) is None else [timelines(result)]
         if how_many(_cloud(comparator).size > 0) >= _FEWEST_IN_FUNNEL:
             charts += filter(None, [_funnels(comparator, MOST_FUNNELS)])
-            charts += [_shrinkage(comparator)] if "prior_strength" in result else []
+            charts += [_shrinkage(comparator)] if result.is_shrunken else []
         if case_mix is not None:
             from outof.analyses.rates.case_mix_views import model_charts
 
-            charts += model_charts(case_mix, result.scale, result.rate_title)
+            charts += model_charts(case_mix, result.scale, f"Rate{result.per}")
         return charts
 
     funnel, shrinkage = partial(_funnel, comparator), partial(_shrinkage, comparator)
@@ -77,40 +77,46 @@ def _states(comparator: Comparator, rows: Integers) -> list[str]:
 def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, within: object = None) -> Chart:
     comparator = comparator.divided(within)
     result, rows, estimate = comparator.result, order.first(most), comparator.estimate
-    title, which = "The highest", "those with the highest estimates"
+    noun = result.noun
+    title, which = f"The {noun.many} with the highest estimates", "the highest"
     if len(rows) == len(result):
-        title = "Each group"
+        title = f"Each {noun.one}"
     elif comparator.is_overdispersed and result.flagged.any() and not comparator.leading.any():
         rows = comparator.high_to_low()
         rows = rows[result.flagged[rows]]
         rows = np.delete(rows, slice(most - most // 2, max(len(rows) - most // 2, 0)))
-        title, which = "The highest and the lowest", "the flagged at each end"
+        title, which = f"The flagged {noun.many}: the highest and the lowest", "the flagged at each end"
     elif leading := how_many(comparator.leading):
         word = "unusual" if comparator.is_overdispersed else "flagged"
-        title = "The unusual groups" if comparator.is_overdispersed else "The groups that stand out"
+        title = (
+            f"The unusual {noun.many}" if comparator.is_overdispersed else f"The {noun.many} that stand out"
+        )
         rows = rows[comparator.leading[rows]]
-        which = f"the surest that are {word}" if leading > len(rows) else f"all that are {word}"
+        which = f"the {word} with the strongest evidence" if leading > len(rows) else f"all that are {word}"
     elif comparator.tested:
-        title, which = "The nearest to being flagged", "those with the smallest p-values"
+        title, which = f"The {noun.many} nearest to being flagged", "those with the smallest p-values"
     rows = rows[np.argsort(-result[estimate][rows], kind="stable")]
     rows = in_time_order(result, rows)
-    about = f"Each estimate with its {result.interval_title}: the shorter the line, the surer."
+    what = {"mean": "estimated rate", "adjusted": "adjusted rate"}.get(estimate, result.ratio_title.lower())
+    about = f"Each point is the {what}, with its {result.interval_title}."
     if result.side != "both":
-        about = f"Each estimate with its {result.interval_title}. The line has no limit on its other side."
+        about += " The line has no limit on its other side."
     extras = {}
     if estimate != "adjusted" and (
         comparator.standard is not None or (len(result) > 1 and comparator.within)
     ):
         extras["reference"] = comparator.centres[comparator.strata[rows]]
         about += f" The upright tick is {comparator.centre_name}."
-    about += part_shown(len(rows), len(result), "groups", which)
-    if estimate == "mean" and "prior_strength" in result:
-        extras["raw"] = result["observed"][rows]
-        about += " A ring is the raw rate."
+    about = f"{about} {comparator.unflagged_remark(rows)}".strip()
+    about += part_shown(len(rows), len(result), noun.many, which)
+    if estimate != "adjusted" and result.is_shrunken:
+        extras["raw"] = (comparator.observed_ratio if estimate == "ratio" else result["observed"])[rows]
+        raw = RAW_RATIO.lower() if estimate == "ratio" else "the observed rate"
+        about += f" A ring is {raw}, before shrinkage."
     axis, scale = (
-        ("Estimated over expected" if "prior_strength" in result else _RATIO, PLAIN)
+        (_of_count(result, result.ratio_title), PLAIN)
         if estimate == "ratio"
-        else (result.rate_title + ", adjusted" * (estimate == "adjusted"), result.scale)
+        else (result.title_of("Adjusted rate" if estimate == "adjusted" else "Rate"), result.scale)
     )
     return forest_plot(
         title,
@@ -124,6 +130,10 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
     )
 
 
+def _of_count(result: RatesResult, title: str) -> str:
+    return ": ".join(filter(None, [title, result.count_names[0]]))
+
+
 def _cloud(comparator: Comparator) -> Cloud:
     """The observed rates against the sizes."""
     result = comparator.result
@@ -133,7 +143,7 @@ def _cloud(comparator: Comparator) -> Cloud:
         comparator.leading,
         result["p_value"] if "flag" in result else None,
         lambda rows: (result.labels(rows), comparator.counts(rows), _states(comparator, rows)),
-        "Cases" if result.size.whole else "Exposure",
+        result.count_titles[1] if result.count_names[1] or not result.size.whole else "Cases",
         result.rate_title,
         result.scale,
         "unusual" if comparator.is_overdispersed else "flagged",
@@ -147,19 +157,23 @@ def _funnel_cloud(comparator: Comparator) -> Cloud:
         size = cloud.size * comparator.expected_rate
         ratio = comparator.evidence.count / np.where(size > 0, size, np.nan)
         cloud = cloud._replace(
-            size=size, rate=ratio, size_title="Expected events", rate_title=_RATIO, scale=PLAIN
+            size=size,
+            rate=ratio,
+            size_title=_of_count(result, "Expected count"),
+            rate_title=RAW_RATIO,
+            scale=PLAIN,
         )
-    elif result.size.whole:
-        cloud = cloud._replace(rate_title="Observed rate")
+    else:
+        cloud = cloud._replace(rate_title=result.title_of("Observed rate"))
     is_sampled = "effective_count" in result
-    return cloud._replace(size_title=f"Effective {cloud.size_title.lower()}") if is_sampled else cloud
+    return cloud._replace(size_title=f"{cloud.size_title}, effective") if is_sampled else cloud
 
 
 def _curves(
     comparator: Comparator, chosen: Integers, sizes: FloatArray, totals: FloatArray
 ) -> list[dict[str, FloatArray]]:
     """For each chosen stratum, the pairs of limits by name, at its row of `sizes`."""
-    result, model, levels = comparator.result, comparator.model, {"Luck: 95% fall inside": 0.05}
+    result, model, levels = comparator.result, comparator.model, {"By luck alone, 95% fall inside": 0.05}
     if (cutoff := comparator.flag_cutoff) is not None:
         levels["Flagged beyond this"] = cutoff
     # Ratios are drawn as for groups with their stratum's mean risk.
@@ -194,7 +208,7 @@ def _curves(
 def _funnels(comparator: Comparator, most: int) -> Panels | None:
     """A funnel for each stratum, those with the most flags first. None if no group has a case."""
     result, strata, cloud = comparator.result, comparator.strata, _funnel_cloud(comparator)
-    placed = cloud.size > 0
+    placed, noun = cloud.size > 0, result.noun
     members = np.bincount(strata, placed)
     chosen = highest(np.bincount(strata, cloud.flagged) * (len(result) + 1) + members, most, members > 0)
     if not len(chosen):
@@ -204,28 +218,30 @@ def _funnels(comparator: Comparator, most: int) -> Panels | None:
     totals = np.array([np.inf if comparator.is_fixed else cloud.size[rows].sum() for rows in groups])
     centres, curves = comparator.centres[chosen], _curves(comparator, chosen, sizes, totals)
     names = (
-        result.labels(first_rows(strata)[chosen], comparator.within) if comparator.within else ["All groups"]
+        result.labels(first_rows(strata)[chosen], comparator.within)
+        if comparator.within
+        else [f"All {noun.many}"]
     )
     points = min(_MOST_POINTS // len(chosen), _MOST_IN_ONE)
     charts = [
         funnel_plot(name, cloud, rows, centre, own_sizes, own, points)
         for name, rows, centre, own_sizes, own in zip(names, groups, centres, sizes, curves, strict=True)
     ]
-    about = "Small groups, on the left, scatter widely by luck alone."
-    about += f" The level line is {comparator.centre_name}."
+    about = f"A funnel plot: {noun.many} with few cases, on the left, scatter widely by luck alone."
+    about += f" The horizontal line is {comparator.centre_name}."
     if any("Unusual beyond this" in own for own in curves):
-        about += " The outer curves allow for the ordinary spread between groups too."
+        about += f" The outer curves allow for the ordinary spread between {noun.many} too."
     if hidden := how_many(result.is_hidden):
         about += (
             f" {counted(hidden, 'group with a hidden count is', 'groups with hidden counts are')} not drawn."
         )
     if "expected" in result and result.size.whole:
-        about += " The curves are those of a group with the average risk."
+        about += f" The curves are for {noun.many} with the average risk."
     if comparator.standard == "rest" and comparator.flag_cutoff is not None:
-        about += " Each group is tested against the others, which the curves follow closely but not exactly."
-    more, what = how_many(members > 0) - len(chosen), f"{cloud.word} " * ("flag" in result) + "groups"
-    left_out = f"Not drawn: {counted(more, 'more level')}, with no more {what} than these." if more else ""
-    return Panels("Each group against its size", about, charts, left_out)
+        about += " Each is tested against the others, so the curves are close to the test but not exact."
+    more, what = how_many(members > 0) - len(chosen), f"{cloud.word} " * ("flag" in result) + noun.many
+    left_out = f"Not drawn: {counted(more, 'more funnel')}, none with more {what} than these." if more else ""
+    return Panels(f"All the {noun.many}, from few cases to many", about, charts, left_out)
 
 
 def _funnel(comparator: Comparator, most: int = MOST_FUNNELS, within: object = None) -> Chart | Panels:
@@ -244,12 +260,13 @@ def _shrinkage(comparator: Comparator) -> Chart:
     rows = np.flatnonzero((cloud.size > 0) & result.known)
     if not len(rows):
         raise InputError("No group has a case, so there is no raw rate to draw.")
-    word = "learned" if "prior_strength" in result else "estimated"
+    noun = result.noun
     about = (
-        f"A ring is a raw rate, and its dot the {word} one. The smaller the group, the further it is moved."
+        "A ring is a raw (observed) rate, and its dot the estimated one. The fewer the cases, the further "
+        "the rate is moved (shrinkage)."
     )
     if len(rows) > _MOST_ARROWS:
-        about += f" These are {_MOST_ARROWS} of {len(rows):,} groups, taken at even steps of size."
+        about += f" These are {_MOST_ARROWS} of {noun.counted(len(rows))}, taken at even steps of size."
         steps = np.linspace(0, len(rows) - 1, _MOST_ARROWS).astype(int)
         rows = rows[np.argsort(cloud.size[rows], kind="stable")[steps]]
-    return shrinkage_plot(about, cloud, rows, result["mean"][rows], word)
+    return shrinkage_plot(about, cloud, rows, result["mean"][rows], "estimated")

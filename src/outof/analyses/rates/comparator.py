@@ -18,7 +18,7 @@ from outof.inference.testing.overdispersion import FEWEST_GROUPS
 from outof.notes import Note
 from outof.views.formatting import shortened
 from outof.views.result import Result, how_many
-from outof.wording import counted
+from outof.views.summary import MOST_LISTED
 
 # The level of the tests of a whole table.
 SIGNIFICANT = 0.05
@@ -95,8 +95,9 @@ class Comparator:
             return "what was expected" if self.standard == "expected" else "the threshold"
         overall = f"the overall {'ratio' if 'ratio' in self.result else 'rate'}"
         if not self.within:
-            return f"{overall} of these groups"
-        return f"{overall}{'' if self.has_all_groups else ' of these groups'} for that {self.stratum_name}"
+            return f"{overall} of these {self.result.noun.many}"
+        these = f" of these {self.result.noun.many}" * (not self.has_all_groups)
+        return f"{overall}{these} for that {self.stratum_name}"
 
     def cutoff(self, discoveries: int) -> float:
         """Benjamini and Hochberg's limit for a p-value, where so many are below it."""
@@ -136,7 +137,7 @@ class Comparator:
 
     def counts(self, rows: Integers) -> list[str]:
         if self.has_no_sizes:
-            return [counted(int(count), "event") for count in self.result["count"][rows]]
+            return [f"{count} observed" for count in self.result.count_texts(rows)]
         return self.result.counts(rows)
 
     @cached_property
@@ -149,11 +150,11 @@ class Comparator:
         )
         if result.is_hidden.any():
             # As in the tests, a hidden count is taken to be as near to its standard as it can be.
-            count = np.clip(np.nan_to_num(self._standards * size), count, result["count_upper"])
+            count = np.clip(np.nan_to_num(self.standards * size), count, result["count_upper"])
         return Evidence(count, size, self.strata, self.expected_rate if "expected" in result else None, None)
 
     @property
-    def _standards(self) -> FloatArray:
+    def standards(self) -> FloatArray:
         """The rate that each group is set against."""
         return self.centres[self.strata] * (self.expected_rate if "expected" in self.result else 1)
 
@@ -166,7 +167,7 @@ class Comparator:
         from outof.analyses.rates.hidden import SURELY_SHOWN, chance_of_showing
 
         floor = tested * (result.stated("hidden") or 0)
-        shown = chance_of_showing(floor, self.evidence.size, self._standards, whole=result.size.whole)
+        shown = chance_of_showing(floor, self.evidence.size, self.standards, whole=result.size.whole)
         return tested & (shown > SURELY_SHOWN)
 
     @cached_property
@@ -209,10 +210,40 @@ class Comparator:
         return self.result.is_filled("unusual") if self.is_overdispersed else self.result.flagged
 
     def high_to_low(self) -> Integers:
-        """The rows flagged above and those flagged below, each by its estimate, with the others between."""
-        result = self.result
+        """The rows flagged above and those flagged below, each by its estimate, with the others between.
+
+        In a long table those others go by their tests, so that the nearest misses lie beside the flags.
+        """
+        result, height = self.result, self.result[self.estimate]
+        if len(result) > MOST_LISTED:
+            leaning = np.sign(result.likely_rates - self.standards) * self.sureness
+            height = np.where(result.flagged, height, np.nan_to_num(leaning))
         side = result.holds("flag", "below").astype(int) - result.holds("flag", "above")
-        return np.lexsort((np.where(result.flagged, -result[self.estimate], 0), side))
+        return np.lexsort((-height, side))
+
+    @cached_property
+    def sureness(self) -> FloatArray:
+        """Minus the log of the p-value, and below 1,000. Those too small for a float go by their z-scores."""
+        p_value, expected = self.result["p_value"], self.standards * self.evidence.size
+        squares = np.nan_to_num((self.evidence.count - expected) ** 2 / np.maximum(expected, 1))
+        return np.log1p(squares) * (p_value == 0) - np.log(np.maximum(p_value, 5e-324))
+
+    @cached_property
+    def observed_ratio(self) -> FloatArray:
+        """It is NaN where nothing was expected, or the count is hidden."""
+        return self.result["observed"] / np.where(self.expected_rate > 0, self.expected_rate, np.nan)
+
+    def unflagged_remark(self, rows: Integers) -> str:
+        """Why some of these rows have no flag though their intervals miss the standard, if any do."""
+        if self.standard is None or self.tested < 2 or self.estimate == "adjusted":
+            return ""
+        (lower, upper), centres = self.result.limits(self.estimate), self.centres[self.strata[rows]]
+        if not np.any(((lower[rows] > centres) | (upper[rows] < centres)) & ~self.result.flagged[rows]):
+            return ""
+        return (
+            f"An interval that excludes {self.centre_name} is not enough for a flag, which allows for "
+            f"testing {self.result.noun.counted(self.tested)} at once."
+        )
 
     @cached_property
     def tested(self) -> int:

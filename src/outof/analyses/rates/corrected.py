@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from outof.analyses.rates.answer import as_ends
 from outof.analyses.rates.checker import Checker
 from outof.checks import FloatArray, Side
 from outof.inference.rates.misclassification import Estimate, as_share, corrected_rate
@@ -14,6 +15,7 @@ from outof.views.charts.marks import Chart, number
 from outof.views.columns import DETAIL, Columns
 from outof.views.formatting import part_shown
 from outof.views.result import Result, highest, how_many
+from outof.views.subject import noun_of
 from outof.views.summary import Answer, Charts, Summary
 
 _METHOD = (
@@ -45,10 +47,10 @@ def with_correction(summary: Summary) -> Summary:
     if "corrected" not in result or np.isnan(result["corrected"]).all():
         return summary
     interval, chart, add = result.interval_title.capitalize(), partial(_chart, result), Columns(result)
-    add.number("corrected", f"Corrected{result.per}", result.scale.show)
+    add.number("corrected", f"Corrected{result.per or ' rate'}", result.scale.show)
     add.limits("corrected_", interval, result.scale.show, side=result.side)
     titles = {
-        f"Estimate{result.per}": "Estimate before correction",
+        f"Estimated{result.per or ' rate'}": "Estimate before correction",
         interval: f"{interval} before correction",
     }
     lesser = [
@@ -61,7 +63,9 @@ def with_correction(summary: Summary) -> Summary:
         summary,
         answer=summary.answer if "flag" in result else _answer(result),
         columns=[*kept, *add[-2:], *lesser],
-        listing=lambda: replace(summary.listing(), bars="corrected"),
+        listing=lambda: replace(
+            summary.listing(), bars="corrected", scale=None, reference=np.nan, reference_name=""
+        ),
         charts=Charts(
             {**summary.charts.named, "intervals": chart}, lambda: [chart(), *summary.charts.on_page()[1:]]
         ),
@@ -77,7 +81,9 @@ def _answer(result: Result) -> Answer:
     headline, seen = f"The corrected rate is about {found.shown[0]}", show(result["observed"][rows[0]])
     meaning = f"The checker passed {seen}. The corrected rate allows for its errors in both directions."
     if groups > 1:
-        headline = f"Corrected rates run from {found.shown[-1]} to {found.shown[0]} in {groups:,} groups"
+        named = noun_of(result, result.chosen_keys).in_full(groups)
+        headline = f"Corrected rates run from {found.shown[-1]} to {found.shown[0]} in {named}"
+        found = as_ends(found, result["corrected"])
         meaning = "Each allows for the checker's errors in both directions."
     if not all(isinstance(result.options.get(name, ()), tuple) for name in ("sensitivity", "specificity")):
         meaning += (
@@ -93,6 +99,6 @@ def _chart(result: Result, most: int = MOST_LINES, within: object = None) -> Cha
         f"Each corrected rate with its {result.interval_title}. A ring is the rate that the checker saw."
         + part_shown(len(rows), len(result), "groups", "the highest"),
         result.estimates(rows, "corrected", result.scale.show),
-        number("x", "Rate", result.scale),
+        number("x", "Corrected rate", result.scale),
         raw=result["observed"][rows],
     )

@@ -8,24 +8,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outof.analyses.analysis import Analysis
-from outof.analyses.rates.answer import answer_of, expectation
+from outof.analyses.rates.answer import answer_of, expectation, telling_estimates
 from outof.analyses.rates.charts import charts_of
 from outof.analyses.rates.comparator import Comparator
 from outof.analyses.rates.corrected import with_correction
 from outof.analyses.rates.model import RatesModel
-from outof.analyses.rates.result import RatesResult
+from outof.analyses.rates.result import RAW_RATIO, RatesResult
 from outof.analyses.rates.timelines import in_time_order, period_key
 from outof.checks import Integers
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.inference.testing.overdispersion import FEWEST_GROUPS
-from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Columns
+from outof.views.columns import DETAIL, ESSENTIAL, EXTRA, Column, Columns
 from outof.views.formatting import PLAIN, amount, chance, exact, shortened, significance
-from outof.views.result import Result, Schema, highest
+from outof.views.result import Result, Schema, highest, how_many
 from outof.views.subject import subject_of
 from outof.views.summary import (
     MOST_LISTED,
     Densities,
+    Line,
     Listing,
     Order,
     Summary,
@@ -40,6 +41,7 @@ SCHEMAS = [
     for size in ("total", "exposure")
 ]
 _ROWS_AT_EACH_END = 10
+_AT_ONE = "The upright line is at 1, which is as expected."
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
@@ -47,21 +49,22 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
     comparator = Comparator.of(result, analysis)
     case_mix = analysis.model.case_mix if analysis and isinstance(analysis.model, RatesModel) else None
     if comparator.is_overdispersed and comparator.leading.any():
-        # No p-value above 0 is below e^-745.
-        surest = 1000 * comparator.leading - np.log(np.maximum(result["p_value"], 5e-324))
-        order = Order("unusual first, then by p-value", partial(highest, surest))
+        surest = 1000 * comparator.leading + comparator.sureness
+        order = Order("the unusual first, then by strength of evidence (p-value)", partial(highest, surest))
     elif comparator.tested:
-        order = Order("flagged first, by p-value", lambda most: highest(-result["p_value"], most))
+        order = Order(
+            "the strongest evidence of a difference (smallest p-value) first",
+            partial(highest, comparator.sureness),
+        )
     elif period_key(result) is not None and "rank" not in result:
         order = Order("in time order", lambda most: in_time_order(result, np.arange(len(result)))[:most])
     else:
         order = Order("the highest first", lambda most: highest(result[comparator.estimate], most))
 
-    is_learned = "prior_strength" in result
     summary = Summary(
         name="rates",
         result=result,
-        subject=subject_of(result),
+        subject=subject_of(result, _against_expected(result) if comparator.has_no_sizes else None),
         answer=answer_of(comparator, order),
         columns=_columns(comparator),
         order=order,
@@ -71,46 +74,50 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
         method=list(_method(result, case_mix)),
         applies={
             "fdr": "flag" in result,
-            "trend": is_learned,
-            "outliers": is_learned,
+            "trend": result.is_shrunken,
+            "outliers": result.is_shrunken,
             "exposure": not comparator.has_no_sizes,
         },
     )
     return with_correction(summary)
 
 
+def _against_expected(result: Result) -> str:
+    count, expected = result.count_names
+    return f"{count or 'events'} against {expected or 'those expected'}"
+
+
 def _columns(comparator: Comparator) -> Columns:
     result = comparator.result
     show, interval, side = result.scale.show, result.interval_title.capitalize(), result.side
-    has_ratio = "ratio" in result
+    has_ratio, is_direct, rate = "ratio" in result, comparator.estimate == "adjusted", result.per or " rate"
     has_groups = not result.is_original or any(map(result.options.get, ("by", "within", "date")))
     add = Columns(result, has_groups=has_groups)
     add.positions()
     if "unusual" in result:
         add.words("unusual", "Unusual", ESSENTIAL if comparator.is_overdispersed else DETAIL)
-    add.words("flag", "Flag", 5 if comparator.is_overdispersed and comparator.leading.any() else ESSENTIAL)
-    if comparator.has_no_sizes:
-        add.number("count", "Count", exact, 2)
-        if result["missing"].any():
-            add.number("missing", "Rows set aside", exact, EXTRA)
-    else:
-        add.counts(spare=2)
-        add.number("observed", f"Observed{result.per}", show, 6)
-        spare = DETAIL if "adjusted" in result else EXTRA + 1 if has_ratio else ESSENTIAL
-        add.number("mean", f"Estimate{result.per}", show, spare)
-        add.limits("", interval + " of the rate" * has_ratio, show, DETAIL if has_ratio else ESSENTIAL, side)
-    if result.is_hidden.any():
-        at = [column.is_key for column in add].count(True) + sum(
-            name in result for name in ("unusual", "flag")
-        )
-        add[at] = replace(add[at], cells=result.count_texts)
-    is_direct = comparator.estimate == "adjusted"
-    add.number("expected", "Expected", expectation, EXTRA if is_direct else 4)
-    add.number("ratio", "Ratio", PLAIN.show, 5 if is_direct else ESSENTIAL)
+    add.words("flag", "Flag", 3 if comparator.is_overdispersed and comparator.leading.any() else ESSENTIAL)
+    # A count stands beside the expected count, and a rate beside the expected rate.
+    count, size = result.count_titles
+    add.append(Column(count, result.count_texts, result["count"], 2))
+    add.number("expected", "Expected count", expectation, EXTRA if is_direct else 2)
+    if not comparator.has_no_sizes:
+        add.number(result.size.name, size, amount, 3 if has_ratio and not is_direct else 2)
+    add.set_aside()
+    if not comparator.has_no_sizes:
+        add.number("observed", f"Observed{rate}", show, 6)
+        if "expected" in result:
+            add.values(comparator.expected_rate, f"Expected{rate}", show, EXTRA if is_direct else 6)
+        spare = DETAIL if has_ratio else ESSENTIAL
+        add.number("mean", f"Estimated{rate}", show, spare)
+        add.limits("", interval + " of the rate" * has_ratio, show, spare, side)
+    if has_ratio and result.is_shrunken:
+        add.values(comparator.observed_ratio, RAW_RATIO, PLAIN.show, 5)
+    add.number("ratio", result.ratio_title, PLAIN.show, 5 if is_direct else ESSENTIAL)
     add.limits(
         "ratio_", interval + " of the ratio" * is_direct, PLAIN.show, DETAIL if is_direct else ESSENTIAL, side
     )
-    add.number("adjusted", f"Adjusted{result.per}", show, ESSENTIAL if is_direct else 3)
+    add.number("adjusted", f"Adjusted{rate}", show, ESSENTIAL if is_direct else 5)
     add.limits(
         "adjusted_", interval + ", adjusted" * (not is_direct), show, ESSENTIAL if is_direct else DETAIL, side
     )
@@ -127,29 +134,72 @@ def _columns(comparator: Comparator) -> Columns:
 
 
 def _listing(comparator: Comparator) -> Listing:
+    result, bars = comparator.result, comparator.estimate
+    lines, is_ratio = _lines(comparator), bars == "ratio"
+    rows = np.array([line.row for line in lines if isinstance(line, Line)], np.int64)
+    captions = [
+        _ratio_meaning(result) * is_ratio,
+        comparator.unflagged_remark(rows),
+        *_method_of_limits(result),
+    ]
+    listing = Listing(lines, bars, captions=[*filter(None, captions)], scale=PLAIN if is_ratio else None)
+    if bars == "adjusted" or (comparator.standard is None and not is_ratio):
+        return listing
+    if comparator.standard is None:
+        return replace(listing, reference=1.0, reference_name="what was expected")
+    return replace(
+        listing, reference=comparator.centres[comparator.strata], reference_name=comparator.centre_name
+    )
+
+
+def _lines(comparator: Comparator) -> list[Line | str]:
     """The leading groups come first, those above before those below and the surest first.
 
-    The others follow by rank, or where the spread is real from high to low, so that its ends are seen.
-    In any other long table of tests, they follow by p-value.
+    The others follow by rank, or where the spread is real from high to low, so that its ends are seen. In
+    any other long table they follow by p-value, or without tests from high to low.
     """
     result, leading = comparator.result, np.flatnonzero(comparator.leading)
     order: Integers = np.arange(len(result))
-    last = _ROWS_AT_EACH_END
+    last, is_long = _ROWS_AT_EACH_END, len(result) > MOST_LISTED
     if "rank" in result:
         order = np.argsort(result["rank"], kind="stable")
-    elif comparator.is_overdispersed and period_key(result) is None:
+    elif period_key(result) is not None:
+        pass
+    elif comparator.is_overdispersed:
         order = comparator.high_to_low()
-    elif comparator.tested and len(result) > MOST_LISTED and period_key(result) is None:
-        # Where rows must be left out, the nearest misses say more than the ends of the alphabet.
-        order, last = highest(-result["p_value"], len(result)), 0
-    if len(leading):
-        leading = leading[np.lexsort((result["p_value"][leading], result.holds("flag", "below")[leading]))]
-        order = np.append(leading, order[~comparator.leading[order]])
+    elif is_long and comparator.tested:
+        order, last = highest(comparator.sureness, len(result)), 0
+    elif is_long:
+        values = telling_estimates(result, comparator.estimate)
+        # Rows without an estimate go in the middle, where they hide neither end.
+        order = highest(
+            np.where(np.isnan(values), np.median(values[values >= 0]) if (values >= 0).any() else 0, values),
+            len(result),
+        )
     first = min(max(len(leading), 2 * _ROWS_AT_EACH_END - last), MOST_LISTED - _ROWS_AT_EACH_END)
-    unseen = min(len(leading), len(result) - last) - first
-    remark = f", {unseen:,} of them {'unusual' if comparator.is_overdispersed else 'flagged'}" * (unseen > 0)
-    bars = None if comparator.has_no_sizes else "adjusted" if "adjusted" in result else "mean"
-    return Listing(ends(order, first, last, remark), bars, captions=_method_of_limits(result))
+    if len(leading):
+        leading = leading[highest(comparator.sureness[leading], len(leading))]
+        is_below = result.holds("flag", "below")[leading]
+        # Where not all fit, the two sides take turns for the places.
+        turns = np.where(is_below, np.cumsum(is_below), np.cumsum(~is_below))
+        is_late = np.argsort(np.argsort(turns, kind="stable")) >= (first if is_long else len(leading))
+        order = np.append(leading[np.lexsort((is_below, is_late))], order[~comparator.leading[order]])
+    unseen, remark = order[first : len(order) - last], ""
+    for word, chosen in (
+        ("flagged", result.flagged),
+        ("unusual", comparator.leading & comparator.is_overdispersed),
+    ):
+        remark += f", {number:,} of them {word}" if (number := how_many(chosen[unseen])) else ""
+    return ends(order, first, last, remark)
+
+
+def _ratio_meaning(result: RatesResult) -> str:
+    if not result.is_shrunken:
+        return f"{RAW_RATIO} is a ratio: 1 is as expected, and 1.20 is 20% more than expected."
+    return (
+        f"The shrunken ratio is {RAW_RATIO.lower()}, moved toward the typical ratio, the more so the fewer "
+        "the cases (empirical Bayes). 1 is as expected. The flags test the observed counts."
+    )
 
 
 def _method_of_limits(result: Result) -> list[str]:
@@ -158,19 +208,23 @@ def _method_of_limits(result: Result) -> list[str]:
 
 
 def _method(result: RatesResult, case_mix: "CaseMix | None") -> Iterator[str]:
-    if "prior_strength" in result:
+    if result.is_shrunken:
         yield (
-            "An estimate is the mean of the group's posterior under a prior learned from many groups. The "
-            "fewer its cases, the more it leans on the others."
+            "An estimated rate lies between the group's observed rate and the typical one. The fewer its "
+            "cases, the nearer it is to the typical (shrinkage). It is the mean of the group's posterior "
+            "under a prior learned from many groups (empirical Bayes)."
         )
     else:
         family = "Beta" if result.size.whole else "Gamma"
-        yield f"An estimate is the mean of a {family} posterior, from the prior and the group's own counts."
+        yield (
+            f"An estimated rate is the mean of a {family} posterior, from the prior and the group's own "
+            "counts. It differs from the observed rate most where there are few cases."
+        )
     yield from _method_of_limits(result)
     if "effective_count" in result:
         yield "With weights or clusters, limits and tests rest on effective counts."
     if "expected" in result:
-        yield "A ratio sets a group's events against those that its case mix predicts: 1 is as expected."
+        yield f"The expected count is what a group's mix of cases predicts. {_ratio_meaning(result)}"
     if "adjusted" in result:
         from outof.analyses.rates.case_mix_views import model_method
 
@@ -198,8 +252,7 @@ def _method(result: RatesResult, case_mix: "CaseMix | None") -> Iterator[str]:
 
 def _densities(comparator: Comparator, analysis: Analysis | None) -> Densities | None:
     result, posterior = comparator.result, analysis.model.posterior if analysis else None
-    is_learned = "prior_strength" in result
-    if posterior is None and (is_learned or result.is_hidden.any()):
+    if posterior is None and (result.is_shrunken or result.is_hidden.any()):
         # The columns `alpha` and `beta` only match a mixture's moments, and can be far off in the tails.
         return None
     if posterior is None:
@@ -207,14 +260,11 @@ def _densities(comparator: Comparator, analysis: Analysis | None) -> Densities |
         posterior = Beta(*shapes) if result.size.whole else Gamma(*shapes)
     common = partial(Densities, result.beliefs(posterior), "beta" if result.size.whole else "gamma")
     # Under a learned prior the ratio is the rate over the expected rate. Otherwise it has no posterior.
-    if "ratio" in result and is_learned:
-        remark = "The upright line is as expected."
-        return common(
-            "ratio", "Rate over expected rate", PLAIN, remark, 1.0, result["mean"] / result["ratio"]
-        )
+    if "ratio" in result and result.is_shrunken:
+        return common("ratio", result.ratio_title, PLAIN, _AT_ONE, 1.0, result["mean"] / result["ratio"])
     of_rate = partial(common, "mean", result.rate_title, result.scale)
     if comparator.has_no_sizes:
-        return common("mean", "Rate over expected rate", PLAIN, "The upright line is as expected.", 1.0)
+        return common("mean", "Estimated ratio to expected", PLAIN, _AT_ONE, 1.0)
     if "expected" in result:
         remark = "The upright line is the expected rate. The ratio's own limits come from an exact test."
         return of_rate(remark, comparator.expected_rate)

@@ -3,10 +3,8 @@
 from typing import get_args
 
 import numpy as np
-import pyarrow as pa
 
-from outof.checks import FloatArray, Integers
-from outof.data.arrays import as_doubles, as_text, contiguous
+from outof.checks import Integers
 from outof.data.names import as_names
 from outof.data.options import Period
 from outof.errors import InputError
@@ -23,21 +21,9 @@ def period_key(result: Result) -> str | None:
     """The key that holds periods, if there are several. A result that was read back has it by name."""
     names = [result.options.get("period")] if result.is_original else get_args(Period)
     found = (
-        name
-        for name in result.keys
-        if name in names and len(np.unique(_days(result, name)[result.known])) > 1
+        name for name in result.keys if name in names and len(np.unique(result.days(name)[result.known])) > 1
     )
     return next(found, None)
-
-
-def _days(result: Result, key: str) -> FloatArray:
-    """Since 1970. They are all NaN for a column of anything but dates."""
-    column = contiguous(result.table[key])
-    try:
-        dates = column if pa.types.is_temporal(column.type) else as_text(column).cast(pa.timestamp("us"))
-        return as_doubles(dates.cast(pa.date32()).cast(pa.int32()))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return np.full(len(column), np.nan)
 
 
 def in_time_order(result: Result, rows: Integers) -> Integers:
@@ -45,7 +31,7 @@ def in_time_order(result: Result, rows: Integers) -> Integers:
     if (key := period_key(result)) is None or key in as_names(result.options.get("within")):
         return rows
     groups = result.codes([name for name in result.keys if name != key])
-    return rows[np.lexsort((_days(result, key)[rows], groups[rows]))]
+    return rows[np.lexsort((result.days(key)[rows], groups[rows]))]
 
 
 def timelines(result: Result, most: int = MOST_TIMELINES) -> Panels:
@@ -54,7 +40,7 @@ def timelines(result: Result, most: int = MOST_TIMELINES) -> Panels:
         raise InputError(
             f"A timeline needs several periods. Give rates a {option('date')} and a {option('period')}."
         )
-    others, days = [name for name in result.keys if name != key], _days(result, key)
+    others, days = [name for name in result.keys if name != key], result.days(key)
     groups, sizes = result.codes(others), result[result.size.name]
     placed = result.known & ~np.isnan(days) & (sizes > 0)
     cases = np.bincount(groups, sizes * placed)
@@ -63,14 +49,14 @@ def timelines(result: Result, most: int = MOST_TIMELINES) -> Panels:
     for group, label in zip(chosen, result.labels(first_rows(groups)[chosen], others), strict=True):
         own = np.flatnonzero(placed & (groups == group))
         rows = own[np.argsort(days[own])][-_MOST_PERIODS:]
-        names, flagged = [text[:10] for text in result.texts(key, rows)], result.flagged[rows]
+        names, flagged = result.texts(key, rows), result.flagged[rows]
         observed, mean, lower, upper = (result[name][rows] for name in ("observed", "mean", "lower", "upper"))
         course = Course(days[rows], names, result.counts(rows), observed, mean, lower, upper, flagged=flagged)
         about = f"The latest {len(rows)} of {counted(len(own), key)}." * (len(rows) < len(own))
-        charts.append(timeline(label, about, course, (result.rate_title, result.scale)))
+        charts.append(timeline(label, about, course, (f"Rate{result.per}", result.scale)))
     about = (
         f"Dots are the observed rates. The line is each {key}'s estimate, with its {result.interval_title}."
     )
     about += " A ring marks a flag." * bool(result.flagged.any())
     more = how_many(cases > 0) - len(chosen)
-    return Panels(f"By {key}", about, charts, f"Not drawn: {counted(more, 'more group')}." * bool(more))
+    return Panels(result.title_of(f"By {key}"), about, charts, f"Not drawn: {more:,} more." * bool(more))

@@ -9,7 +9,7 @@ from outof.checks import FloatArray
 from outof.views.formatting import Scale
 from outof.views.terminal.layout import TextColumn
 
-_NARROWEST, _WIDEST = 8, 24
+NARROWEST_BARS, _WIDEST = 8, 24
 
 
 def glyphs(drawn: str, plain: str) -> list[str]:
@@ -32,7 +32,7 @@ def interval_bars(rows: FloatArray, scale: Scale, room: int) -> list[TextColumn]
     Wald's limits may lie below 0, and need not hold the dot. An interval without end runs off in an arrow.
     """
     width = min(room, _WIDEST)
-    if width < _NARROWEST:
+    if width < NARROWEST_BARS:
         return []
     finite = rows[np.isfinite(rows)]
     bottom, top = float(finite.min(initial=0)), float(finite.max(initial=0)) or 1
