@@ -6,13 +6,16 @@ broken line gives both curves, by one sort or on a fine grid. A group's interval
 its own x to that variance.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import FloatArray, Integers, as_level
+from outof.checks import FloatArray, Integers, Numbers, as_level
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
+from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.normal import normal_cdf, normal_quantile
 
 # The corners of each broken line, as normal scores. Straight pieces add spacing^2 / 6 to a variance, which
@@ -57,7 +60,7 @@ def ranks(
     members = np.bincount(stratum, repeats)[stratum]
     odds = isinstance(mixture.parts, Beta) and expected is None
 
-    def place(p: float, upper: bool, some: Integers | slice = slice(None)) -> FloatArray:
+    def place(p: Numbers, upper: bool, some: Integers | slice = slice(None)) -> FloatArray:
         x = np.maximum(mixture[some]._quantile(p, upper, tolerance=1e-2) / divisor[some], 1e-50)
         return stratum[some] * ROOM + np.clip(np.log(x / np.maximum(1 - x, 1e-17) if odds else x), -120, 120)
 
@@ -66,13 +69,16 @@ def ranks(
     deviation, skew = (high - low) / (2 * z), (high + low - 2 * middle) / (2 * z * z)
     is_single = np.maximum.reduceat(mixture.weights, mixture.starts[:-1])[mixture.blends] > 1 - 1e-4
     others = np.flatnonzero(~(is_single & (deviation < NARROW) & (z > 1)))
-    corners = np.empty((len(SCORES), len(middle)))
-    for at, score in enumerate(SCORES * INWARD):
-        corners[at] = middle + score * (deviation + score * skew)
-        corners[at, others] = place(float(normal_cdf(-abs(score))), score > 0, others)
-        if at:
-            # A shorter piece would be so steep that its rounding error would reach later groups.
-            np.maximum(corners[at], corners[at - 1] + 1e-8, out=corners[at])
+    scores = INWARD * SCORES[:, None]
+    corners = middle + scores * (deviation + scores * skew)
+    # A search costs much the same for any number up to a chunk, so few groups have several corners in each.
+    step = max(CHUNK // (8 * max(len(others), 1)), 1)
+    for side in np.split(np.arange(len(SCORES)), [len(SCORES) // 2 + 1]) if len(others) else ():
+        for at in np.split(side, range(step, len(side), step)):
+            corners[at[:, None], others] = place(normal_cdf(-abs(scores[at])), SCORES[at[0]] > 0, others)
+    for before, corner in pairwise(corners):
+        # A shorter piece would be so steep that its rounding error would reach later groups.
+        np.maximum(corner, before + 1e-8, out=corner)
     cells = (corners[-1].max() - corners[0].min()) * CELLS_PER_DEVIATION / max(deviation.min(), 1e-100)
     if cells < CELLS_PER_GROUP * len(middle):
         below, variance = _curves_on_grid(corners, repeats, queries, int(cells) + 1)
