@@ -32,7 +32,7 @@ def with_common_strength(groups: Population) -> Population:
     events, cases = groups.sums(groups.repeats, groups.count), groups.sums(groups.repeats, groups.total)
     rate = (events + 0.5) / (cases + groups.scale)
     unit = -np.log(rate * (cases - events + groups.scale / 2) / (cases + groups.scale))
-    chosen = np.flatnonzero(groups.sums(groups.repeats) > 1)
+    chosen = np.flatnonzero(groups.members > 1)
     chosen = chosen[:: len(chosen) // _MOST_STRATA + 1]
     logs = np.zeros((len(chosen), len(_GRID)))
     if len(chosen):
@@ -60,7 +60,7 @@ def strata_as_counts(groups: Population) -> tuple[FloatArray, FloatArray]:
     nodes = at_strength(groups, groups.prior.middle)
     mean, rest = expit(nodes.settings[:, 0]), expit(-nodes.settings[:, 0])
     events, others = 1 / (nodes.spread[:, 0] * rest), 1 / (nodes.spread[:, 0] * mean)
-    has_cases = groups.sums(groups.repeats) > 0
+    has_cases = groups.members > 0
     events = np.maximum(events - groups.prior.events, 0) * (groups.sums(groups.repeats, groups.count) > 0)
     return events, events + np.maximum(others - groups.prior.others, 1e-3 * groups.scale) * has_cases
 

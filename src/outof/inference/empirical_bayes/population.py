@@ -15,7 +15,6 @@ A setting is a row (b0, b1, log s), with e kept beside it. Everything is done fo
 """
 
 import functools
-import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -36,15 +35,17 @@ FEW_EVENTS_POWER = 3
 # Differences of the evidence stand in for its derivatives: the steps in logit m and in log s.
 STEP = 1e-3
 _STENCIL = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
+# Where the six distinct second derivatives stand in their matrix.
+_SYMMETRIC = np.array([[0, 1, 3], [1, 2, 4], [3, 4, 5]])
 
 
 def expit(logit: FloatArray) -> FloatArray:
-    return 1 / (1 + np.exp(-np.clip(logit, -150, 150)))
+    return 1 / (1 + np.exp(-logit.clip(-150, 150)))
 
 
 def each_row(values: FloatArray, starts: Integers) -> FloatArray:
     """A value per stratum, in a form that lines up with rows that are in order of stratum."""
-    return values if len(starts) == 2 else np.repeat(values, np.diff(starts))
+    return values if len(starts) == 2 else values.repeat(starts[1:] - starts[:-1])
 
 
 def evidence_of(
@@ -80,7 +81,7 @@ class Hyperprior(NamedTuple):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Population:
     """Distinct groups, in order of stratum. Stratum i has the rows from `starts[i]` to `starts[i + 1]`."""
 
@@ -104,11 +105,14 @@ class Population:
     def strata(self) -> int:
         return len(self.starts) - 1
 
+    @functools.cached_property
+    def members(self) -> FloatArray:
+        """How many groups with a case each stratum has."""
+        return self.sums(self.repeats)
+
     def sums(self, *factors: FloatArray) -> FloatArray:
-        """Each stratum's sum of the product of the factors."""
-        if self.strata == 1:
-            return np.einsum(",".join("i" * len(factors)) + "->", *factors)[None]
-        return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1])
+        """Each stratum's sum of the product of the factors, whose last axis is that of the rows."""
+        return np.add.reduceat(functools.reduce(np.multiply, factors), self.starts[:-1], axis=-1)
 
     def each_row(self, values: FloatArray) -> FloatArray:
         return each_row(values, self.starts)
@@ -117,7 +121,8 @@ class Population:
         return self.each_row(settings[:, 0]) + self.each_row(settings[:, 1]) * self.size + self.offset
 
     def of_strata(self, chosen: Integers) -> "Population":
-        if len(chosen) == self.strata:
+        """One that is chosen twice becomes two strata."""
+        if len(chosen) == self.strata and (chosen[1:] > chosen[:-1]).all():
             return self
         stratum, rows = runs(self.starts, chosen)
         prior = Hyperprior._make(values[chosen] for values in self.prior)
@@ -128,7 +133,7 @@ class Population:
         large = np.diff(self.starts) > most
         if not large.any():
             return self
-        stride = self.each_row(np.where(large, np.maximum(self.sums(self.repeats) / most, 1), 1))
+        stride = self.each_row(np.where(large, np.maximum(self.members / most, 1), 1))
         after = np.cumsum(self.repeats) / stride
         repeats = stride * (np.floor(after + 1e-6) - np.floor(after + 1e-6 - self.repeats / stride))
         kept = repeats > 0
@@ -139,7 +144,7 @@ class Population:
         columns = {
             name: getattr(self, name)[rows] for name in ("count", "total", "size", "offset", "as_outlier")
         }
-        starts = np.append(np.flatnonzero(np.diff(stratum, prepend=-1)), len(rows))
+        starts = stratum.searchsorted(np.arange(stratum[-1] + 2))
         bounds = self.bounds and self.bounds.of(rows)
         return replace(self, **columns, repeats=repeats, stratum=stratum, starts=starts, bounds=bounds)
 
@@ -170,40 +175,35 @@ def expand(groups: Population, settings: FloatArray, share: FloatArray, free_str
     if not free_strength:
         # A rare convex group must not make the centre seem less certain than the others know it to be.
         bend = np.maximum(bend, 0)
-    # Each derivative by the settings, as the factors whose product it is.
-    slopes: list[tuple[FloatArray, ...]] = [(by_logit,), (by_logit, size)]
-    bends = {(0, 0): (bend,), (0, 1): (bend, size), (1, 1): (bend * size, size)}
+    slopes, bends = [by_logit, by_logit * size], [bend, bend * size, bend * size**2]
     if free_strength:
         strength_bend = (twice - logs[3] - logs[4]) / STEP**2
         cross = ((twice - logs[5] - logs[6]) / STEP**2 - bend - strength_bend) / 2
-        slopes.append(((logs[3] - logs[4]) / (2 * STEP),))
-        bends |= {(0, 2): (cross,), (1, 2): (cross, size), (2, 2): (strength_bend,)}
+        slopes.append((logs[3] - logs[4]) / (2 * STEP))
+        bends += [cross, cross * size, strength_bend]
+    by_settings, free = np.array(slopes), slice(len(slopes))
 
     height, slope, firm = _log_prior(settings, groups.prior, free_strength)
-    curvature, share_curvature, ordinary = np.zeros_like(firm), np.ones(groups.strata), groups.repeats
+    lost, share_curvature, ordinary = np.zeros(firm.shape), np.ones(groups.strata), groups.repeats
     share = share.copy()
     if groups.outliers:
         odds = np.exp(np.minimum(here - groups.as_outlier, 300))
         share = _best_share(groups, odds, share)
-        mixed = groups.each_row(share) + groups.each_row(1 - share) * odds
-        here, chance = groups.as_outlier + np.log(mixed), groups.each_row(share) / mixed
+        mixed = (own := groups.each_row(share)) + (1 - own) * odds
+        here, chance = groups.as_outlier + np.log(mixed), own / mixed
         ordinary = groups.repeats * (1 - chance)
         doubt = ordinary * chance
         height += np.log(share) + ORDINARY * np.log1p(-share)
-        known = (1 + ORDINARY + groups.sums(groups.repeats)) * share * (1 - share)
+        known = (1 + ORDINARY + groups.members) * share * (1 - share)
         share_curvature = np.maximum(known - groups.sums(doubt), 0.5)
-        doubted = [math.prod(factors, start=doubt) for factors in slopes]
-        pulls = list(map(groups.sums, doubted))
-        for i, j in bends:
-            lost = groups.sums(doubted[i], *slopes[j]) + pulls[i] * pulls[j] / share_curvature
-            curvature[:, i, j] = curvature[:, j, i] = -lost
-    for i, factors in enumerate(slopes):
-        slope[:, i] += groups.sums(ordinary, *factors)
-    for (i, j), factors in bends.items():
-        firm[:, i, j] = firm[:, j, i] = firm[:, i, j] + groups.sums(ordinary, *factors)
-    return Expansion(
-        height + groups.sums(groups.repeats, here), slope, firm + curvature, firm, share, share_curvature
-    )
+        doubted = doubt * by_settings
+        pulls = groups.sums(doubted)
+        products = groups.sums(doubted[:, None], by_settings) + pulls[:, None] * pulls / share_curvature
+        lost[:, free, free] = products.T
+    slope[:, free] += groups.sums(ordinary, by_settings).T
+    firm[:, free, free] += groups.sums(ordinary, np.array(bends))[_SYMMETRIC[free, free]].T
+    height += groups.sums(groups.repeats, here)
+    return Expansion(height, slope, firm - lost, firm, share, share_curvature)
 
 
 def _log_prior(
@@ -212,35 +212,30 @@ def _log_prior(
     """Its height, slope and curvature."""
     events, others, middle, rise, fall, weakest = prior
     centre, trend, relative = settings[:, 0], settings[:, 1], settings[:, 2] - middle
-    mean, rest, firmness = expit(centre), expit(-centre), expit(relative)
-    height = (
-        -events * np.logaddexp(0, -centre) - others * np.logaddexp(0, centre) - TREND_PRECISION / 2 * trend**2
-    )
-    height += rise * relative - (rise + fall) * np.logaddexp(0, relative)
+    logs = -np.logaddexp(0, [-centre, centre, -relative, relative])
+    mean, rest, firmness, looseness = np.exp(logs)
     shortfall = weakest * np.exp(-np.maximum(settings[:, 2], -200))
-    height -= FEW_EVENTS_POWER * np.log1p(shortfall)
-    lift = FEW_EVENTS_POWER * shortfall / (1 + shortfall)
-    by_strength = (rise - (rise + fall) * firmness + lift) * free_strength
-    slope = np.stack([events * rest - others * mean, -TREND_PRECISION * trend, by_strength], 1)
-    curvature = np.zeros((len(settings), 3, 3))
-    curvature[:, 0, 0], curvature[:, 1, 1] = (
-        np.maximum((events + others) * mean * rest, 1e-2),
-        TREND_PRECISION,
-    )
-    curvature[:, 2, 2] = (
-        (rise + fall) * firmness * (1 - firmness) + lift / (1 + shortfall) if free_strength else 1
-    )
+    height = (logs * [events, others, rise, fall]).sum(axis=0)
+    height -= TREND_PRECISION / 2 * trend**2 + FEW_EVENTS_POWER * np.log1p(shortfall)
+    slope, curvature = np.zeros((len(settings), 3)), np.zeros((len(settings), 3, 3))
+    slope[:, 0], slope[:, 1] = events * rest - others * mean, -TREND_PRECISION * trend
+    curvature[:, 0, 0] = np.maximum((events + others) * mean * rest, 1e-2)
+    curvature[:, 1, 1], curvature[:, 2, 2] = TREND_PRECISION, 1
+    if free_strength:
+        lift = FEW_EVENTS_POWER * shortfall / (1 + shortfall)
+        slope[:, 2] = rise * looseness - fall * firmness + lift
+        curvature[:, 2, 2] = (rise + fall) * firmness * looseness + lift / (1 + shortfall)
     return height, slope, curvature
 
 
 def _best_share(groups: Population, odds: FloatArray, share: FloatArray) -> FloatArray:
     """Solve e (50 + groups) = 1 + expected outliers by Newton's method, in a bracket that always holds."""
-    cases = 1 + ORDINARY + groups.sums(groups.repeats)
+    cases = 1 + ORDINARY + groups.members
     low: FloatArray = 1 / cases
     high: FloatArray = 1 - ORDINARY / cases
-    share, going = np.clip(share, low, high), np.ones(groups.strata, bool)
+    share, going = share.clip(low, high), np.ones(groups.strata, bool)
     for attempt in range(100):
-        chance = groups.each_row(share) / (groups.each_row(share) + groups.each_row(1 - share) * odds)
+        chance = (own := groups.each_row(share)) / (own + (1 - own) * odds)
         expected = groups.repeats * chance
         excess = 1 + groups.sums(expected) - share * cases
         rate = cases - groups.sums(expected, 1 - chance) / (share * (1 - share))

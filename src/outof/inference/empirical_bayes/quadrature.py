@@ -62,19 +62,21 @@ def integrate(groups: Population) -> Nodes:
     spacing, everyone = 1.2 * np.minimum(deviation, 0.7), np.arange(groups.strata)
     nodes = [_node(everyone, mode, 0)]
     best = nodes[0].weight.copy()
-    for direction in (-1, 1):
-        live = np.flatnonzero(deviation > SHARP)
-        settings, share = mode.settings[live], mode.found.share[live]
-        for position in range(1, MOST_NODES):
-            if not len(live):
-                break
-            # Nodes spread out with distance, as the posterior's features do.
-            settings[:, 2] = mode.settings[live, 2] + direction * spacing[live] * 4 * np.sinh(position / 4)
-            here = _find_mode(groups.of_strata(live), settings, share, free_strength=False)
-            nodes.append(node := _node(live, here, position))
-            best[live] = np.maximum(best[live], node.weight)
-            going = node.weight > best[live] - DEPTH
-            live, settings, share = live[going], here.settings[going], here.found.share[going]
+    # Each doubtful stratum is followed both ways at once, toward the weaker and the stronger.
+    live = np.flatnonzero(deviation > SHARP).repeat(2)
+    settings, share = mode.settings[live], mode.found.share[live]
+    stride = spacing[live] * np.resize([-4, 4], len(live))
+    for position in range(1, MOST_NODES):
+        if not len(live):
+            break
+        # Nodes spread out with distance, as the posterior's features do.
+        settings[:, 2] = mode.settings[live, 2] + stride * np.sinh(position / 4)
+        here = _find_mode(groups.of_strata(live), settings, share, free_strength=False)
+        nodes.append(node := _node(live, here, position))
+        np.maximum.at(best, live, node.weight)
+        going = node.weight > best[live] - DEPTH
+        live, stride = live[going], stride[going]
+        settings, share = here.settings[going], here.found.share[going]
     stratum, log_weight, *rest = map(np.concatenate, zip(*nodes, strict=True))
     order = np.argsort(stratum, kind="stable")
     order = order[log_weight[order] > best[stratum[order]] - DEPTH]
@@ -159,41 +161,38 @@ def _scan(groups: Population) -> tuple[FloatArray, FloatArray]:
 
 def _inverse(curvature: FloatArray, firm: FloatArray) -> FloatArray:
     """The inverse of the nearest safely positive curvature, on the scale that `firm` sets."""
-    scale = np.sqrt(np.maximum(np.abs(np.einsum("lii->li", firm)), 1e-2))
+    scale = np.sqrt(np.maximum(np.abs(firm.diagonal(0, 1, 2)), 1e-2))
     scales = scale[:, :, None] * scale[:, None, :]
     values, vectors = np.linalg.eigh(curvature / scales)
-    return np.einsum("lik,lk,ljk->lij", vectors, 1 / np.maximum(np.abs(values), 1e-14), vectors) / scales
+    return (vectors / np.maximum(np.abs(values), 1e-14)[:, None]) @ vectors.swapaxes(1, 2) / scales
 
 
 def _find_mode(
     groups: Population, start: FloatArray, share: FloatArray, free_strength: bool, tolerance: float = 1
 ) -> _Mode:
     """Newton's method with steps of limited length, shortened until they lead uphill."""
-    settings, step, live = start.copy(), np.zeros_like(start), np.arange(groups.strata)
-    members = np.maximum(groups.sums(groups.repeats), 1)
-    units = np.ones_like(start)
+    settings, step, live = start.copy(), np.zeros(start.shape), np.arange(groups.strata)
+    members, units = np.maximum(groups.members, 1), np.ones(start.shape)
     units[:, 1] = np.sqrt(groups.sums(groups.repeats, groups.size, groups.size) / members)
-    found = expand(groups, settings, share, free_strength)
-    accepted = live
+    found = tried = expand(groups, settings, share, free_strength)
+    uphill = np.ones(len(live), bool)
     for _ in range(MOST_ROUNDS):
-        slope = found.slope[accepted]
-        inverse = _inverse(found.curvature[accepted], found.firm_curvature[accepted])
-        step[accepted] = np.einsum("lij,lj->li", inverse, slope)
-        length = np.abs(step[live] * units[live]).max(axis=1)
-        step[live] /= np.maximum(length / 1.5, 1)[:, None]
-        gain = np.einsum("li,li->l", step[live], found.slope[live]) / 2
+        newton = (_inverse(tried.curvature, tried.firm_curvature) @ tried.slope[:, :, None])[:, :, 0]
+        step = np.where(uphill[:, None], newton, step / 3)
+        length = np.abs(step * units[live]).max(axis=1)
+        step /= np.maximum(length / 1.5, 1)[:, None]
+        gain = (step * found.slope[live]).sum(axis=1) / 2
         # A step this short for every group is taken on trust: the error that it leaves is its square.
         done = (length < 0.03 * tolerance) & (gain < 1e-3 * tolerance * members[live])
-        settings[live[done]] += step[live[done]]
+        settings[live[done]] += step[done]
         found.height[live[done]] += gain[done]
-        live = live[~done]
-        if not len(live):
+        if done.all():
             return _Mode(settings, found)
-        tried = expand(groups.of_strata(live), settings[live] + step[live], found.share[live], free_strength)
+        live, step = live[~done], step[~done]
+        tried = expand(groups.of_strata(live), settings[live] + step, found.share[live], free_strength)
         uphill = tried.height > found.height[live]
         accepted = live[uphill]
-        settings[accepted] += step[accepted]
+        settings[accepted] += step[uphill]
         for kept, values in zip(found, tried, strict=True):
             kept[accepted] = values[uphill]
-        step[live[~uphill]] /= 3
     raise unconverged("Learning the prior")
