@@ -5,6 +5,7 @@ far from the others. So an outlier is judged by the others alone, and several ca
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,13 +43,12 @@ _HALVINGS = 24
 _DILUTION = 2.0**80
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Spread:
     """The ordinary spread of the strata that were fitted. `places` numbers those, with -1 for others."""
 
     places: Integers
-    logit_normal: Fit
-    beta: Fit
+    groups: Groups
     # Cases per unit of exposure, or None for proportions.
     dilution: float | None
 
@@ -78,7 +78,12 @@ class Spread:
             dilution = _DILUTION * (count.sum() + 1) / size.sum()
         groups = _groups(count, size, places[strata], expected_rate, dilution)
         groups = groups if fitted.all() else groups.of(fitted[strata])
-        return cls(places, *_fits(_sampled(groups)), dilution)
+        return cls(places, _sampled(groups), dilution)
+
+    @cached_property
+    def fits(self) -> tuple[Fit, Fit]:
+        """The logit-normal's and the Beta's. A table without a flag needs them only for its summary."""
+        return _fits(self.groups)
 
     def covers(self, strata: Integers) -> Mask:
         return self.places[np.minimum(strata, len(self.places) - 1)] >= 0
@@ -97,9 +102,10 @@ class Spread:
         """
         groups = _groups(count, size, self.places[strata], expected_rate, self.dilution)
         p_value, above, least = np.ones(len(count)), np.empty(len(count), bool), normal_quantile(most / 2)
+        logit_normal, beta = self.fits
 
         def chunk(part: slice) -> None:
-            p_value[part], above[part] = _test(groups.of(part), self.logit_normal, self.beta, least)
+            p_value[part], above[part] = _test(groups.of(part), logit_normal, beta, least)
 
         in_chunks(chunk, len(count))
         return Tested(p_value, above)
@@ -125,7 +131,7 @@ class Spread:
         self, strata: Integers, expected_rate: FloatArray | None, share: float
     ) -> tuple[FloatArray, FloatArray]:
         """The true rates between which this share of a fitted stratum's ordinary groups lie."""
-        fit = self.logit_normal.of(self.places[strata])
+        fit = self.fits[0].of(self.places[strata])
         centre = fit.centre + _offset(expected_rate, self.dilution, len(strata))
         reach = normal_quantile((1 - share) / 2) * np.sqrt(fit.variance)
         lower, upper = (rate_and_rest(centre + gap)[0] * (self.dilution or 1) for gap in (-reach, reach))
