@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.analyses.rates.adjusting import Mix, crossed_bands, fit_case_mix, pooled_rates, read_mix
-from outof.analyses.rates.case_mix import CaseMix, as_factors, of_groups
+from outof.analyses.rates.case_mix import CaseMix, as_factors
 from outof.analyses.rates.group_counts import Evidence, GroupCounts
 from outof.analyses.rates.options import REST, RatesOptions
 from outof.analyses.rates.standard import POOLED, direct_rates, standard_bands
@@ -48,12 +48,14 @@ def adjust_rows(
         model, (rate, doubt) = fit_case_mix(mix, names, within, options.level, bands)
     # In a stratum without events the rate is only as near to 0 as a logarithm can take it.
     rate[rate < 1e-100] = 0
-    stratum, strata = mix.traits.strata()
-    stratum, variance = of_groups(stratum, mix.group), sums_by(mix.group, mix.outcomes.variance(rate))
+    overall = np.array([model.overall[each] for each in mix.traits.strata[1]])
+    if doubt.any():
+        variance = sums_by(mix.group, mix.outcomes.variance(rate))
+        doubt = doubt / np.where(variance > 0, variance, np.inf)
     figures |= {
         "expected": mix.sums(mix.outcomes.size * rate),
-        "overall": mix.each_group(np.array([model.overall[each] for each in strata])[stratum]),
-        "doubt": mix.each_group(doubt / np.where(variance > 0, variance, np.inf)),
+        "overall": mix.each_group(overall[mix.stratum_of_group]),
+        "doubt": mix.each_group(doubt),
     }
     if options.learns and within and options.reference is None:
         figures["expected_anywhere"] = mix.sums(mix.outcomes.size * _rate_anywhere(model, mix, bands))
@@ -64,7 +66,7 @@ def _rate_anywhere(model: CaseMix, mix: Mix, bands: Integers | None) -> FloatArr
     """Each row's rate at the level of the whole table, against which strata can be compared and borrow."""
     if not isinstance(model.risk, RiskModel):
         assert bands is not None
-        return pooled_rates(mix.outcomes, bands)
+        return pooled_rates(mix.by_cell, bands)[mix.traits.cells[0]]
     factors = as_factors(model.columns, model.levels, mix.traits)
     return model.risk.expect(Cases(mix.outcomes, factors, mix.group, np.full(mix.group.max() + 1, -1))).rate
 

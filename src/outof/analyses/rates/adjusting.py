@@ -1,7 +1,8 @@
 """`adjust`: from rows and the columns that describe their cases to each group's expected count."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +31,29 @@ _TOO_GOOD = 0.99
 _FIRST_ROWS = 1000
 
 
-class Mix(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mix:
     """The rows that have cases. `group` numbers their groups without gaps, and `present` marks those."""
 
     traits: Traits
     outcomes: Outcomes
     group: Integers
     present: Mask
+
+    @cached_property
+    def by_cell(self) -> Outcomes:
+        """The outcomes of each of the traits' cells, which are mostly far fewer than the rows."""
+        cell, outcomes = self.traits.cells[0], self.outcomes
+        return replace(outcomes, events=sums_by(cell, outcomes.events), size=sums_by(cell, outcomes.size))
+
+    @cached_property
+    def stratum_of_cell(self) -> Integers:
+        places = {labels: at for at, labels in enumerate(self.traits.strata[1])}
+        return np.array([places[each[: len(self.traits.within)]] for each in self.traits.cells[1]])
+
+    @cached_property
+    def stratum_of_group(self) -> Integers:
+        return of_groups(self.traits.strata[0], self.group)
 
     def sums(self, values: FloatArray) -> FloatArray:
         """Over each group of the table."""
@@ -103,53 +120,49 @@ def expected_by_model(rows: Rows, options: CaseMixOptions, counts: Counts) -> tu
 def fit_case_mix(
     mix: Mix, names: Sequence[str], within: Sequence[str], level: float, bands: Integers | None = None
 ) -> tuple[CaseMix, Expectation]:
-    """A regression, or with each row's band the rate of each band in each stratum."""
-    traits, outcomes, group, _ = mix
-    stratum, strata = traits.strata()
-    rates = sums_by(stratum, outcomes.events) / sums_by(stratum, outcomes.size)
-    overall = dict(zip(strata, rates.tolist(), strict=True)) | {
-        (): outcomes.events.sum() / outcomes.size.sum()
-    }
+    """A regression, or with each cell's band the rate of each band in each stratum."""
+    traits, group = mix.traits, mix.group
     risk: RiskModel | dict[Labels, float]
     if bands is None:
-        levels = _levels(mix, names)
-        cases = Cases(outcomes, as_factors(names, levels, traits), group, of_groups(stratum, group))
+        outcomes, stratum, levels = mix.outcomes, traits.strata[0], _levels(mix, names)
+        cases = Cases(outcomes, as_factors(names, levels, traits), group, mix.stratum_of_group)
         _refuse_traits_of_groups(mix, names, within)
         risk, expected = fit_risk_model(cases)
+        rate = expected.rate
     else:
-        levels, (cell, labels) = {name: [] for name in names}, traits.cells()
+        outcomes, stratum, levels = mix.by_cell, mix.stratum_of_cell, {name: [] for name in names}
         rate = pooled_rates(outcomes, np.unique(stratum * (bands.max() + 1) + bands, return_inverse=True)[1])
-        of_cell = np.zeros(len(labels))
-        of_cell[cell] = rate
-        risk, expected = (
-            dict(zip(labels, of_cell.tolist(), strict=True)),
-            Expectation(rate, np.zeros(group.max() + 1)),
-        )
-    diagnostics = diagnose(outcomes, expected.rate)
+        cell, labels = traits.cells
+        risk = dict(zip(labels, rate.tolist(), strict=True))
+        expected = Expectation(rate[cell], np.zeros(len(mix.stratum_of_group)))
+    events, size = sums_by(stratum, outcomes.events), sums_by(stratum, outcomes.size)
+    overall = dict(zip(traits.strata[1], (events / size).tolist(), strict=True))
+    overall[()] = events.sum() / size.sum()
+    diagnostics = diagnose(outcomes, rate)
     model = CaseMix(names, within, outcomes.exposure, levels, overall, risk, diagnostics, level)
     if isinstance(risk, RiskModel):
         _note_model(model, risk, mix)
     return model, expected
 
 
-def pooled_rates(outcomes: Outcomes, cell: Integers) -> FloatArray:
-    """For each row, the rate of its cell."""
-    return sums_by(cell, outcomes.events)[cell] / sums_by(cell, outcomes.size)[cell]
+def pooled_rates(outcomes: Outcomes, band: Integers) -> FloatArray:
+    """For each of the outcomes, the rate of its band."""
+    return sums_by(band, outcomes.events)[band] / sums_by(band, outcomes.size)[band]
 
 
 def crossed_bands(mix: Mix, names: Sequence[str]) -> Integers:
-    """Each row's combination of labels, unless those are so fine that groups would only meet themselves."""
-    cell, _ = mix.traits.cells()
-    mixed = sums_by(cell, mix.group != of_groups(mix.group, cell)[cell]) > 0
-    stratum = mix.traits.strata()[0]
-    size = mix.outcomes.size * (np.bincount(of_groups(stratum, mix.group)) > 1)[stratum]
-    if 2 * size[mixed[cell]].sum() < size.sum():
+    """Each cell's combination of labels, unless those are so fine that groups would only meet themselves."""
+    cell, labels = mix.traits.cells
+    mixed = np.zeros(len(labels), bool)
+    mixed[cell[mix.group != of_groups(mix.group, cell)[cell]]] = True
+    size = mix.by_cell.size * (np.bincount(mix.stratum_of_group) > 1)[mix.stratum_of_cell]
+    if 2 * size[mixed].sum() < size.sum():
         raise InputError(
             f"{mix.traits.rows.source.name}: most cases have a combination of {quoted_list(names)} that no "
             "other group has, so groups would be compared with themselves. Use fewer columns or wider "
             f"bands, or fit a model with {option('adjust')} alone."
         )
-    return mix.traits.cells(with_strata=False)[0]
+    return mix.traits.bands[0]
 
 
 def _levels(mix: Mix, names: Sequence[str]) -> dict[str, list[str]]:
@@ -174,7 +187,7 @@ def _levels(mix: Mix, names: Sequence[str]) -> dict[str, list[str]]:
 
 def _refuse_traits_of_groups(mix: Mix, names: Sequence[str], within: Sequence[str]) -> None:
     """A column that differs between the groups of a stratum, but in none of them."""
-    group, stratum = mix.group, mix.traits.strata()[0]
+    group, stratum = mix.group, mix.traits.strata[0]
 
     def is_constant(values: NDArray[np.generic], among: Integers) -> bool:
         parts = slice(_FIRST_ROWS), slice(None)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +26,8 @@ from outof.wording import option, quoted
 Labels = tuple[str, ...]
 
 
-class Traits(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Traits:
     """Rows' values in the columns that describe them and that name their strata, and which have any cases."""
 
     rows: Rows
@@ -35,13 +35,22 @@ class Traits(NamedTuple):
     within: Sequence[Labelled]
     used: Mask | slice
 
-    def cells(self, *, with_strata: bool = True) -> tuple[Integers, list[Labels]]:
-        """The used rows' combinations of labels."""
+    @cached_property
+    def cells(self) -> tuple[Integers, list[Labels]]:
+        """The used rows' combinations of a stratum and labels."""
         labelled = [column for column in self.columns if isinstance(column, Labelled)]
-        return self._crossed([*(self.within if with_strata else ()), *labelled])
+        return self._crossed([*self.within, *labelled])
 
+    @cached_property
     def strata(self) -> tuple[Integers, list[Labels]]:
         return self._crossed(self.within)
+
+    @cached_property
+    def bands(self) -> tuple[Integers, list[Labels]]:
+        """The cells' combinations of labels, whatever their stratum."""
+        places: dict[Labels, int] = {}
+        codes = [places.setdefault(each[len(self.within) :], len(places)) for each in self.cells[1]]
+        return np.array(codes), list(places)
 
     def _crossed(self, columns: Sequence[Labelled]) -> tuple[Integers, list[Labels]]:
         rows = len(self.rows.frame) if isinstance(self.used, slice) else int(np.count_nonzero(self.used))
@@ -135,16 +144,16 @@ class CaseMix:
             return np.zeros(0)
         traits = Traits(rows, columns, [read_labels(rows, names[name]) for name in self.within], slice(None))
         ones = np.ones(len(rows.frame))
-        return self.expect(traits, Outcomes(ones, ones, self.exposure), traits.strata()[0]).rate
+        return self.expect(traits, Outcomes(ones, ones, self.exposure), traits.strata[0]).rate
 
     def expect(self, traits: Traits, outcomes: Outcomes, group: Integers) -> Expectation:
         """For the used rows, which it was not fitted to. No group spans two strata."""
         if not isinstance(self.risk, RiskModel):
-            cell, labels = traits.cells()
+            cell, labels = traits.cells
             rate = np.array([self.risk.get(each, np.nan) for each in labels])[cell]
             self._refuse_unknown(traits, np.isnan(rate), [*self.within, *self.columns])
             return Expectation(rate, np.zeros(group.max() + 1))
-        stratum, labels = traits.strata()
+        stratum, labels = traits.strata
         known = {each: at for at, each in enumerate(self.overall)}
         stratum = np.array([known.get(each, -1) for each in labels])[stratum]
         self._refuse_unknown(traits, stratum < 0, self.within)

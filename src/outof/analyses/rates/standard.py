@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from outof.analyses.rates.adjusting import Mix
 from outof.analyses.rates.case_mix import Labels
 from outof.checks import FloatArray, Integers, Side, as_floats
+from outof.data.aggregate.sorting import group_rows
 from outof.data.clean.factors import crossed, read_labels
 from outof.data.clean.labels import spelled
 from outof.data.clean.numbers import read_numbers
@@ -77,10 +79,10 @@ def _stated(source: Source, names: Sequence[str], decimal: str | None) -> tuple[
 
 
 def standard_bands(mix: Mix, names: Sequence[str], standard: Standard) -> tuple[Integers, FloatArray]:
-    """Each row's band, and each band's people."""
-    cell, labels = mix.traits.cells(with_strata=False)
+    """Each cell's band, and each band's people."""
+    own, labels = mix.traits.bands
     if standard == POOLED:
-        return cell, sums_by(cell, mix.outcomes.size)
+        return own, sums_by(own, mix.by_cell.size)
     table = mix.traits.rows.source.name
     if isinstance(standard, str):
         try:
@@ -99,10 +101,8 @@ def standard_bands(mix: Mix, names: Sequence[str], standard: Standard) -> tuple[
             raise InputError("The standard gives one band twice, in two spellings. Give each once.")
         band = np.array([places.get(tuple(map(_meaning, each)), -1) for each in labels])
         if (band < 0).any():
-            rows = mix.traits.rows
-            report = rows.report(
-                mix.traits.all_rows(band[cell] < 0), Rows(rows.source, rows.frame, names).labels
-            )
+            rows, unknown = mix.traits.rows, (band[own] < 0)[mix.traits.cells[0]]
+            report = rows.report(mix.traits.all_rows(unknown), Rows(rows.source, rows.frame, names).labels)
             raise InputError(
                 f"{report}\nThe standard has no such band. Add it, or leave those rows out with "
                 f"{option('drop')}."
@@ -117,20 +117,16 @@ def standard_bands(mix: Mix, names: Sequence[str], standard: Standard) -> tuple[
             "those bands alone."
         )
         note("standard_truncated", template, table=table, share=float(covered))
-    return band[cell], people
+    return band[own], people
 
 
 def direct_rates(
     mix: Mix, band: Integers, people: FloatArray, level: float, side: Side
 ) -> dict[str, FloatArray]:
     """The columns `adjusted`, `adjusted_lower` and `adjusted_upper`."""
-    pairs, cell = np.unique(mix.group * len(people) + band, return_inverse=True)
-    cells = Cells(
-        *np.divmod(pairs, len(people)), sums_by(cell, mix.outcomes.events), sums_by(cell, mix.outcomes.size)
-    )
-    *found, lacking = standardise(
-        cells, people, int(mix.group.max()) + 1, exposure=mix.outcomes.exposure, level=level, side=side
-    )
+    cells = Cells(mix.group, band[mix.traits.cells[0]], mix.outcomes.events, mix.outcomes.size)
+    groups, exposure = len(mix.stratum_of_group), mix.outcomes.exposure
+    *found, lacking = standardise(_pooled(cells), people, groups, exposure=exposure, level=level, side=side)
     if number := int(np.count_nonzero(lacking > MOST_LACKING)):
         template = (
             "{groups:group has|groups have} no case in bands that hold over {most:.0%} of the standard's "
@@ -145,6 +141,16 @@ def direct_rates(
         note("bands_filled", template, groups=number)
     names = "adjusted", "adjusted_lower", "adjusted_upper"
     return {name: mix.each_group(values, np.nan) for name, values in zip(names, found, strict=True)}
+
+
+def _pooled(rows: Cells) -> Cells:
+    """A table of counts mostly has one row for each group and band already."""
+    pair, example = group_rows([pa.array(rows.group), pa.array(rows.band)])
+    if len(example) == len(pair):
+        return rows
+    return Cells(
+        rows.group[example], rows.band[example], sums_by(pair, rows.events), sums_by(pair, rows.size)
+    )
 
 
 def _meaning(label: str) -> object:

@@ -26,8 +26,9 @@ def diagnose(outcomes: Outcomes, rate: FloatArray) -> Diagnostics:
     logs = np.log(np.maximum(rate, max(rate.max() * 1e-15, 1e-300)))
     logs -= logs.min()
     place = (logs * (_GRID / max(logs.max(), 1e-6))).astype(np.intp)
+    filled = np.flatnonzero(np.bincount(place) > 0)
     events, size, expected = (
-        sums_by(place, values) for values in (outcomes.events, outcomes.size, outcomes.size * rate)
+        sums_by(place, values)[filled] for values in (outcomes.events, outcomes.size, outcomes.size * rate)
     )
     others = size if outcomes.exposure else size - events
     pairs = events.sum() * others.sum()

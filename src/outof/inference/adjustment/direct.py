@@ -56,12 +56,14 @@ def standardise(
     burden = share * pooled if (share * pooled).any() else share
     lacking = np.round(1 - sums_by(group, burden[band], groups) / burden.sum(), 12)
     known = lacking <= MOST_LACKING
-    weight = share[band] / size / np.where(known, 1 - lacking, 1)[group]
+    weight = share[band] / size
     # Weights are taken relative to the group's largest, so that no unit of exposure makes a square overflow.
     largest = np.full(groups, 1e-300)
     np.maximum.at(largest, group, weight)
     weight /= largest[group]
-    mean, variance = sums_by(group, weight * events, groups), sums_by(group, weight**2 * events, groups)
+    largest /= np.where(known, 1 - lacking, 1)
+    weighted = weight * events
+    mean, variance = sums_by(group, weighted, groups), sums_by(group, weight * weighted, groups)
 
     tail, some = tail_of(level, side), variance > 0
     lower, upper = np.zeros(groups), np.full(groups, np.inf)
