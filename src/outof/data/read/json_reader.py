@@ -86,10 +86,8 @@ def _flat_table(block: Block) -> pa.Table | None:
         return pyarrow.json.read_json(pa.BufferReader(block.data), reading, pyarrow.json.ParseOptions(schema))
 
     # Arrow is not safe on a line that is not an object.
-    if (
-        not block.data.startswith(b"{")
-        or block.data.count(b"}\n{") + block.data.count(b"}\r\n{") + 1 != block.lines
-    ):
+    joint = b"}\r\n{" if b"\r" in block.data else b"}\n{"
+    if not block.data.startswith(b"{") or block.data.count(joint) + 1 != block.lines:
         return None
     try:
         table = parse(None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -70,22 +71,21 @@ def _loaded(book: calamine.CalamineWorkbook, sheet_name: str) -> calamine.Calami
 
 def _likeliest(book: calamine.CalamineWorkbook, name: str, wanted: Sequence[str]) -> calamine.CalamineSheet:
     """The one visible sheet whose header holds the most of the wanted columns."""
+    shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+    visible = [about.name for about in book.sheets_metadata if (about.typ, about.visible) == shown]
+    if len(visible) == 1:
+        return _loaded(book, visible[0])
     best: list[str] = []
     most, chosen = -1, None
-    for about in book.sheets_metadata:
-        if (
-            about.typ != calamine.SheetTypeEnum.WorkSheet
-            or about.visible != calamine.SheetVisibleEnum.Visible
-        ):
-            continue
-        sheet = _loaded(book, about.name)
+    for sheet_name in visible:
+        sheet = _loaded(book, sheet_name)
         if head := _head(sheet):
             titles = find_header(head, wanted).cells
             held = sum(bool(matches(column, titles)) for column in wanted)
             if held > most:
                 best, most, chosen = [], held, sheet
             if held == most:
-                best.append(about.name)
+                best.append(sheet_name)
     if chosen is None:
         raise InputError(f"{name} {_EMPTY}")
     if len(best) > 1:
@@ -99,19 +99,15 @@ def _likeliest(book: calamine.CalamineWorkbook, name: str, wanted: Sequence[str]
 def _rows(sheet: calamine.CalamineSheet, most: int | None = None) -> list[list[object]]:
     """The rows from the first that holds anything. An error such as #DIV/0! is its text, not a blank."""
     rows = cast(list[list[object]], sheet.to_python(nrows=most, preserve_errors=True, empty_as_none=True))
-    for row in rows:
-        if calamine.CellError in map(type, row):
-            row[:] = [cell.value if type(cell) is calamine.CellError else cell for cell in row]
-    return rows
+    if calamine.CellError not in set(map(type, chain.from_iterable(rows))):
+        return rows
+    return [[cell.value if type(cell) is calamine.CellError else cell for cell in row] for row in rows]
 
 
 def _head(sheet: calamine.CalamineSheet) -> list[Record]:
-    top = (sheet.start or (0, 0))[0]
-    return [Record(_texts(row), line, line) for line, row in enumerate(_rows(sheet, HEADER_SEARCH), top + 1)]
-
-
-def _texts(row: Sequence[object]) -> list[str]:
-    return [cell or "" for cell in as_text(as_column(row)).to_pylist()]
+    top, rows = (sheet.start or (0, 0))[0], _rows(sheet, HEADER_SEARCH)
+    texts = iter(as_text(as_column([cell for row in rows for cell in row])).to_pylist())
+    return [Record([next(texts) or "" for _ in row], line, line) for line, row in enumerate(rows, top + 1)]
 
 
 def _part(name: Private, sheet: calamine.CalamineSheet, wanted: Sequence[str]) -> Part:
