@@ -1,15 +1,17 @@
 """The columns of `compare`, with the integrals that set the arms against each other."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 
 from outof.analyses.analysis import Model
 from outof.analyses.compare.estimates import AMONG, OWN, RIVAL
 from outof.analyses.compare.evidence import STATE
-from outof.analyses.compare.experiments import find_experiments
+from outof.analyses.compare.experiments import layout_of
 from outof.analyses.compare.options import CompareOptions
 from outof.analyses.compare.verdicts import VERDICTS
-from outof.analyses.rates.group_counts import GroupCounts, spread
+from outof.analyses.rates.group_counts import spread
 from outof.checks import FloatArray, Integers, Mask
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
@@ -26,15 +28,16 @@ OUTPUTS = (
 )
 
 
-def contrasts(groups: GroupCounts, options: CompareOptions) -> tuple[dict[str, FloatArray | pa.Array], Model]:
+def contrasts(
+    given: Mapping[str, FloatArray], options: CompareOptions
+) -> tuple[dict[str, FloatArray | pa.Array], Model]:
     """Every column, given the estimates and verdicts among the sums."""
-    sums, size = dict(groups.sums.sums), groups.size
-    experiments = find_experiments(groups, sums[EXPERIMENT])
+    sums, size, experiments = dict(given), options.size, layout_of(given[EXPERIMENT])
 
     def beliefs(names: tuple[str, str], chosen: Mask | Integers) -> Beta | Gamma:
         return (Beta if size.whole else Gamma)(*(sums[name][chosen] for name in names))
 
-    chances, losses = np.full((2, len(groups.sums)), np.nan)
+    chances, losses = np.full((2, len(experiments.owner)), np.nan)
     is_whole = np.bincount(experiments.owner, np.isnan(sums[AMONG[0]])) == 0
     for arms in experiments.alike(is_whole & (experiments.sizes > 1)):
         chances[arms], losses[arms] = best_and_loss(beliefs(AMONG, arms), options.better)

@@ -20,14 +20,9 @@ CONTROL_NAMES = ("control", "ctrl", "baseline", "placebo", "holdout", "original"
 
 
 @dataclass(frozen=True, slots=True)
-class Experiments:
+class Layout:
     """The groups are sorted by their keys with the arm last, so each experiment's arms lie together."""
 
-    groups: GroupCounts
-    # The column of arms, its distinct labels in order, and each group's position in those.
-    arm: str
-    labels: Sequence[str]
-    label_of: Integers
     # Each experiment's first group and number of arms, and each group's experiment.
     starts: Integers
     sizes: Integers
@@ -41,6 +36,15 @@ class Experiments:
         """The groups of the chosen experiments, a row for each, in one array for each number of arms."""
         for size in np.unique(self.sizes[chosen]):
             yield self.starts[chosen & (self.sizes == size), None] + np.arange(size)
+
+
+@dataclass(frozen=True, slots=True)
+class Experiments(Layout):
+    groups: GroupCounts
+    # The column of arms, its distinct labels in order, and each group's position in those.
+    arm: str
+    labels: Sequence[str]
+    label_of: Integers
 
     def place(self, experiment: int) -> str:
         groups = self.groups
@@ -95,10 +99,14 @@ class Experiments:
         return chosen[self.owner]
 
 
-def find_experiments(groups: GroupCounts, numbers: Integers | FloatArray) -> Experiments:
+def layout_of(numbers: Integers | FloatArray) -> Layout:
     """`numbers` are from 0 up, and equal for the arms of one experiment."""
-    arm = groups.labels.keys[-1]
-    labels, label_of = distinct(groups.labels.column(arm))
     is_first = np.diff(numbers, prepend=-1) != 0
-    starts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-    return Experiments(groups, arm, label_texts(labels), label_of, starts, np.bincount(owner), owner)
+    owner = np.cumsum(is_first) - 1
+    return Layout(np.flatnonzero(is_first), np.bincount(owner), owner)
+
+
+def find_experiments(groups: GroupCounts) -> Experiments:
+    arm, layout = groups.labels.keys[-1], layout_of(groups.strata)
+    labels, label_of = distinct(groups.labels.column(arm))
+    return Experiments(layout.starts, layout.sizes, layout.owner, groups, arm, label_texts(labels), label_of)

@@ -131,7 +131,7 @@ class CompareJob(Job[CompareOptions, Tally]):
         options, groups = self.options, GroupCounts(self.name, sums, self.options.size, self.strata)
         groups.check(self.totals)
         refuse_look_alikes(options.arm, column_of(sums.keys, options.arm))
-        experiments = find_experiments(groups, groups.strata)
+        experiments = find_experiments(groups)
         template = "{column:q} has only one arm, so there is nothing to compare."
         experiments.note(experiments.sizes == 1, "one_arm", template, column=experiments.arm)
         evidence = weigh(sums, experiments, experiments.controls(options.control), options)
@@ -143,8 +143,7 @@ class CompareJob(Job[CompareOptions, Tally]):
 
     def analyse(self, sums: Aggregates) -> Output:
         """The integrals, which each experiment has to itself. They need only the sums that `overall` left."""
-        groups = GroupCounts(self.name, sums, self.options.size, self.strata)
-        return Output(sums.keys, *contrasts(groups, self.options))
+        return Output(sums.keys, *contrasts(sums.sums, self.options))
 
     def _check_split(self, experiments: Experiments, assigned: FloatArray) -> None:
         """Several outcomes have the same cases, which are checked once."""
@@ -154,5 +153,5 @@ class CompareJob(Job[CompareOptions, Tally]):
             rows = np.flatnonzero(metrics == metrics[0])
             keys, assigned = take(select(keys, [*options.segments, options.arm]), rows), assigned[rows]
             groups = GroupCounts(self.name, Aggregates(keys, {}), options.size, options.segments)
-            experiments = find_experiments(groups, groups.strata)
+            experiments = find_experiments(groups)
         check_split(experiments, options.split, assigned)
