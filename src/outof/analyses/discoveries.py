@@ -28,16 +28,19 @@ def note_flags(
         return
     flags, high = int(np.count_nonzero(flagged)), int(np.count_nonzero(flagged & above))
     luck = _PLAIN_TEST * len(p_value)
-    has_spread = unusual is not None and flags > 0 and len(p_value) >= FEWEST_GROUPS
+    beyond = ""
+    if unusual is not None and flags > 0 and len(p_value) >= FEWEST_GROUPS:
+        beyond = " Of those flagged, {unusual:is|are}" if unusual.any() else " None of those flagged is"
+        beyond += " unusual, that is, beyond the ordinary spread between groups."
     note(
         "flags",
         "Flagged {flags:,} of {groups:group|groups}"
         + " ({above:,} above, {below:,} below)" * bool(flags)
-        + " at a false discovery rate of {percent:.12g}%. A plain 5% test would flag {plain:,}, and up to "
+        + " at a false discovery rate of {percent:.12g}%. Testing each group alone at 5% would flag "
+        + "{plain:,}, and luck alone gives up to "
         + ("{luck:,.0f}" if luck >= 10 else "{luck:.2g}")
-        + " on average by luck alone."
-        + " Of those flagged, {unusual:is|are} unusual: beyond the ordinary spread between groups."
-        * has_spread,
+        + " such flags on average."
+        + beyond,
         **{
             "flags": flags,
             "groups": len(p_value),

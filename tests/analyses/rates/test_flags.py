@@ -22,7 +22,7 @@ def doubled(distribution, count):
 
 def test_a_threshold(wards, cells):
     with pytest.warns(
-        Note, match=r"Flagged 2 of 4 groups \(1 above, 1 below\).*up to 0.2 on average by luck"
+        Note, match=r"Flagged 2 of 4 groups \(1 above, 1 below\).*luck alone gives up to 0.2 such"
     ):
         result = cells(rates(wards, **COUNTS, threshold=0.08))
     p_values = doubled(stats.binom(N, 0.08), K)

@@ -17,7 +17,7 @@ from outof.data.rows import Rows
 from outof.data.sources import Source
 from outof.inference.changes.shared import FEWEST_NETTED
 from outof.inference.changes.state import PASSED, SETTLED
-from outof.views.formatting import shortened
+from outof.views.formatting import period_name, shortened
 from outof.views.result import Result, Schema, highest, how_many
 
 _ANSWER = "as_of baseline mean lower upper alarm since new whole count"
@@ -164,8 +164,7 @@ class Reading:
         ]
 
     def dates(self, name: str, rows: Integers) -> list[str]:
-        length = {"month": 7, "year": 4}.get(self.unit, 10)
-        return [text[:length] for text in self.result.texts(name, rows)]
+        return [period_name(text, self.unit) for text in self.result.texts(name, rows)]
 
     @cached_property
     def _periods(self) -> tuple[Integers, Result] | None:

@@ -217,7 +217,7 @@ def _note_model(model: CaseMix, risk: RiskModel, mix: Mix) -> None:
     ]
     template = "{table}: fitted a risk model to {terms}."
     if not np.isnan(model.discrimination):
-        template += " Its c-statistic is {c:.2f}."
+        template += " Its c-statistic is {c:.2f}, where 0.5 is no better than chance and 1 is perfect."
     if model.discrimination > _TOO_GOOD and not model.exposure:
         template += " That is nearly perfect. Check that no column was filled in after the outcome was known."
     note("risk_model", template, table=rows.source.name, terms=", ".join(terms), c=model.discrimination)
