@@ -57,9 +57,9 @@ def demo(output: str | None, **belief: Any) -> None:
             f"{_PLANTED} of them truly have {_EXCESS} times the usual rate.\n"
         )
         columns: dict[str, Any] = {"by": "hospital", "within": "surgery", "count": "deaths", "total": "cases"}
+        status.hold_notes()
         with without_compiling():
             result = outof.rates(table, threshold="rest", **columns, **belief)
-        status.say("")
         if output is None:
             # Also down a pipe, where 3,000 lines of CSV would bury the explanation.
             status.close()
@@ -67,8 +67,9 @@ def demo(output: str | None, **belief: Any) -> None:
         elif not is_report(output):
             send(result, output, status)
         status.close()
+        status.release_notes()
         status.say(
-            "\nThe fewer the cases, the more the mean leans on the other hospitals.\n"
+            "\nThe fewer the cases, the more an estimated rate leans on the other hospitals.\n"
             f"To do the same on your own file:\n  {_OWN_FILE}"
         )
         if output is not None and not is_report(output):

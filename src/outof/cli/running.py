@@ -8,7 +8,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import pyarrow as pa
@@ -60,6 +60,9 @@ class Status:
     def release_notes(self) -> None:
         held, self._held = self._held, None
         if held:
+            # Where both streams go to one place, the answer must have left its buffer first.
+            with suppress(OSError):
+                sys.stdout.flush()
             self.say("\n" * self._on_terminal + "\n".join(held))
 
     def say_once(self, message: str) -> None:

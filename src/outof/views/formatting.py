@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -111,7 +112,13 @@ def significance(value: float) -> str:
 
 def shortened(words: str, longest: int = 200) -> str:
     """Users' text, with nothing in it that would break a line or turn the direction of what follows."""
-    return isolated(printable(words if len(words) <= longest else words[:longest] + "…"))
+    words = printable(words if len(words) <= longest else words[:longest] + "…")
+    if words.isascii():
+        return words
+    # A number that starts a Hebrew or Arabic label belongs on its right.
+    kinds = list(map(unicodedata.bidirectional, words))
+    first = next((kind for kind in kinds if kind in ("L", "R", "AL")), "L")
+    return "\u200f" * (first not in ("L", kinds[0])) + isolated(words)
 
 
 def capitalised(words: str) -> str:

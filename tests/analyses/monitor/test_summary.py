@@ -31,7 +31,7 @@ def test_the_summary_gives_the_alarm_what_could_be_seen_and_who_is_too_new(resul
     summary = summary_of(result)
     assert summary.headline == "Of 40 shops, 1 is rising"
     assert summary.answer.findings[0].startswith(
-        "s0007: rising, new, since about 2026-01-18. The rate now is 1"
+        "s0007: rising since about 2026-01-18 (a new alarm). The rate now is 1"
     )
     assert "would raise an alarm within about 30 days" in summary.answer.meaning
     assert [caution.lead for caution in summary.warnings] == ["1 shop is too new to judge."]
@@ -50,6 +50,19 @@ def test_the_terminal_leads_with_alarms_and_a_daily_run_keeps_its_sparkline(tabl
     ]
     with pytest.raises(InputError, match="too few periods to draw"):
         outof.plot.timeline(daily)
+
+
+def test_numbered_periods_are_not_taken_for_a_calendar():
+    weeks = pd.DataFrame({"week": range(2000, 2020), "k": 50, "n": 1000})
+    summary = summary_of(monitor(weeks, count="k", total="n", date="week"))
+    assert summary.subject == "Counted: k out of n, up to period 2019."
+    assert "1 false alarm in 365 periods" in summary.answer.meaning
+
+
+def test_a_steady_rate_above_its_target_is_not_called_rising():
+    weeks = pd.DataFrame({"week": range(20), "k": [98, 102] * 10, "n": 1000})
+    summary = summary_of(monitor(weeks, count="k", total="n", date="week", target=0.05))
+    assert summary.answer.findings[0].startswith("Whole table: above target since about period ")
 
 
 def test_a_chart_has_the_days_in_order_and_the_change_marked(table, result, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import outof
 from outof.analyses.summaries import summary_of
 from outof.notes import Note
+from outof.views.formatting import shortened
 from outof.views.summary import Line
 from outof.views.terminal import show
 
@@ -103,6 +104,12 @@ def test_a_key_with_one_value_is_stated_once():
     found = summary([3, 7], by=["kind", "ward"])
     assert found.subject == "Counted: deaths out of cases, by ward. Only kind = hip."
     assert first_row(found)[:2] == [("ward", "w01"), ("deaths", "7")]
+
+
+def test_a_right_to_left_label_that_starts_with_a_number_is_marked_at_both_ends():
+    name = "12 \u05d3\u05e8\u05d5\u05dd"
+    assert shortened(name) == shortened(shortened(name)) == f"\u200f{name}\u200e"
+    assert shortened("12 Z\u00fcrich") == "12 Z\u00fcrich"
 
 
 def test_a_right_to_left_label_is_closed_off_before_a_number_in_notes_and_errors():

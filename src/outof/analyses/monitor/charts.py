@@ -25,8 +25,8 @@ _LOOKS = {"Rising": FLAG_LOOKS["Above"], "Falling": FLAG_LOOKS["Below"], "No ala
 
 def charts_of(reading: Reading) -> Charts:
     def on_page() -> list[Chart | Panels]:
-        alarms = how_many(reading.is_latest & ~reading.is_whole & (reading.is_new | (reading.side != 0)))
-        panels = _timelines(reading, min(max(alarms + 1, _FEWEST_ON_PAGE), _MOST_ON_PAGE))
+        raised = how_many(reading.is_latest & ~reading.is_whole & (reading.is_new | (reading.side != 0)))
+        panels = _timelines(reading, min(max(raised + 1, _FEWEST_ON_PAGE), _MOST_ON_PAGE))
         return [panels] if panels else [_intervals(reading)]
 
     def named(most: int = MOST_TIMELINES) -> Panels:
@@ -50,9 +50,17 @@ def findings(reading: Reading, rows: Integers) -> list[str]:
         + f". The rate now is {show(mean)} ({result.interval_title} {span(show, lower, upper)}), against a "
         f"{against} of {show(baseline)}."
         for alarm, since, baseline, mean, lower, upper in zip(
-            reading.alarms(rows), reading.since(rows), *figures, strict=True
+            alarms(reading, rows), reading.since(rows), *figures, strict=True
         )
     ]
+
+
+def alarms(reading: Reading, rows: Integers) -> list[str]:
+    """A rate that has always been above its target is not rising."""
+    words = reading.alarms(rows)
+    if reading.option("target") is None:
+        return words
+    return [each.replace("rising", "above target").replace("falling", "below target") for each in words]
 
 
 def dated(reading: Reading, period: str) -> str:
@@ -64,7 +72,9 @@ def _told(alarm: str, since: str) -> str:
     if fate in ("settled", "back"):
         now = "has settled at the new level" if fate == "settled" else "is back at its baseline"
         return f"{change} around {since}, and {now}"
-    return f"{alarm}, since about {since}" if since else "its alarm has ended" if alarm else "no alarm"
+    if since:
+        return f"{change} since about {since}" + " (a new alarm)" * (fate == "new")
+    return "its alarm has ended" if alarm else "no alarm"
 
 
 def _intervals(reading: Reading, most: int = MOST_LINES, within: object = None) -> Chart:

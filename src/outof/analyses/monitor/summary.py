@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from outof.analyses.analysis import Analysis
-from outof.analyses.monitor.charts import charts_of, dated, findings, trends
+from outof.analyses.monitor.charts import alarms, charts_of, dated, findings, trends
 from outof.analyses.monitor.reading import HISTORIES, STATES, WHOLE, Reading
 from outof.analyses.monitor.stored import PREFIX
 from outof.checks import Integers
@@ -106,12 +106,12 @@ def _meaning(reading: Reading) -> Iterator[str]:
         )
         yield f"An alarm means that a rate has moved clearly from its past level (its baseline){shared}."
     if is_standing.any() and not reading.is_history:
-        new, alarms = how_many(is_standing & reading.is_new), how_many(is_standing)
+        new, standing = how_many(is_standing & reading.is_new), how_many(is_standing)
         which = (
             "No alarm is"
             if not new
             else "Every alarm is"
-            if new == alarms
+            if new == standing
             else counted(new, "alarm is", "alarms are")
         )
         yield f"{which} new in this run."
@@ -187,7 +187,7 @@ def _columns(reading: Reading) -> Columns:
             ]
 
         add[at] = Column(key.title, cells, key.values, key.spare, True)
-    add.append(Column("Alarm", reading.alarms))
+    add.append(Column("Alarm", partial(alarms, reading)))
     add.append(Column("Since", reading.since, spare=1))
     add.number("baseline", ("Baseline" if reading.option("target") is None else "Target") + result.per, show)
     add.number("mean", f"Rate now{result.per}", show)
@@ -200,8 +200,8 @@ def _columns(reading: Reading) -> Columns:
 
 def _listing(reading: Reading) -> Listing:
     groups = how_many(reading.is_latest)
-    alarms = how_many(reading.is_latest & (reading.is_whole | reading.is_new | (reading.side != 0)))
-    shown = min(groups, max(alarms, _FEWEST_LISTED), MOST_LISTED)
+    raised = how_many(reading.is_latest & (reading.is_whole | reading.is_new | (reading.side != 0)))
+    shown = min(groups, max(raised, _FEWEST_LISTED), MOST_LISTED)
     rows = reading.first(shown)
     # After the whole table come the rising, the falling and the rest, each in their order.
     rows = rows[np.lexsort((reading.side[rows] < 0, reading.side[rows] == 0, ~reading.is_whole[rows]))]

@@ -83,7 +83,7 @@ def telling_estimates(result: RatesResult, name: str) -> FloatArray:
 def _standard(comparator: Comparator) -> str:
     result = comparator.result
     if isinstance(comparator.standard, float):
-        return f"the threshold of {result.scale.tick(comparator.standard, 9)}{result.per}"
+        return f"the threshold of {result.scale.tick(comparator.standard, 9)}{result.rate_unit}"
     if comparator.standard == "rest":
         same = f" with the same {comparator.stratum_name}" * bool(comparator.within)
         return f"the other {result.noun.many}{same}"
@@ -160,11 +160,15 @@ def _unusual(comparator: Comparator, order: Order) -> Answer:
                 findings, len(findings) + flags - how_many(result.flagged[_ends(comparator)]), "flagged"
             ),
         )
+    if flags > unusual:
+        spread = f"In all, {flagged}: they {differ}. {spread}"
+    else:
+        spread = f"The others differ by more than luck explains too (overdispersion).{_spread(comparator)}"
     return Answer(
         f"{unusual:,} of {groups} {'is' if unusual == 1 else 'are'} unusual",
         f"{_sides(result, 'unusual', comparator.leading)} than the ordinary spread between {noun.many} "
-        f"explains. In all, {flagged}: {'it' if flags == 1 else 'they'} {differ}. {spread} On average, "
-        f"{result.false_share} of those called unusual are false findings. Each {_NO_CAUSE}",
+        f"explains. {spread} On average, {result.false_share} of those called unusual are false findings. "
+        f"Each {_NO_CAUSE}",
         and_more(_findings(comparator, order.first(min(unusual, MOST_FINDINGS))), unusual, "unusual"),
     )
 

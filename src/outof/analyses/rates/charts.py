@@ -97,7 +97,8 @@ def _intervals(comparator: Comparator, order: Order, most: int = MOST_LINES, wit
         title, which = f"The {noun.many} nearest to being flagged", "those with the smallest p-values"
     rows = rows[np.argsort(-result[estimate][rows], kind="stable")]
     rows = in_time_order(result, rows)
-    what = {"mean": "estimated rate", "adjusted": "adjusted rate"}.get(estimate, result.ratio_title.lower())
+    ratio = "shrunken ratio" if result.is_shrunken else "ratio of observed to expected"
+    what = {"mean": "estimated rate", "adjusted": "adjusted rate"}.get(estimate, ratio)
     about = f"Each point is the {what}, with its {result.interval_title}."
     if result.side != "both":
         about += " The line has no limit on its other side."

@@ -67,7 +67,11 @@ class RatesResult(Result):
 
     def rate(self, value: float) -> str:
         """With its unit, for a sentence."""
-        return self.scale.show(value) + self.per * (self.per != " per 1")
+        return self.scale.show(value) + self.rate_unit
+
+    @property
+    def rate_unit(self) -> str:
+        return "" if self.per == " per 1" else self.per
 
     @property
     def is_shrunken(self) -> bool:
