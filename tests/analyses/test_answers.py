@@ -125,6 +125,10 @@ def test_metrics_are_defined_and_f1_shows_no_doubled_count():
     found = summary("metrics", {"label": [1, 1, 1, 0], "guess": [1, 1, 0, 0]}, event=1, **LABELS)
     shown = dict(zip(cells(found, "Metric"), cells(found, "Cases"), strict=True))
     assert (shown["Recall"], shown["F1"]) == ("2 out of 3", "")
+    drawn = ~np.isnan(found.listing().figures(found.result, np.arange(4))[:, 1])
+    assert [name for name, has_bar in zip(shown, drawn, strict=False) if not has_bar] == [
+        "Matthews' correlation"
+    ]
     assert any(text.startswith("Recall is the share") for text in found.listing().captions)
 
 
@@ -144,6 +148,9 @@ def test_slices_mark_echoes_on_a_phone_and_count_the_other_findings():
     assert "Flag" in titles(found, ESSENTIAL)
     assert cells(found, "Flag")[4:6] == ["worse", "worse (echo)"]
     assert found.answer.findings[3] == "And 2 more findings, in the table."
+    assert found.listing().figures(found.result, np.arange(1))[0, 3] == pytest.approx(
+        wrong[region != 0].mean()
+    )
     assert "Look first at" in found.answer.meaning
     assert {"False positives", "Real negatives"} < set(titles(found))
     assert "false positives out of real negatives, where guess is checked against label" in found.subject

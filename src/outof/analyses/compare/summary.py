@@ -1,6 +1,5 @@
 """The summary of `compare`: the advice, and the arms behind it."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,14 +8,12 @@ from outof.analyses.analysis import Analysis
 from outof.analyses.compare.advice import Arms, answer
 from outof.analyses.compare.verdicts import BETTER, CONTROL, WORSE
 from outof.checks import Integers
-from outof.data.names import as_names
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
 from outof.views.charts.marks import INK, Chart, number, tick_text
 from outof.views.columns import DETAIL, EXTRA, Columns
 from outof.views.formatting import (
     PERCENT,
     Scale,
-    and_list,
     chance,
     exact,
     part_shown,
@@ -27,7 +24,6 @@ from outof.views.leaders import called
 from outof.views.result import Result, Schema, how_many
 from outof.views.subject import subject_of
 from outof.views.summary import (
-    MOST_FINDINGS,
     MOST_LISTED,
     NO_ANSWER,
     Caution,
@@ -50,38 +46,28 @@ _LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED, "Co
 
 
 def summarise(result: Result, analysis: Analysis | None) -> Summary:
-    arms = Arms(_with_one_outcome(result))
+    arms = Arms(result)
     order, advice = _reading_order(arms), answer(arms) if result.known.any() else NO_ANSWER
     return Summary(
         name="compare",
         result=result,
-        subject=_subject(result, arms),
+        subject=_subject(arms),
         answer=advice,
         columns=_columns(arms),
         order=Order(_ORDER if arms.experiments.any() else "the best arm first", lambda most: order[:most]),
         listing=lambda: Listing(ends(order, MOST_LISTED), None, advice.findings, _captions(arms)),
         charts=_charts(arms, order),
-        densities=partial(_densities, arms.result, analysis, arms.controls),
+        densities=partial(_densities, result, analysis, arms.controls),
         cautions=_cautions(arms),
         method=_method(arms),
     )
 
 
-def _with_one_outcome(result: Result) -> Result:
-    """Titles take one name for what was counted, and `outcome` is a list."""
-    if not (names := as_names(result.options.get("outcome"))):
-        return result
-    return replace(result, options={**result.options, "outcome": names[0] if len(names) == 1 else "events"})
-
-
-def _subject(result: Result, arms: Arms) -> str:
-    what = None
-    if outcomes := [shortened(str(name), 60) for name in as_names(result.options.get("outcome"))]:
-        event = f" = {event}" if (event := result.named("event")) else ""
-        what = f"{and_list([name + event for name in outcomes], MOST_FINDINGS)} out of all cases"
-    keys = [key for key in result.keys if key != "metric" or not arms.has_metrics]
+def _subject(arms: Arms) -> str:
+    result = arms.result
+    keys = result.keys[:-2] + result.keys[-1:] if arms.has_metrics else result.keys
     better = f" A {result.options['better']} rate is better." if "better" in result.options else ""
-    return subject_of(result, what, keys) + better
+    return subject_of(result, keys=keys) + better
 
 
 def _cautions(arms: Arms) -> list[Caution]:
@@ -138,7 +124,7 @@ def _columns(arms: Arms) -> Columns:
         map(show, result["observed"][:MOST_LISTED])
     )
     add.words("verdict", "Verdict")
-    add.counts(spare=2)
+    add.counts(2, ("Events", "Cases") if arms.has_metrics else None)
     add.number("observed", f"Observed rate{result.per}", show, 5 if is_adjusted else DETAIL)
     add.number("mean", f"{'Estimated rate' if is_adjusted else 'Rate'}{result.per}", show)
     add.limits("", f"{interval} of the rate", show, EXTRA + 2)

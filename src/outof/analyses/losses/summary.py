@@ -10,7 +10,7 @@ from outof.checks import Integers
 from outof.errors import as_choice
 from outof.views.charts import marks
 from outof.views.charts.marks import Chart, layer, number, records
-from outof.views.columns import DETAIL, Column, Columns
+from outof.views.columns import DETAIL, Columns
 from outof.views.formatting import PERCENT, amount, and_list, exact, part_shown, rough_amount, shortened
 from outof.views.leaders import called, leaders, some_of
 from outof.views.result import Result, Schema, first_rows, highest, how_many
@@ -74,7 +74,7 @@ def summarise(result: Result, analysis: Analysis | None) -> Summary:
 def _columns(result: Result, portfolios: Integers) -> Columns:
     add, period = Columns(result), result["return_period"]
     add.number("return_period", "Return period (years)", exact)
-    add.append(Column("Chance in a year", lambda rows: list(map(_chance, period[rows])), 1 / period, 5))
+    add.values(1 / period, "Chance in a year", _chance, 5)
     for name, spare in zip(_CURVES, (0, 0, 3, 4), strict=True):
         add.number(name, _CURVES[name], rough_amount, spare)
     # The answer for a single portfolio already gives these, which are the same on every row.
@@ -84,9 +84,8 @@ def _columns(result: Result, portfolios: Integers) -> Columns:
     return add
 
 
-def _chance(years: float) -> str:
-    """The exceedance probability of a return period."""
-    return PERCENT.tick(1 / years, 3)
+def _chance(probability: float) -> str:
+    return PERCENT.tick(probability, 3)
 
 
 def _layers(result: Result) -> dict[str, str]:
@@ -111,11 +110,13 @@ def _answer(result: Result, portfolios: Integers) -> Answer:
     years = period[np.argmin(np.where(result.known, np.abs(np.log(period / 100)), np.inf))]
     chosen = result.known & (period == years)
     rows, once = highest(mean, MOST_FINDINGS, chosen), f"in {years:,.7g} years"
-    risk = f"a return period of {years:,.7g} years, or an exceedance probability of {_chance(years)} a year"
+    risk = (
+        f"a return period of {years:,.7g} years, or an exceedance probability of {_chance(1 / years)} a year"
+    )
     if not portfolios.any():
         return _of_one(result, rows[0], once, risk)
     noun, top, means = noun_of(result, result.keys), leaders(mean, chosen), np.where(chosen, mean, np.nan)
-    noun = Noun("portfolio", "portfolios") if noun == Noun() else noun
+    noun = Noun("portfolio", "portfolios") if noun.one == Noun().one else noun
     findings = [
         f"{label}{tie(means, row)}: {amount(mean[row])} a year on average, and over "
         f"{rough_amount(result['aep'][row])} once {once}."

@@ -106,7 +106,7 @@ def _of_groups(rows: MetricRows, accuracy: Integers) -> Answer:
     result, noun = rows.result, noun_of(rows.result, rows.result.keys)
     best, worst = (accuracy[leaders(sign * result["observed"][accuracy])] for sign in (1, -1))
     extremes = rows.estimates(np.array([best[0], worst[0]]))
-    (high, low), groups = extremes.shown, noun.counted(len(accuracy))
+    (high, low), groups = extremes.shown, noun.in_full(len(accuracy))
     meaning = f"There are {result['total'][accuracy].sum():,.0f} cases. Accuracy is {MEANINGS['accuracy']}. "
     if len(best) == len(accuracy):
         return Answer(f"The accuracy is {high} in each of {groups}", meaning + _calibration(rows))
@@ -205,6 +205,7 @@ def _listing(rows: MetricRows) -> Listing:
     """Every row if they are few. Otherwise the groups' main figures, or the whole and the weakest classes."""
     result, is_long = rows.result, len(rows.result) > _MOST_ROWS
     is_shown, captions = np.ones(len(result), bool), []
+    barless = result.holds("metric", "mcc")  # A correlation is no percentage.
     if (groups := len(rows.of("accuracy"))) > 1:
         if is_long:
             is_shown = result.holds("metric", *OVERALL[: len(OVERALL) if 4 * groups <= _MOST_ROWS else 1])
@@ -215,11 +216,18 @@ def _listing(rows: MetricRows) -> Listing:
         if how_many(is_shown) > _MOST_ROWS:
             order = np.lexsort((-result["observed"], result.codes(["class", "metric"])))
         shown = order[is_shown[order]]
-        return Listing(ends(shown, _MOST_ROWS - 10, 10), "observed", captions=rows.meanings(shown) + captions)
+        return Listing(
+            ends(shown, _MOST_ROWS - 10, 10),
+            "observed",
+            captions=rows.meanings(shown) + captions,
+            barless=barless,
+        )
     if is_long and len(f1 := rows.of("f1")) > _WEAKEST:
         label = result.codes(["class"])
         is_shown = np.isin(label, label[f1[highest(-result["observed"][f1], _WEAKEST)]])
         is_shown |= rows.is_bin | result.holds("metric", *OVERALL)
         captions = [f"These are the {_WEAKEST} classes with the lowest F1, of {len(f1):,}."]
     shown = np.flatnonzero(is_shown)
-    return Listing(ends(shown, _MOST_ROWS), "observed", captions=rows.meanings(shown) + captions)
+    return Listing(
+        ends(shown, _MOST_ROWS), "observed", captions=rows.meanings(shown) + captions, barless=barless
+    )

@@ -69,13 +69,9 @@ def _shares(result: Result, analysis: Analysis | None) -> Summary:
     size = int(categories.max(initial=0)) + 1
     groups = np.arange(len(result)) // size if result.is_original else _groups(result, keys)
     add, show = Columns(result, has_groups=_has_groups(result)), result.scale.show
-    add.counts(spare=1)
-    titles = {
-        "category": result.named("category"),
-        "Count": result.named("count") or "Cases",
-        "Total": "Out of",
-    }
-    add[:] = [replace(column, title=titles.get(column.title) or column.title) for column in add]
+    if title := result.named("category"):
+        add[:] = [replace(key, title=title) if key.title == "category" else key for key in add]
+    add.counts(1, (result.named("count") or "Cases", "Out of"))
     add.number("observed", "Observed share", show, 2)
     add.number("mean", "Estimated share", show)
     add.limits("", result.interval_title.capitalize(), show)
@@ -140,7 +136,7 @@ def _largest_share(result: Result, keys: list[str], groups: Integers, categories
     where = "each of" if wins.max() == len(largest) else f"{wins.max():,.0f} of"
     headline = (
         f"{name} {'has' if len(winners) == 1 else 'each have'} the largest share in {where} "
-        f"{noun.counted(len(largest))}"
+        f"{noun.in_full(len(largest))}"
     )
     return Answer(headline, *_spread(result, keys, (categories == winners[0]) & (result["total"] > 0)))
 
@@ -215,8 +211,7 @@ def _ratings(result: Result, analysis: Analysis | None) -> Summary:
     add = Columns(result, has_groups=_has_groups(result))
     add.positions()
     add.number("rank", "Rank", exact)
-    add.counts(spare=1)
-    add[:] = [replace(column, title="Votes") if column.title == "Total" else column for column in add]
+    add.counts(1, ("", "Votes"))
     add.number("observed", "Plain average", scale.show, 2)
     add.number("rating", "Rating", scale.show)
     add.limits("rating_", result.interval_title.capitalize(), scale.show)

@@ -1,6 +1,5 @@
 """The summary of `slices`: the overall figure, the findings, and the echoes of each."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -176,9 +175,8 @@ def _columns(search: _Search) -> Columns:
 
     add.append(Column("Flag", flags))
     is_f1 = search.metric is not None and search.metric.is_f1
-    add.counts(DETAIL if is_f1 else 2)
-    titles = dict(zip(("Count", "Total"), map(capitalised, search.counted or ()), strict=False))
-    add[:] = [replace(column, title=titles.get(column.title, column.title)) for column in add]
+    count, total = search.counted or ("count", "total")
+    add.counts(DETAIL if is_f1 else 2, (capitalised(count), capitalised(total)))
     add.number("observed", capitalised(search.title), show)
     add.limits("", result.interval_title.capitalize(), show, 1)
     add.number("rest", "In other rows", show)
@@ -216,7 +214,16 @@ def _listing(search: _Search) -> Listing:
         captions.append(f"Not shown: {counted(more, 'weaker finding')}.")
     # Against the rest, every flag says "worse".
     implied = [_ECHO_OF] if search.is_paired else [_ECHO_OF, "Flag"]
-    return Listing(lines, "observed", _wins(result, overall), captions, implied, joint=" & ")
+    return Listing(
+        lines,
+        "observed",
+        _wins(result, overall),
+        captions,
+        implied,
+        joint=" & ",
+        reference=result[search.other],
+        reference_name=f"the {search.title} of {search.rival}",
+    )
 
 
 def _wins(result: Result, overall: Integers) -> list[str]:
