@@ -36,7 +36,7 @@ def test_every_layer_is_priced_and_named(run):
     assert float(row["layer_loss_50xs100"]) == pytest.approx(0.1 * 20 + 0.01 * 50)
     assert float(row["layer_loss_unlimitedxs150"]) == pytest.approx(0.01 * 850)
     run(line + " -o a.html")
-    assert "the layer 50 xs 100 takes 2.5" in Path("a.html").read_text(encoding="utf-8")
+    assert "the layer 50 xs 100 pays 2.5" in Path("a.html").read_text(encoding="utf-8")
 
 
 def test_standard_input_is_not_overwritten():
