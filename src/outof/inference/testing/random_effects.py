@@ -3,7 +3,7 @@
 Both have a centre in log odds, to which a group adds its offset, and a variance. A Beta with the mean m has
 the variance `variance` (m (1 - m))^2, which is the same to first order. Each family turns the counts into
 working values with known sampling variances, so that one normal random-effects model fits both. All strata
-are fitted at once.
+are fitted at once, from groups that are in order of stratum.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
-from outof.kernels.special.arithmetic import sums_by
 
 # Log odds that spread more than this put nearly every rate at 0 or 1.
 _MOST_VARIANCE = 100.0
@@ -45,7 +44,11 @@ class Fit(NamedTuple):
 
     def of(self, strata: Integers) -> "Fit":
         """In a form that lines up with groups of these strata."""
-        return self if len(self.centre) == 1 else Fit._make(values[strata] for values in self)
+        return Fit._make(_each(values, strata) for values in self)
+
+
+def _each(values: FloatArray, strata: Integers) -> FloatArray:
+    return values if len(values) == 1 else values.take(strata)
 
 
 class _Saddle(NamedTuple):
@@ -61,7 +64,7 @@ class _Saddle(NamedTuple):
 
 
 def rate_and_rest(logit: FloatArray) -> tuple[FloatArray, FloatArray]:
-    odds = np.exp(np.clip(logit, -150, 150))
+    odds = np.exp(logit.clip(-150, 150))
     rest = 1 / (1 + odds)
     return odds * rest, rest
 
@@ -73,9 +76,8 @@ def refit_logit_normal(groups: Groups, kept: FloatArray, fit: Fit) -> tuple[Fit,
     are taken from Laplace's method to second order.
     """
     k, f, offset, stratum = groups
-    own = fit.of(stratum)
-    variance = np.maximum(own.variance, 1e-12)
-    logit = _mode(k, f, own.centre + offset, variance, steps=1)
+    variance = _each(np.maximum(fit.variance, 1e-12), stratum)
+    logit = _mode(k, f, _each(fit.centre, stratum) + offset, variance, steps=1)
     p, q = rate_and_rest(logit)
     information = (k + f) * p * q
     posterior = 1 / (information + 1 / variance)
@@ -85,22 +87,21 @@ def refit_logit_normal(groups: Groups, kept: FloatArray, fit: Fit) -> tuple[Fit,
     values = logit - offset + shift + (k * q - f * p + shift / variance) * noise
     for _ in range(3):
         fit = _scoring_step(values, noise, stratum, kept, fit)
-    own = fit.of(stratum)
-    spread = noise + own.variance
-    return fit, (values - own.centre) / np.sqrt(np.maximum(spread - own.centre_variance, 1e-9 * spread))
+    centre, variance, doubt = (_each(each, stratum) for each in fit[:3])
+    spread = noise + variance
+    return fit, (values - centre) / np.sqrt(np.maximum(spread - doubt, 1e-9 * spread))
 
 
 def refit_beta(groups: Groups, kept: FloatArray, fit: Fit) -> Fit:
     """Steps toward Williams' (1982) weighted moments, which hold however rare the events are."""
     k, f, offset, stratum = groups
-    per_case = 1 / (k + f)
+    per_case, starts = 1 / (k + f), stratum.searchsorted(np.arange(len(fit.centre) + 1))
     for _ in range(2):
-        own = fit.of(stratum)
-        p, q = rate_and_rest(own.centre + offset)
-        noise = per_case * np.maximum(1 / (p * q) - own.variance, 0.05)
+        p, q = rate_and_rest(_each(fit.centre, stratum) + offset)
+        noise = per_case * np.maximum(1 / (p * q) - _each(fit.variance, stratum), 0.05)
         step = _scoring_step((k / p - f / q) * per_case, noise, stratum, kept, fit)
         # The step was taken on the scale of rates, about the old centre.
-        mean = sums_by(stratum, p) / np.bincount(stratum)
+        mean = np.add.reduceat(p, starts[:-1]) / (starts[1:] - starts[:-1])
         rate, rest = (np.maximum(1 + step.centre * side, 0.01) for side in (1 - mean, -mean))
         stretch = (rate * rest) ** -2
         variance = np.minimum(step.variance * stretch, _MOST_VARIANCE)
@@ -113,20 +114,16 @@ def _scoring_step(
     values: FloatArray, noise: FloatArray, stratum: Integers, kept: FloatArray, fit: Fit
 ) -> Fit:
     """One of Fisher's scoring steps for restricted maximum likelihood."""
-
-    def sums(first: FloatArray, second: FloatArray) -> FloatArray:
-        one = len(fit.centre) == 1
-        return np.einsum("i,i->", first, second)[None] if one else sums_by(stratum, first * second)
-
-    precision = 1 / (noise + fit.of(stratum).variance)
+    starts = stratum.searchsorted(np.arange(len(fit.centre)))
+    precision = 1 / (noise + _each(fit.variance, stratum))
     weight = kept * precision
     squared = weight * precision
-    total, squares = sums(kept, precision), sums(weight, precision)
-    centre = sums(weight, values) / total
-    gaps = values - centre[stratum]
+    total, squares = np.add.reduceat(weight, starts), np.add.reduceat(squared, starts)
+    centre = np.add.reduceat(weight * values, starts) / total
+    gaps = values - _each(centre, stratum)
     freedom = np.maximum(total * total / squares - 1, 1)
-    excess = sums(squared, gaps * gaps) * (1 + 1 / freedom) - total
-    variance = np.clip(fit.variance + excess / squares, 0, _MOST_VARIANCE)
+    excess = np.add.reduceat(squared * gaps * gaps, starts) * (1 + 1 / freedom) - total
+    variance = (fit.variance + excess / squares).clip(0, _MOST_VARIANCE)
     scale = np.maximum(total / squares + variance - fit.variance, variance + 1e-3 * total / squares)
     return Fit(centre, variance, scale * squares / (total * total), scale, freedom)
 
