@@ -56,7 +56,7 @@ class Design:
         return np.add.reduceat(values, self.starts[:-1])
 
     def each_case(self, values: NDArray[Element]) -> NDArray[Element]:
-        return np.repeat(values, np.diff(self.starts))
+        return values.repeat(self.starts[1:] - self.starts[:-1])
 
     def times(self, coefficients: FloatArray) -> FloatArray:
         """X b."""
@@ -74,14 +74,14 @@ class Design:
 
         On the way, `visit` gets each run of cases, with its numbers and hinges as they are and weighted.
         """
-        step = max(_BLOCK_CELLS // max(self.width, 1), 1)
+        step, space = max(_BLOCK_CELLS // max(self.width, 1), 1), self._space()
         for first in range(0, len(self.starts) - 1, step):
             starts = self.starts[first : first + step + 1]
             groups, cases = len(starts) - 1, slice(starts[0], starts[-1])
             sums = np.zeros((self.width, groups))
             for rows, dense in self._chunks(cases.start, cases.stop):
                 low, high = starts.searchsorted(rows.start, "right") - 1, starts.searchsorted(rows.stop)
-                weighted = dense * weight[rows]
+                weighted = np.multiply(dense, weight[rows], out=space[:, : dense.shape[1]])
                 edges = np.maximum(starts[low:high] - rows.start, 0)
                 sums[self.dense, low:high] += np.add.reduceat(weighted, edges, axis=1)
                 if visit:
@@ -120,12 +120,20 @@ class Design:
                 squares[own, theirs] = sums_by(codes * span + others, weight, size * span).reshape(size, span)
         return np.tril(squares) + np.tril(squares, -1).T - between, slopes
 
+    @cached_property
+    def _step(self) -> int:
+        """The cases in a run."""
+        width = len(self.numbers) + len(self.knots)
+        return min(max(_CHUNK_CELLS // max(width, 1), _FEWEST_ROWS), int(self.starts[-1]))
+
+    def _space(self) -> FloatArray:
+        """Room for a run's numbers and hinges."""
+        # Rows whose length is a multiple of a large power of two would compete for the same lines of cache.
+        return np.empty((len(self.numbers) + len(self.knots), self._step | 8))
+
     def _chunks(self, start: int, stop: int) -> Iterator[tuple[slice, FloatArray]]:
         """Runs of cases, each with its numbers and hinges, which the next run overwrites."""
-        plain, width = len(self.numbers), len(self.numbers) + len(self.knots)
-        step = max(_CHUNK_CELLS // max(width, 1), _FEWEST_ROWS)
-        # Rows whose length is a multiple of a large power of two would compete for the same lines of cache.
-        space, zeros = np.empty((width, step | 8)), np.zeros(step)
+        plain, step, space, zeros = len(self.numbers), self._step, self._space(), np.zeros(self._step)
         for first in range(start, stop, step):
             rows = slice(first, min(first + step, stop))
             dense = self.numbers[:, rows]
