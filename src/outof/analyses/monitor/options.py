@@ -55,7 +55,7 @@ class MonitorOptions(Level, CaseMixOptions):
     period: Literal["day", "week", "month", "quarter", "year"] | None = declare(
         DATES, "The length of a period. Each is counted once, so give only finished ones."
     )
-    expected: str | None = column("The column of what each row's case mix predicts, which is allowed for.")
+    expected: str | None = column("The column of expected events or risks, to adjust for case mix.")
     expected_as: ExpectedUnit | None = declare(
         COLUMNS, "The unit of `expected`. Left out, it is a count, or with `outcome` each case's risk."
     )
@@ -69,8 +69,8 @@ class MonitorOptions(Level, CaseMixOptions):
     direction: Direction = declare(COMPARISONS, "The changes that raise an alarm.", "both")
     false_alarms: float | None = declare(
         COMPARISONS,
-        "How many alarms a year the whole table may raise by luck. Left out, it is one, and no group gets "
-        "more than one in 500 periods.",
+        "The false alarms a year to accept over all groups. Left out, it is one, and at most one in 500 "
+        "periods for any group.",
         parse=parsing.number,
         check=lambda given: _positive("false_alarms", given, "1 or 12"),
     )

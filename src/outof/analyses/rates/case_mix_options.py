@@ -35,7 +35,8 @@ class CaseMixOptions(CountColumns):
     )
     indirect: bool = declare(
         COMPARISONS,
-        "Instead of a model, expect the table's own rate for each combination of `adjust`.",
+        "Standardise indirectly: instead of a model, apply the table's own rate for each combination of "
+        "`adjust`.",
         False,
     )
     reference: object = declare(
