@@ -151,9 +151,11 @@ def test_the_outline_on_the_simplex_holds_its_level(alpha):
 def test_groups_with_the_same_name_keep_their_own_shares():
     votes = pa.table({"title": ["Emma", "Emma", "Kim"], "a": [8, 0, 1], "b": [0, 18, 1], "c": [0, 0, 1]})
     result = outof.shares(votes, columns=["a", "b", "c"], prior="uniform")
-    bars = [(row["at"], row["x2"] - row["x"]) for row in rows_with(plot.shares(result), "middle")]
+    bars = [(row["top"], row["x2"] - row["x"]) for row in rows_with(plot.shares(result), "middle")]
     shares = np.array([[9, 1, 1], [1, 19, 1], [2, 2, 2]]) / [[11], [21], [6]]
-    assert np.array(bars) == pytest.approx(np.column_stack([np.repeat([0, 1, 2], 3), shares.ravel()]))
+    tops, widths = np.array(bars).T
+    assert np.unique(tops, return_inverse=True)[1].tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    assert widths == pytest.approx(shares.ravel())
     points = [(row["x"], row["y"]) for row in rows_with(plot.simplex(result), "shown")]
     assert np.array(points) == pytest.approx(shares @ [[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
     assert "outline holds 90%" in " ".join(plot.simplex(outof.Dirichlet([2, 3, 4]), level=0.9).title.subtitle)

@@ -10,7 +10,8 @@ from outof.data.arrays import as_text, contiguous, distinct
 from outof.data.sizes import TOTAL
 from outof.views.charts import marks
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
-from outof.views.charts.marks import BLUE, INK, NARROW, RED, Chart, layer, number, records
+from outof.views.charts.marks import BLUE, RED, Chart, number, records
+from outof.views.charts.pair_grid import pair_grid
 from outof.views.formatting import Scale, capitalised, exact, part_shown
 from outof.views.result import Result, first_rows, highest
 from outof.wording import counted
@@ -18,9 +19,6 @@ from outof.wording import counted
 _TIED, _BEHIND = "Could be the best", "Shown to be behind"
 _RANK_LOOKS = {_TIED: BETTER_LOOK, _BEHIND: UNMARKED}
 _VERDICT_LOOKS = {"Better": BETTER_LOOK, "Worse": WORSE_LOOK, "Undecided": UNMARKED}
-_CELL_HEIGHT = 22
-# The labels narrow the chart itself, so they go by the window. A saved picture has none.
-_LABEL_WIDTH = "windowSize()[0] < 600 ? 120 : 260"
 
 
 def score_title(result: Result) -> str:
@@ -51,11 +49,16 @@ def sources(result: Result, rows: Integers) -> list[str]:
     return [counted(int(questions), "question") for questions in result["questions"][rows]]
 
 
+def _numbered(result: Result) -> Integers:
+    """Each row's model, and the one that it is compared with, numbered from 0 in order of appearance."""
+    names = pa.concat_arrays([as_text(contiguous(result.table[name])) for name in ("model", "versus")])
+    return distinct(names)[1].astype(np.int64).reshape(2, len(result))
+
+
 def each_pair_once(result: Result) -> Integers:
     """The first row of each pair."""
-    names = pa.concat_arrays([as_text(contiguous(result.table[name])) for name in ("model", "versus")])
-    codes = distinct(names)[1].astype(np.int64).reshape(2, len(result))
-    pairs = np.unique(codes.min(axis=0) * len(names) + codes.max(axis=0), return_inverse=True)[1]
+    codes = _numbered(result)
+    pairs = np.unique(codes.min(axis=0) * codes.size + codes.max(axis=0), return_inverse=True)[1]
     return np.sort(first_rows(pairs))
 
 
@@ -119,48 +122,31 @@ def leads(result: Result, most: int = MOST_LINES, within: object = None) -> Char
 
 
 def verdicts(result: Result, most: int = MOST_LINES) -> Chart:
-    """The columns are numbered as the rows are, since names would not fit above them."""
-    firsts = first_rows(result.codes(["model"]))
+    numbers, versus = _numbered(result)
+    firsts = first_rows(numbers)
     names = result.texts("model", firsts[:most])
-    place = {name: at for at, name in enumerate(names, 1)}
-    rows = np.flatnonzero(result.holds("model", *names) & result.holds("versus", *names) & result.known)
+    rows = np.flatnonzero((np.maximum(numbers, versus) < len(names)) & result.known)
     models, others = (result.texts(name, rows) for name in ("model", "versus"))
     show = partial(points, result.typical_scale(TOTAL, "difference"))
     estimates = result.estimates(rows, "difference", show, sources(result, rows))
     states = list(map(capitalised, result.texts("verdict", rows)))
     data = records(
         row=rows,
-        model=[f"{place.get(model)}. {model}" for model in models],
-        at=map(place.get, models),
-        column=map(place.get, others),
+        at=numbers[rows] + 1,
+        column=versus[rows] + 1,
         label=[f"{model} against {other}" for model, other in zip(models, others, strict=True)],
         kind=states,
         sign=[{"Better": "+", "Worse": "\N{MINUS SIGN}"}.get(state, "") for state in states],
         shown=estimates.shown,
         limits=estimates.limits,
     )
-    plain = {"title": None, "ticks": False, "domain": False, "labelColor": INK}
-    x = {
-        "field": "column",
-        "type": "ordinal",
-        "axis": plain | {"orient": "top", "labelAngle": 0, "labelOverlap": True},
-    }
-    y = marks.text("model") | {
-        "sort": {"field": "at", "op": "min"},
-        "axis": plain | {"labelLimit": {"expr": _LABEL_WIDTH}},
-    }
     fill = marks.kinds(list(_VERDICT_LOOKS), [BLUE, RED, "#e4e8ec"])
     tooltip = marks.tips(
         {"label": "title", "kind": "Verdict", "shown": "Lead in points", "limits": "Interval"}
     )
-    sign = {"type": "text", "color": "white", "fontSize": {"expr": f"{NARROW} ? 10 : 14"}, "aria": False}
-    layers = [
-        layer(None, {"type": "rect", "stroke": "white"}, x=x, y=y, fill=fill, tooltip=tooltip),
-        layer(None, sign, x=x, y=y, text=marks.text("sign"), tooltip=tooltip),
-    ]
     about = (
         "Read along a model's row to see which others it beats. A column's number stands for the model with "
         "that number."
     )
     about += part_shown(len(names), len(firsts), "models", "the best first")
-    return Chart("Which model beats which", about, layers, _CELL_HEIGHT * len(names), rows=data)
+    return pair_grid("Which model beats which", about, names, data, fill, tooltip)

@@ -7,13 +7,17 @@ import numpy as np
 
 from outof.checks import FloatArray
 from outof.views.charts import marks
-from outof.views.charts.marks import BLUE, GREY, INK, NARROW, RED, Chart, Spec, layer, number, records
+from outof.views.charts.marks import BLUE, FAINT, GREY, INK, RED, WIDTH, Chart, Spec, layer, number, records
+from outof.views.charts.row_labels import TEXT, row_labels
+from outof.views.charts.wrapping import LINE_HEIGHT, text_width
 from outof.views.result import Estimates
 
 # The colour and the shape of a point, by the word for its state.
 Looks: TypeAlias = Mapping[str, tuple[str, str]]
 
-MOST_LINES, LINE_HEIGHT = 20, 40
+MOST_LINES = 20
+# In pixels: the strip under a label that holds its line, and the gaps above the label and before its figures.
+_STRIP, _ABOVE, _GAP = 22, 4, 14
 UNMARKED = GREY, "circle"
 # No triangles: the better rate may be the higher or the lower.
 BETTER_LOOK, WORSE_LOOK = (BLUE, "diamond"), (RED, "cross")
@@ -51,7 +55,6 @@ def forest_plot(
     x = x | {"scale": {"domain": [start, stop], "nice": False, "zero": False}}
     data = records(
         row=estimates.rows,
-        at=range(size),
         label=estimates.labels,
         colour=[looks.get(state, UNMARKED)[0] for state in states],
         kind=states,
@@ -64,22 +67,33 @@ def forest_plot(
         limits=estimates.limits,
         details=estimates.sources,
     )
-    y, at = number("at", domain=[size - 0.7, -0.7], nice=False, zero=False) | {"axis": None}, number("at")
     tooltip = marks.tips({"label": "title", "details": "From", "shown": "Estimate", "limits": "Limits"})
-    text = {"type": "text", "dy": -15, "fontSize": 12.5, "aria": False}
-    name = {"x": 0, "align": "left", "color": INK, "limit": {"expr": f"width - ({NARROW} ? 56 : 190)"}}
-    both = f"{NARROW} || !datum.limits ? datum.shown : datum.shown + '  (' + datum.limits + ')'"
-    figures = {"x": "width", "align": "right", "color": GREY, "text": {"expr": both}}
+    y = number("y")
     line = {"type": "rule", "strokeWidth": 2.5}
+    divider = {"type": "rule", "color": FAINT, "aria": False}
     tick = {"type": "tick", "color": INK, "size": 13, "thickness": 1.5, "opacity": 1, "orient": "vertical"}
     ring = {"type": "point", "color": GREY, "size": 45, "strokeWidth": 1.3, "opacity": 1}
     point = {"type": "point", "filled": True, "size": 140, "opacity": 1}
+    figure = TEXT | {"x": "width", "align": "right", "color": GREY}
     layers = [
+        layer(None, divider, y=number("top")),
         layer(None, line, x=number("lower"), x2={"field": "upper"}, y=y, stroke=marks.OWN_COLOUR),
-        *([layer(None, tick, x=number("reference"), y=at)] if np.isfinite(ticks).any() else []),
-        *([layer(None, ring, x=number("raw"), y=at)] if np.isfinite(rings).any() else []),
-        layer(None, text | name, y=at, text=marks.text("label"), tooltip=tooltip),
-        layer(None, text | figures, y=at),
-        layer(None, point, x=x, y=at, tooltip=tooltip, **point_looks(states, looks)),
+        *([layer(None, tick, x=number("reference"), y=y)] if np.isfinite(ticks).any() else []),
+        *([layer(None, ring, x=number("raw"), y=y)] if np.isfinite(rings).any() else []),
+        layer(None, figure, y=number("last"), text=marks.text("figures"), tooltip=tooltip),
+        layer(None, point, x=x, y=y, tooltip=tooltip, **point_looks(states, looks)),
     ]
-    return Chart(title, about, layers, LINE_HEIGHT * max(size, 1), rows=data)
+
+    def laid_out(width: int) -> Chart:
+        figures = [
+            f"{shown} ({limits})" if limits and width == WIDTH else shown
+            for shown, limits in zip(estimates.shown, estimates.limits, strict=True)
+        ]
+        room = max(width - max(map(text_width, figures), default=0) - _GAP, width / 3)
+        labels = row_labels(estimates.labels, room, _ABOVE, _STRIP, estimates.rows.tolist())
+        middle = labels.last + (LINE_HEIGHT + _STRIP) / 2
+        places = records(figures=figures, top=labels.top, last=labels.last, y=middle)
+        rows = [row | place for row, place in zip(data, places, strict=True)]
+        return Chart(title, about, [labels.drawn(x=0, align="left"), *layers], labels.height, rows=rows)
+
+    return marks.for_each_screen(laid_out)

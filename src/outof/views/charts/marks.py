@@ -1,27 +1,31 @@
 """The pieces that every picture is made of, as Vega-Lite's plain dictionaries.
 
 A report needs only these, and so does not wait for Altair to load. Fields have names of our own, and users'
-text is only ever data or a title: Vega-Lite reads a dot or a bracket in a field's name as a path.
+text is only ever data or a quoted string: Vega-Lite reads a dot or a bracket in a field's name as a path.
 """
 
+import json
 import math
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from outof.views.charts.wrapping import FONT_SIZE, text_width, wrapped
 from outof.views.formatting import Scale, shortened
 
 Spec: TypeAlias = dict[str, object]
 
 # From Okabe and Ito's palette. No colour stands alone: each comes with a shape, a dash or a word.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-INK, GREY, PALE = "#1f2933", "#66727f", "#c3cad2"
+INK, GREY, PALE, FAINT = "#1f2933", "#66727f", "#c3cad2", "#e3e7eb"
 COLOURS = (BLUE, RED, GREEN, INK, PINK, ORANGE, SKY, GREY)
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 4], [1, 4], [6, 2, 1, 2, 1, 2], [3, 7])
 WIDTH, HEIGHT = 640, 280
+# What a phone of 360 pixels leaves for a chart, and for a name in a key or the title of an axis beside it.
+PHONE_WIDTH, _NAME_WIDTH = 320, 240
 # The curves that a chart has unless more are asked for.
 MOST_CURVES = 6
 UNSEEN = {"type": "circle", "opacity": 0, "size": 160, "clip": True, "aria": False}
@@ -41,13 +45,16 @@ THEME: Spec = {
         **{"domainColor": PALE, "tickColor": PALE, "gridColor": "#edf0f3", "labelColor": GREY},
         **{"labelFontSize": 12, "titleColor": INK, "titleFontSize": 12, "titleFontWeight": "normal"},
     },
-    "legend": {"labelColor": INK, "labelFontSize": 12, "labelLimit": 260, "layout": _STACKED},
+    "legend": {"labelColor": INK, "labelFontSize": 12, "layout": _STACKED},
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """`about` says how to read it, and `rows` are the data of any layer that has none of its own."""
+    """`about` says how to read it, and `rows` are the data of any layer that has none of its own.
+
+    A page draws `narrow` instead, if there is one, where it has less room than `width`.
+    """
 
     title: str
     about: str
@@ -55,6 +62,7 @@ class Chart:
     height: int = HEIGHT
     width: int = WIDTH
     rows: Sequence[Spec] | None = None
+    narrow: "Chart | None" = None
 
     def untitled(self) -> Spec:
         data = {} if self.rows is None else {"data": {"values": self.rows}}
@@ -78,6 +86,11 @@ class Panels(NamedTuple):
         return {"title": title, "concat": [chart.spec(fontSize=14) for chart in self.charts], "columns": 1}
 
 
+def for_each_screen(laid_out: Callable[[int], Chart]) -> Chart:
+    """A chart whose labels are wrapped for the width that it is given."""
+    return replace(laid_out(WIDTH), narrow=laid_out(PHONE_WIDTH))
+
+
 def records(**columns: Iterable[object]) -> list[Spec]:
     """Rows from columns. JSON has no NaN or infinity, so those become no value."""
     lists = (values.tolist() if isinstance(values, np.ndarray) else values for values in columns.values())
@@ -95,7 +108,13 @@ def layer(rows: Sequence[Spec] | None, mark: Mapping[str, object], **encoding: o
 
 def heading(title: str, about: str, width: int = WIDTH) -> Spec:
     lines = textwrap.wrap(about, 112 * width // WIDTH, break_on_hyphens=False)
-    return {"text": title} | ({"subtitle": lines} if lines else {})
+    # A title is bold, which is as wide as a font an eighth larger.
+    return {"text": title_lines(title, max(width, WIDTH), 18)} | ({"subtitle": lines} if lines else {})
+
+
+def title_lines(words: str, room: float, font_size: float = FONT_SIZE) -> str | list[str]:
+    lines = wrapped(words, room, font_size)
+    return lines if len(lines) > 1 else words
 
 
 def number(
@@ -105,7 +124,7 @@ def number(
     channel: Spec = {"field": field, "type": "quantitative"}
     if title is not None:
         labels = {} if scale is None else {"labelExpr": tick_text(scale)}
-        usual = {"title": title or None, "tickCount": {"expr": f"{NARROW} ? 4 : 7"}}
+        usual = {"title": title_lines(title, _NAME_WIDTH) or None, "tickCount": {"expr": f"{NARROW} ? 4 : 7"}}
         channel["axis"] = {**usual, **labels, **(axis or {})}
     return channel | ({"scale": span} if span else {})
 
@@ -119,7 +138,8 @@ def logarithmic(field: str, title: str, low: float, high: float) -> Spec:
     steps = (1, 1.5, 2, 3, 4, 5, 7) if high < 12 * low else (1, 2, 5) if high < 300 * low else (1,)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [tick for power in powers for step in steps if low <= (tick := step * 10.0**power) <= high]
-    axis = {"title": title, "labelExpr": SHORT_NUMBER, "labelOverlap": "greedy", "labelSeparation": 6}
+    axis: Spec = {"title": title_lines(title, _NAME_WIDTH), "labelExpr": SHORT_NUMBER}
+    axis |= {"labelOverlap": "greedy", "labelSeparation": 6}
     channel = number(field, type="log", domain=[low, high], nice=False)
     return channel | {"axis": axis | ({"values": ticks} if len(ticks) > 1 else {"tickCount": 4})}
 
@@ -131,8 +151,12 @@ SHORT_NUMBER = (
 
 def kinds(names: Sequence[str], looks: Sequence[object], **settings: object) -> Spec:
     """The field `kind`, with a look for each of its values."""
-    room = 45 + 6 * min(max(map(len, names), default=0), 45)
-    key = {"title": None, "orient": "top", "columns": {"expr": f"max(1, floor({_KEY_WIDTH} / {room}))"}}
+    texts = [wrapped(name, _NAME_WIDTH) for name in names]
+    room = 45 + round(max((text_width(line) for own in texts for line in own), default=0))
+    key: Spec = {"title": None, "orient": "top", "labelLimit": 0}
+    key["columns"] = {"expr": f"max(1, floor({_KEY_WIDTH} / {room}))"}
+    if any(len(own) > 1 for own in texts):
+        key["labelExpr"] = f"{json.dumps(texts)}[datum.index]"
     scale = {"domain": list(names), "range": [looks[at % len(looks)] for at in range(len(names))]}
     shown = key | settings if len(names) > 1 else None
     return {"field": "kind", "type": "nominal", "scale": scale, "legend": shown}

@@ -7,8 +7,9 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers
 from outof.views.charts import marks
-from outof.views.charts.forest_plot import LINE_HEIGHT
 from outof.views.charts.marks import BLUE, INK, PALE, Chart, Spec, layer, number, records
+from outof.views.charts.row_labels import TEXT, row_labels
+from outof.views.charts.wrapping import LINE_HEIGHT, wrapped
 from outof.views.formatting import PERCENT, Show, shortened
 from outof.views.result import Estimates
 
@@ -17,6 +18,8 @@ _SHADES = ("#08306b", "#0f5aa3", "#3787c0", "#6aaed6", "#a3cce3", "#d3e4f3")
 MOST_CATEGORIES = len(_SHADES)
 _OTHERS, _OTHERS_SHADE = "(all others)", "#eeeeee"
 _RISE, _SIDE = 3**0.5 / 2, 320
+# In pixels: a bar, and the gaps above and below its label.
+_BAR, _ABOVE, _BELOW = 20, 8, 3
 
 
 class Bar(NamedTuple):
@@ -30,8 +33,8 @@ class Bar(NamedTuple):
 
 def stacked_bars(title: str, about: str, bars: Sequence[Bar], names: Sequence[str], show: Show) -> Chart:
     shades = np.linspace(0, len(_SHADES) - 1, len(names)).round().astype(int)
-    pieces: list[Spec] = []
-    for at, (label, own, kinds, rest) in enumerate(bars):
+    pieces: list[list[Spec]] = []
+    for label, own, kinds, rest in bars:
         shares = np.nan_to_num(own.value)
         ends, start = np.cumsum(shares), float(shares.sum())
         some = records(
@@ -48,29 +51,37 @@ def stacked_bars(title: str, about: str, bars: Sequence[Bar], names: Sequence[st
         if rest is not None:
             place = {"x": start, "x2": start + rest, "middle": start + rest / 2}
             some.append({"kind": _OTHERS, "shown": show(rest), "details": "", "limits": "", **place})
-        pieces += [piece | {"label": label, "at": at, "top": at - 0.2, "bottom": at + 0.25} for piece in some]
+        pieces.append([piece | {"label": label} for piece in some])
     fills = [_SHADES[shade] for shade in shades]
     if any(bar.rest is not None for bar in bars):
         names, fills = [*names, _OTHERS], [*fills, _OTHERS_SHADE]
     x = number("x", "Share", PERCENT, domain=[0, 1], nice=False)
-    y = number("top", domain=[len(bars) - 0.6, -0.7], nice=False, zero=False) | {"axis": None}
     fields = {"label": "title", "kind": "Category", "details": "From", "shown": "Share", "limits": "Limits"}
     tooltip, spans = marks.tips(fields), {"x2": {"field": "x2"}, "y2": {"field": "bottom"}}
-    text = {"type": "text", "fontSize": 12, "aria": False}
-    name = text | {"x": 0, "dy": -15, "align": "left", "color": INK, "limit": {"expr": "width"}}
     inside = {
         "dy": 1,
         "color": {"expr": f"datum.dark ? 'white' : '{INK}'"},
         "text": {"expr": "(datum.x2 - datum.x) * width > 8 * length(datum.shown) ? datum.shown : ''"},
     }
     fill = marks.kinds(names, fills, symbolType="square", symbolStrokeColor=PALE)
-    labels = records(at=range(len(bars)), label=[bar.label for bar in bars])
-    layers = [
-        layer(pieces, {"type": "rect", "stroke": "white"}, x=x, y=y, **spans, fill=fill, tooltip=tooltip),
-        layer(pieces, text | inside, x=number("middle"), y=number("at"), tooltip=tooltip),
-        layer(labels, name, y=number("at"), text=marks.text("label")),
-    ]
-    return Chart(title, about, layers, (LINE_HEIGHT + 4) * len(bars))
+
+    def laid_out(width: int) -> Chart:
+        labels = row_labels([bar.label for bar in bars], width, _ABOVE, _BELOW + _BAR)
+        tops = (labels.last + LINE_HEIGHT / 2 + _BELOW).tolist()
+        data = [
+            piece | {"top": top, "y": top + _BAR / 2, "bottom": top + _BAR}
+            for own, top in zip(pieces, tops, strict=True)
+            for piece in own
+        ]
+        box = {"x": x, "y": number("top"), **spans}
+        layers = [
+            labels.drawn(x=0, align="left"),
+            layer(None, {"type": "rect", "stroke": "white"}, **box, fill=fill, tooltip=tooltip),
+            layer(None, TEXT | inside, x=number("middle"), y=number("y"), tooltip=tooltip),
+        ]
+        return Chart(title, about, layers, labels.height, rows=data)
+
+    return marks.for_each_screen(laid_out)
 
 
 def places(shares: FloatArray) -> list[Spec]:
@@ -97,11 +108,22 @@ def simplex_plot(
     hidden = {"axis": None}
     x = number("x", domain=[-0.02, 1.02], nice=False) | hidden
     y = number("y", domain=[-0.08, 0.96], nice=False) | hidden
-    rule = {"type": "rule", "color": {"expr": f"datum.edge ? '{marks.GREY}' : '#e3e7eb'"}, "aria": False}
-    words = records(
-        x=[0, 1, 0.5], y=[-0.05, -0.05, _RISE + 0.04], label=corners, side=["left", "right", "center"]
-    )
-    word = {"type": "text", "color": INK, "fontSize": 13, "align": {"expr": "datum.side"}, "limit": 150}
+    rule = {
+        "type": "rule",
+        "color": {"expr": f"datum.edge ? '{marks.GREY}' : '{marks.FAINT}'"},
+        "aria": False,
+    }
+    left, right, top = (wrapped(name, _SIDE / 2 - 12) for name in corners)
+    words = [
+        {"x": across, "y": up, "side": side, "line": line, "dy": LINE_HEIGHT * at}
+        for across, up, side, own, first in [
+            (0, -0.05, "left", left, 0),
+            (1, -0.05, "right", right, 0),
+            (0.5, _RISE + 0.04, "center", top, 1 - len(top)),
+        ]
+        for at, line in enumerate(own, first)
+    ]
+    word = TEXT | {"align": {"expr": "datum.side"}, "dy": {"expr": "datum.dy"}}
     shown = ["; ".join(map("{}: {}".format, corners, map(PERCENT.show, own))) for own in means.T]
     points = [
         place | {"label": name, "shown": shortened(text, 120)}
@@ -113,7 +135,7 @@ def simplex_plot(
     tooltip, at = marks.tips({"label": "title", "shown": "Mean"}), {"x": number("x"), "y": number("y")}
     layers = [
         layer(grid, rule, x=x, y=y, x2={"field": "x2"}, y2={"field": "y2"}),
-        layer(words, word, **at, text=marks.text("label")),
+        layer(words, word, **at, text=marks.text("line")),
         *layers,
         layer(points, mark | {"filled": True, "aria": is_few}, **at, tooltip=tooltip),
     ]

@@ -1,6 +1,6 @@
 """A group's rates in time order, with their band, any baseline, and the changes marked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ from outof.views.charts.marks import BLUE, GREEN, GREY, INK, NARROW, RED, Chart,
 from outof.views.formatting import Scale, span
 
 MOST_TIMELINES, _HEIGHT = 12, 170
+_FEW_POINTS = 12
+# The part of a phone's axis that one and a half words such as "rise" take up.
+_WORD_SHARE = 0.25
 _MILLISECONDS_A_DAY = 86_400_000
 
 
@@ -68,7 +71,8 @@ def timeline(
     )
     x = _time_axis(course.time * unit, has_dates)
     at: Spec = {"field": "x", "type": x["type"]}
-    y = number("y", rate_title, scale, {"tickCount": 4}, domain=[bottom, top], nice=False, zero=False)
+    rates: Spec = {"tickCount": 4, "title": marks.title_lines(rate_title, _HEIGHT + 20)}
+    y = number("y", rate_title, scale, rates, domain=[bottom, top], nice=False, zero=False)
     tooltip = marks.tips({"when": "title", "details": "Observed", "shown": "Estimate"})
     dot = {"type": "circle", "color": INK, "opacity": 0.75, "size": 26 if len(rows) <= 60 else 12}
     dashed = {"type": "line", "color": GREY, "strokeWidth": 1.6, "strokeDash": [6, 3], "clip": True}
@@ -83,7 +87,7 @@ def timeline(
         *([layer(None, dashed, x=at, y=number("baseline"))] if course.baseline is not None else []),
         layer(None, {"type": "line", "color": BLUE, "strokeWidth": 2, "clip": True}, x=at, y=y),
         layer(None, dot, x=at, y=number("observed"), tooltip=tooltip),
-        *(mark for change in changes for mark in _marks(change, at, unit, course.time)),
+        *_marks(changes, at, unit, course.time),
     ]
     if course.flagged is not None and course.flagged.any():
         rings = records(x=course.time[course.flagged] * unit, observed=course.observed[course.flagged])
@@ -110,14 +114,19 @@ def _time_axis(time: FloatArray, has_dates: bool) -> Spec:
         "grid": False,
         "tickCount": {"expr": f"{NARROW} ? 4 : 7"},
         "labelOverlap": "greedy",
+        "labelSeparation": 8,
     }
     if not has_dates:
         return number("x") | {
             "scale": scale | {"zero": False},
-            "axis": axis | {"title": "Period", "format": "d"},
+            "axis": axis | {"title": "Period", "format": "d", "tickMinStep": 1},
         }
     days = np.ptp(time) / _MILLISECONDS_A_DAY
-    spelling = "%Y" if days > 2200 else "%b %Y" if days > 200 else "%-d %b"
+    step = np.diff(time).min(initial=np.inf) / _MILLISECONDS_A_DAY
+    spelling = "%Y" if days > 2200 or step >= 365 else "%b %Y" if days > 200 or step >= 28 else "%-d %b"
+    if step >= 28 and len(time) <= _FEW_POINTS:
+        # Round ticks would fall between a few months or years, and name one of them twice.
+        axis["values"] = time.tolist()
     return {
         "field": "x",
         "type": "temporal",
@@ -126,14 +135,16 @@ def _time_axis(time: FloatArray, has_dates: bool) -> Spec:
     }
 
 
-def _marks(change: Change, at: Spec, unit: int, time: FloatArray) -> list[Spec]:
-    """A shaded stretch from the change to its alarm, which is a rule with a word."""
-    colour, word = (RED, "▲ rise") if change.is_rise else (GREEN, "▼ fall")
-    rows = records(x=[max(change.since, time[0]) * unit], raised=[change.raised * unit])
-    raised, is_late = at | {"field": "raised"}, change.raised > time[0] + 0.85 * np.ptp(time)
-    label = {"type": "text", "text": word, "color": colour, "y": -7, "fontSize": 12, "aria": False}
-    return [
-        layer(rows, {"type": "rect", "color": colour, "opacity": 0.1}, x=at, x2={"field": "raised"}),
-        layer(rows, {"type": "rule", "color": colour, "strokeWidth": 1.5}, x=raised),
-        layer(rows, label | {"align": "right" if is_late else "center"}, x=raised),
-    ]
+def _marks(changes: Sequence[Change], at: Spec, unit: int, time: FloatArray) -> Iterator[Spec]:
+    """A shaded stretch from each change to its alarm, which is a rule with a word if there is room."""
+    raised, worded = at | {"field": "raised"}, -np.inf
+    for change in changes:
+        colour, word = (RED, "▲ rise") if change.is_rise else (GREEN, "▼ fall")
+        rows = records(x=[max(change.since, time[0]) * unit], raised=[change.raised * unit])
+        label = {"type": "text", "text": word[0], "color": colour, "y": 7, "fontSize": 12, "aria": False}
+        if change.raised > worded + _WORD_SHARE * np.ptp(time):
+            worded, is_late = change.raised, change.raised > time[0] + 0.85 * np.ptp(time)
+            label |= {"text": word, "y": -7, "align": "right" if is_late else "center"}
+        yield layer(rows, {"type": "rect", "color": colour, "opacity": 0.1}, x=at, x2={"field": "raised"})
+        yield layer(rows, {"type": "rule", "color": colour, "strokeWidth": 1.5}, x=raised)
+        yield layer(rows, label, x=raised)

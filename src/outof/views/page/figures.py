@@ -9,11 +9,12 @@ from outof.views.page.markup import Html, tag
 
 
 def figures(pictures: Sequence[Chart | Panels]) -> tuple[list[Html], list[Spec]]:
-    """A section for each picture, and the chart for each of their figures in turn."""
+    """A section for each picture, and the layouts of each of their figures in turn."""
     specs: list[Spec] = []
 
     def figure(chart: Chart, rank: str) -> Html:
-        specs.append(_fitted(chart))
+        narrow = chart.narrow and _fitted(chart.narrow)
+        specs.append({"wide": _fitted(chart), "narrow": narrow, "width": chart.width})
         caption = tag("figcaption", tag(rank, chart.title), tag("p", chart.about, class_="quiet"))
         return tag("figure", caption, tag("div", class_="chart", style=f"min-height: {chart.height + 50}px"))
 

@@ -1,6 +1,8 @@
 // The table of a report, and the row that a reader chooses. Text only ever goes in as textContent.
 
 const [PAGE, PRINTED, MOST_PRINTED] = [25, 100, 1000];
+// The pixels that a chart needs beside its plot.
+const MARGIN = 20;
 const COLUMNS = DATA.columns.map((column, at) => ({ ...column, at }));
 const SHOWN = COLUMNS.filter(({ seen }) => seen !== "chosen");
 const folded = (text) => text.normalize("NFKD").replace(/[\p{M}\p{Cf}]/gu, "").toLowerCase();
@@ -13,7 +15,11 @@ function element(name, text, className = "") {
   return Object.assign(document.createElement(name), { textContent: text, className });
 }
 
-const classOf = (column) => `${column.seen} ${column.number && !column.key ? "number" : "words"}`;
+// Only a run of letters longer than any common word may be broken, to leave room for the figures.
+function classOf(column, text) {
+  const kind = column.number && !column.key ? "number" : "words";
+  return `${column.seen} ${kind} ${column.key ? "key" : ""} ${/[^\s-]{15}/.test(text) ? "unbroken" : ""}`;
+}
 
 // Words and numbers, the latter without their thousands' commas.
 const wordsOf = (text) => folded(text).replace(/(?<=\d),(?=\d{3})/g, "").match(/\d+\.\d+|[\p{L}\p{N}]+/gu) ?? [];
@@ -56,12 +62,14 @@ function tally(shown, rows) {
   return `Printed: ${grouped(shown.length)} of ${grouped(DATA.size)} rows${DATA.flags ? `, with ${flags}` : ""}.`;
 }
 
+const cell = (column, text) => element("td", text, classOf(column, text));
+
 function showRows() {
   const rows = found();
   const shown = visible(rows);
   const lines = shown.map((entry) => {
     const line = document.createElement("tr");
-    line.append(...SHOWN.map((column) => element("td", entry.cells[column.at], classOf(column))));
+    line.append(...SHOWN.map((column) => cell(column, entry.cells[column.at])));
     line.tabIndex = 0;
     line.onclick = () => choose(entry);
     line.onkeydown = (event) => {
@@ -75,6 +83,14 @@ function showRows() {
   byId("rows").tBodies[0].replaceChildren(...lines);
   byId("shown").textContent = tally(shown, rows);
   byId("more").hidden = lines.length === rows.length;
+  fitTable();
+}
+
+// Where the table would be too wide, a row's keys stand one above another.
+function fitTable() {
+  const table = byId("rows");
+  table.classList.remove("stacked");
+  table.classList.toggle("stacked", table.offsetWidth > table.parentNode.clientWidth);
 }
 
 // Numbers start with the highest and words from A. Empty cells are last either way.
@@ -122,10 +138,29 @@ async function choose(entry) {
   byId("about").textContent = `${detail.about} ${remarks}`;
 }
 
+// A chart's labels are wrapped for its width, so it is drawn again when a phone is turned or a window resized.
+async function draw(place, { wide, narrow, width }) {
+  let [drawn, view] = [];
+  const fit = async () => {
+    const spec = (place.clientWidth < width + MARGIN && narrow) || wide;
+    if (spec === drawn) return;
+    drawn = spec;
+    view?.finalize();
+    view = await embed(place, spec);
+    view.addEventListener("click", (_, item) => {
+      if (byRow.has(item?.datum?.row)) choose(byRow.get(item.datum.row));
+    });
+  };
+  let latest = fit();
+  addEventListener("resize", () => (latest = latest.then(fit)));
+  await latest;
+  place.style.minHeight = "";
+}
+
 async function start() {
   const headings = byId("rows").tHead.insertRow();
   for (const column of SHOWN) {
-    const heading = headings.appendChild(element("th", "", classOf(column)));
+    const heading = headings.appendChild(element("th", "", classOf(column, column.title)));
     heading.append(element("button", column.title));
     heading.onclick = () => sortBy(column, heading);
   }
@@ -157,16 +192,13 @@ async function start() {
   const adopt = (parent) => parent.append(...document.querySelectorAll("#vg-tooltip-element"));
   dialog.onpointermove = () => dialog.contains(byId("vg-tooltip-element")) || adopt(dialog);
   dialog.onclose = () => adopt(document.body);
+  addEventListener("resize", fitTable);
   showRows();
   const places = document.querySelectorAll("figure .chart");
-  for (const [at, spec] of DATA.figures.entries()) {
+  for (const [at, layouts] of DATA.figures.entries()) {
     // The browser paints between the charts, so that a long report can be read at once.
     await new Promise((resolve) => setTimeout(resolve));
-    const view = await embed(places[at], spec);
-    places[at].style.minHeight = "";
-    view.addEventListener("click", (_, item) => {
-      if (byRow.has(item?.datum?.row)) choose(byRow.get(item.datum.row));
-    });
+    await draw(places[at], layouts);
   }
   document.body.dataset.ready = "yes";
 }
