@@ -202,6 +202,15 @@ def test_any_dataframe_and_a_result_read_back_give_the_same_rows(frame, tmp_path
     assert [row[3][:3] for row in rows_of(first)] == [row[3][:3] for row in rows_of(again)]
 
 
+def test_the_method_explains_the_terms_that_it_uses_and_no_others():
+    table = pa.table({"g": ["a", "b"], "k": [3, 40], "n": [100, 90]})
+    plain, tested = (said(outof.rates(table, by="g", **COUNTS, **more)) for more in ({}, {"threshold": 0.05}))
+    assert "Interval:" in plain
+    assert "False discovery rate:" not in plain
+    assert "False discovery rate:" in tested
+    assert "False discovery rate (fdr)" in tested
+
+
 def test_another_table_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(outof.InputError, match=r"compare, .*rates, shares or slices"):
         outof.write(pa.table({"count": [1]}), tmp_path / "r.html")

@@ -10,6 +10,9 @@ from outof.views.page.bundle import libraries
 
 # A page may run its own scripts, and Vega compiles expressions. Nothing may be fetched.
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'"
+# Vega shows a tooltip at pointermove and hides it at mouseout. Firefox sends them in that order as the
+# pointer passes from one mark to the next, so the move is repeated.
+_KEEP_TOOLTIP = 'onmouseover = (event) => event.target.dispatchEvent(new PointerEvent("pointermove", event));'
 
 
 class Html(str):
@@ -56,6 +59,7 @@ def page(title: str, style: str, body: str, script: str) -> str:
 <body>
 {body}
 <script>{libraries()}</script>
+<script>{_KEEP_TOOLTIP}</script>
 <script>{script}</script>
 </body>
 </html>

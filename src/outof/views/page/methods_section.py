@@ -1,12 +1,14 @@
 """The end of a report: the rows set aside, the notes, and the method and options used."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
 import numpy as np
 
 from outof.views.formatting import shortened
+from outof.views.page.glossary import option_title, terms_in
 from outof.views.page.markup import Html, bullets, tag, terms
 from outof.views.result import highest
 from outof.views.summary import SetAside, Summary
@@ -19,8 +21,7 @@ _NONE = tag("p", "No row was set aside as blank or impossible.")
 def set_aside_section(summary: Summary) -> Html:
     notes = summary.notes
     lines = [
-        "\n".join(shortened(line, _LONGEST) for line in note.split("\n")[:_MOST_LINES])
-        for note in notes[:_MOST_NOTES]
+        "\n".join(_note_line(line) for line in note.split("\n")[:_MOST_LINES]) for note in notes[:_MOST_NOTES]
     ]
     if len(notes) > _MOST_NOTES:
         lines.append(f"And {counted(len(notes) - _MOST_NOTES, 'more note')}.")
@@ -29,6 +30,11 @@ def set_aside_section(summary: Summary) -> Html:
         if chosen := option_text(summary.options.get(name)):
             parts.append(tag("p", f"{words}: {chosen}."))
     return tag("section", *parts, *([tag("h2", "Notes"), bullets(lines)] if lines else []), id="aside")
+
+
+def _note_line(line: str) -> str:
+    """A name in quotes is marked off as a label is, in case it runs from right to left."""
+    return re.sub('"[^"]+"', lambda part: shortened(part[0], _LONGEST), shortened(line, _LONGEST))
 
 
 def _missing(summary: Summary, *, has_notes: bool) -> list[Html]:
@@ -57,10 +63,17 @@ def _missing(summary: Summary, *, has_notes: bool) -> list[Html]:
 
 def methods_section(summary: Summary) -> Html:
     texts = ((shortened(str(name)), option_text(value)) for name, value in summary.options.items())
-    pairs = [(name, text) for name, text in texts if text]
-    options = [tag("h3", "Options"), terms(pairs)] if pairs else []
-    sentences = (tag("p", text) for text in summary.method)
-    return tag("section", tag("h2", "Method"), *sentences, *options, id="method")
+    pairs = [(option_title(name), text) for name, text in texts if text]
+    used = " ".join([*summary.method, *(column.title for column in summary.columns if not column.is_key)])
+    parts = [tag("h2", "Method"), *(tag("p", text) for text in summary.method)]
+    if meanings := terms_in(used):
+        parts += [
+            tag("h3", "Terms"),
+            *(tag("p", tag("strong", f"{term}:"), f" {text}") for term, text in meanings),
+        ]
+    if pairs:
+        parts += [tag("h3", "Options"), terms(pairs)]
+    return tag("section", *parts, id="method")
 
 
 def option_text(value: object) -> str:
@@ -73,7 +86,8 @@ def option_text(value: object) -> str:
         return shortened(PurePath(os.fsdecode(value)).name)
     if isinstance(value, Mapping):
         lists = {name: parts if isinstance(parts, list | tuple) else [parts] for name, parts in value.items()}
-        return option_text([f"{name}={option_text(part)}" for name, parts in lists.items() for part in parts])
+        pairs = ((name, part) for name, parts in lists.items() for part in parts)
+        return option_text([f"{option_text(name)}={option_text(part)}" for name, part in pairs])
     if isinstance(value, list | tuple):
         return listed(map(option_text, value), len(value), most=20)
     if isinstance(value, float):

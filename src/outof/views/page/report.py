@@ -45,11 +45,12 @@ def assemble(summary: Summary) -> str:
         methods_section(summary),
         tag("footer", f"Made by outof {version('outof')}. This file needs no network.", class_="quiet"),
     ]
+    title = shortened(" · ".join(filter(None, (summary.headline, summary.subject))))
 
     def page(kept: int) -> str:
         body = tag("main", opening, _NO_SCRIPTS, *pictures, _table(summary, rows[:kept]), *closing, _DIALOG)
         given = data | {"noMatch": _no_match(summary, kept)}
-        return whole_page(shortened(summary.headline), body, "report.js", given, entries[:kept])
+        return whole_page(title, body, "report.js", given, entries[:kept])
 
     # The sentences on how many rows were kept vary a little in length.
     room = _MOST_BYTES - len(page(0).encode()) - 100
