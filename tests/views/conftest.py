@@ -8,16 +8,24 @@ _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
 ]
+# Back loads a page afresh and refills its form, as it does once a browser has dropped the page from memory.
+_PREFERENCES = {"browser.sessionhistory.max_total_viewers": 0}
+# The names of each browser's program, and how to start it. The channel drives a stock Firefox.
+_BROWSERS = {
+    "chromium": (("chromium", "chromium-browser"), {"args": _FLAGS}),
+    "firefox": (("firefox-esr", "firefox"), {"channel": "moz-firefox", "firefox_user_prefs": _PREFERENCES}),
+}
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=_BROWSERS)
+def browser(request):
     from playwright.sync_api import sync_playwright
 
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on the PATH")
+    names, options = _BROWSERS[request.param]
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"{request.param} is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        yield playwright[request.param].launch(executable_path=program, **options)
 
 
 @pytest.fixture

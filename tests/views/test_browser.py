@@ -1,4 +1,4 @@
-"""Reports and saved charts in Chromium. `visit` checks that nothing is logged or fetched."""
+"""Reports and saved charts in a browser. `visit` checks that nothing is logged or fetched."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::outof.Note")
 
 AWKWARD = ["</script><b>x</b>", "a.b[0]", 'it\'s "so" \\', "<!--<script>", "<img src=x>", "Zürich"]
 COUNTS = {"count": "k", "total": "n"}
+# Arithmetic is the same in every browser.
+in_one_browser = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="module")
 
 
 def wards(size=40):
@@ -46,16 +48,16 @@ def tooltip_at(page, mark):
 def test_a_reader_can_search_sort_point_and_choose(report):
     given = wards()
     page = report(outof.rates(given, by="ward", threshold=0.05, **COUNTS))
-    assert page.text_content("h1") == "1 of 40 groups stands out"
+    assert page.text_content("h1") == "1 of 40 wards stands out"
     assert [
         figure.locator(".mark-symbol.role-mark path").count() for figure in page.locator("figure").all()
     ] == [1, 40]
     assert (column(page, 1)[0], len(column(page, 1))) == ("Ward 7", 25)
     page.click("#more")
-    page.click("th:has-text('Total')")
+    page.click("th:nth-child(4)")
     totals = [f"{total:,}" for total in sorted(given["n"].to_pylist())]
     assert column(page, 4) == totals[::-1]
-    page.click("th:has-text('Total')")
+    page.click("th:nth-child(4)")
     assert column(page, 4) == totals
     page.click("th:has-text('ward')")
     assert column(page, 1) == given["ward"].to_pylist()
@@ -85,6 +87,7 @@ def test_a_reader_can_search_sort_point_and_choose(report):
     ],
     ids=["beta", "gamma", "rate beside an unshrunk ratio"],
 )
+@in_one_browser
 def test_a_chosen_row_shows_its_density(report, options, expected):
     (x, y), (shaded, _) = choose(report(outof.rates(wards(8), by="ward", **options)), "ward 7")
     assert y == pytest.approx(expected.pdf(x), rel=1e-9)
@@ -97,6 +100,7 @@ def test_a_chosen_row_shows_its_density(report, options, expected):
     [(COUNTS, ""), ({"count": "k", "exposure": "n"}, ""), (COUNTS | {"expected": "e"}, "ratio_")],
     ids=["betas", "gammas", "ratio"],
 )
+@in_one_browser
 def test_a_learned_density_is_the_mixture_that_the_limits_came_from(report, options, prefix):
     result = outof.rates(wards(), by="ward", prior="learn", **options)
     row = next(row for row in result.to_pylist() if row["ward"] == "Ward 7")
@@ -110,6 +114,7 @@ def test_a_learned_density_is_the_mixture_that_the_limits_came_from(report, opti
         assert np.abs(y - belief.matched().pdf(x)).max() > 0.1 * y.max()
 
 
+@in_one_browser
 def test_spikes_and_needles_are_drawn_as_they_are(report):
     given = pa.table({"name": ["spike", "needle"], "k": [0, 3 * 10**11], "n": [20, 10**12]})
     page = report(outof.rates(given, by="name", prior="jeffreys", threshold=0.1, **COUNTS))
@@ -180,19 +185,24 @@ def test_each_report_fits_a_phone_and_a_printed_page(report, kind):
     assert page.locator("figure").count() > 0
     for figure in page.locator("figure").all():
         assert figure.locator(".mark-symbol.role-mark path, .mark-rect.role-mark path").count() > 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
     # Nothing is cut off at the top of a chart.
     assert page.evaluate(
         """[...document.querySelectorAll('.role-legend-label text')].every((text) =>
         text.getBoundingClientRect().top >= text.closest('svg').getBoundingClientRect().top - 1)"""
     )
     page.set_viewport_size({"width": 690, "height": 800})
-    page.emulate_media(media="print")
+    # Firefox cannot be told to act as a printer, so the rules for paper are switched on by hand.
+    page.evaluate(
+        """for (const { media } of [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules]))
+        if (media) media.mediaText = media.mediaText === 'print' ? 'all' : 'not all'"""
+    )
     assert page.evaluate(overflow.replace("main *", "table, svg")) <= 690
     assert not page.is_visible("#search")
     assert page.locator("b").count() == 0
 
 
+@in_one_browser
 def test_the_density_of_f1_holds_its_interval(report):
     result = outof.slices(predictions(), truth="truth", predicted="guess", metric="f1", level=0.9)
     page = report(result)
@@ -210,6 +220,7 @@ def stars():
     )
 
 
+@in_one_browser
 def test_the_density_of_a_rating_is_that_of_simulated_shares(report):
     scores, rng = np.array([-2, 0, 0, 1, 5]), np.random.default_rng(0)
     result = outof.shares(stars(), by="book", columns=stars().column_names[1:], scores=list(scores))
@@ -228,6 +239,7 @@ def test_the_density_of_a_rating_is_that_of_simulated_shares(report):
     [({"scores": [1, 2, 3, 4, 5]}, "few", "rating_"), ({}, "few s4", "")],
     ids=["rating", "share"],
 )
+@in_one_browser
 def test_learned_shares_and_ratings_have_densities_that_hold_their_intervals(report, options, words, prefix):
     result = outof.shares(stars(), by="book", columns=stars().column_names[1:], prior="learn", **options)
     row = next(row for row in result.to_pylist() if (row["book"], row.get("category", "s4")) == ("few", "s4"))

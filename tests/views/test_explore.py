@@ -21,6 +21,13 @@ def page(visit, tmp_path):
     return visit(tmp_path / "page.html", width=375)
 
 
+def retype(page, name, text):
+    """Key by key, over what the box holds."""
+    page.press(f"#{name}", "ControlOrMeta+a")
+    page.keyboard.press("Backspace")
+    page.keyboard.type(text)
+
+
 def check_answers(page):
     count, total, alpha, beta, threshold = (
         float(page.input_value(f"#{name}")) for name in ("count", "total", "alpha", "beta", "threshold")
@@ -52,7 +59,7 @@ def test_each_slider_moves_the_curves_and_gives_the_librarys_numbers(page):
         assert seen[-1][at] > seen[-2][at]
         assert page.inner_html("#density") != before
     assert page.locator(".mark-line path").count() == 4
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     for name, key in [
         ("total", "End"),
         ("count", "End"),
@@ -67,18 +74,18 @@ def test_each_slider_moves_the_curves_and_gives_the_librarys_numbers(page):
 
 
 def test_typed_values_are_taken_unless_they_cannot_be(page):
-    page.fill("#total", "250000")
-    page.fill("#count", "7")
+    retype(page, "total", "250000")
+    retype(page, "count", "7")
     assert check_answers(page)[:2] == (7, 250_000)
-    for text in ("-1", "2.5", "250001", ""):
-        page.fill("#count", text)
-        assert page.text_content("h1").startswith("7 out of 250,000")
+    for text, kept in (("-1", "7"), ("", "7"), ("2.5", "2"), ("250001", "25,000")):
+        retype(page, "count", text)
+        assert page.text_content("h1").startswith(f"{kept} out of 250,000")
+        assert "last values that could be used" in page.text_content("#fault")
 
 
 def test_a_count_may_be_typed_before_its_larger_total(page):
     for name, text in (("count", "45"), ("total", "50")):
-        page.fill(f"#{name}", "")
-        page.locator(f"#{name}").press_sequentially(text)
+        retype(page, name, text)
         page.press(f"#{name}", "Tab")
         assert ("more than the total" in page.text_content("#fault")) == (name == "count")
     assert page.text_content("h1").startswith("45 out of 50")
@@ -94,7 +101,7 @@ def test_a_named_prior_sets_the_shapes_and_the_page_says_what_it_adds(page):
 
 
 def test_the_boxes_agree_with_the_figures_after_back(page):
-    page.fill("#total", "80")
+    retype(page, "total", "80")
     page.goto("about:blank")
     page.go_back()
     page.wait_for_selector("body[data-ready]")
