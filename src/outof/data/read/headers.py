@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -56,11 +56,14 @@ def find_layout(head: Sequence[str], wanted: Sequence[str]) -> Layout:
     first = 1 if declared and len(head) > 1 else 0
     names = {folded(name) for name in wanted}
     top = max(
-        (Layout(mark, _record_at(head, first, mark)) for mark in separators), key=partial(_merit, names)
+        (Layout(mark, next(_records(head, first, mark))) for mark in separators), key=partial(_merit, names)
     )
     if names and _merit(names, top)[0] == len(names) and top.header.filled == len(top.header.cells):
         return top
-    tables = {mark: [_record_at(head, at, mark) for at in range(first, len(head))] for mark in separators}
+    # Marks that never occur all give the same table, in which the first of them wins every tie.
+    text = "".join(head[first:])
+    spare = [mark for mark in separators if mark not in text][1:]
+    tables = {mark: list(_records(head, first, mark)) for mark in separators if mark not in spare}
     separator, header = top if names and _merit(names, top)[0] == len(names) else _best(tables, names)
     return Layout(separator, _stacked(tables[separator], header))
 
@@ -126,11 +129,13 @@ def _merit(names: set[str], layout: Layout) -> tuple[int, int, int]:
 
 def _best(tables: Mapping[str, Sequence[Record]], names: set[str]) -> Layout:
     tables = {mark: _above_notes(records) for mark, records in tables.items()}
+    separator = max(tables, key=lambda mark: _regularity(tables[mark]))
+    likeliest = Layout(separator, _likeliest_header(tables[separator]))
+    if not names:
+        return likeliest
     # A header that lacks one wanted column is still the header, and the error can then list its columns.
     candidates = [Layout(mark, record) for mark, records in tables.items() for record in records]
     best = max(candidates, key=partial(_merit, names))
-    separator = max(tables, key=lambda mark: _regularity(tables[mark]))
-    likeliest = Layout(separator, _likeliest_header(tables[separator]))
     if not _merit(names, best)[0] or _is_data(best.header, likeliest.header, tables[best.separator], names):
         return likeliest
     return best
@@ -155,14 +160,17 @@ def _is_data(found: Record, likeliest: Record, records: Sequence[Record], names:
     )
 
 
-def _record_at(head: Sequence[str], at: int, separator: str) -> Record:
-    """The record that starts on a line. Each is read afresh, since a title may hold a stray quote."""
-    reader = csv.reader(islice(head, at, None), delimiter=separator, skipinitialspace=True)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        cells = []
-    return Record(cells, at + 1, at + reader.line_num)
+def _records(head: Sequence[str], at: int, separator: str) -> Iterator[Record]:
+    """The record that starts on each line, even within another, since a title may hold a stray quote."""
+    while (start := at) < len(head):
+        reader = csv.reader(islice(head, start, None), delimiter=separator, skipinitialspace=True)
+        while at == start + reader.line_num < len(head):
+            try:
+                cells = next(reader)
+            except csv.Error:
+                cells = []
+            at += 1
+            yield Record(cells, at, start + reader.line_num)
 
 
 def _usual_width(records: Sequence[Record]) -> tuple[int, int]:
@@ -183,13 +191,14 @@ def _is_comment(record: Record) -> bool:
 def _likeliest_header(records: Sequence[Record]) -> Record:
     """The first row as wide as most, passing over titles that a spreadsheet has padded to that width."""
     width = _usual_width(records)[0]
-    fullest = max((record.filled for record in records if len(record.cells) == width), default=0)
+    counted = [(record, record.filled) for record in records]
+    fullest = max((filled for record, filled in counted if len(record.cells) == width), default=0)
+    least = max(min(fullest, max(2, fullest - 1, fullest * 0.6)), 1)
     rows = [
         record
-        for record in records
-        if record.filled and (len(record.cells) >= width or record.filled == fullest)
+        for record, filled in counted
+        if filled >= least and (len(record.cells) >= width or filled == fullest)
     ]
-    rows = [record for record in rows if record.filled >= min(fullest, max(2, fullest - 1, fullest * 0.6))]
     for record, following in pairwise(rows):
         # "# of deaths" may start a header, but only just above the numbers.
         if not _is_comment(record) or any(map(NUMBER.fullmatch, following.cells)):

@@ -1,6 +1,5 @@
 """What a table remembers of each of its files: their own cells, and whether two are copies."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from io import BufferedReader
@@ -35,6 +34,8 @@ def _labels(tables: Callable[[Sequence[str]], Iterator[pa.Table]], name: str) ->
 
 
 def _digest(content: Content, part: Part) -> bytes | None:
+    import hashlib
+
     try:
         job = next(part.jobs(part.schema.names), None)
         rows = job().table[:_TELLING_ROWS] if job else pa.table({})
