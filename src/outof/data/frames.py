@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import starmap
-from typing import Any, TypeAlias, cast
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import narwhals as nw
 import numpy as np
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 
 from outof.checks import Integers, Mask
 from outof.data.arrays import as_text, contiguous, decoded
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Frame: TypeAlias = nw.DataFrame[Any]
 Columns: TypeAlias = Mapping[str, NDArray[np.generic] | pa.Array]
@@ -52,6 +56,10 @@ def take(frame: Frame, positions: Integers) -> Frame:
         taken = table.reset_index(drop=True).take(positions)
         taken.index = frame.implementation.to_native_namespace().RangeIndex(len(taken))
         return cast(Frame, nw.from_native(taken))
+    if len(positions):
+        # Arrow first joins a column's pieces, so it is given only the stretch that holds these rows.
+        start = int(positions.min())
+        table, positions = table[start : int(positions.max()) + 1], positions - start
     # Arrow cannot take from string views.
     taken = [
         contiguous(column).take(positions).cast(column.type)
@@ -77,18 +85,13 @@ def with_numbers(frame: Frame, columns: Columns) -> Frame:
     # everything else on a small table.
     if backend.is_pandas_like():
         added = {
-            name: from_arrow(name, values, frame).to_native().array
-            if isinstance(values, pa.Array)
-            else values
+            name: _in_pandas(values, library).array if isinstance(values, pa.Array) else values
             for name, values in columns.items()
         }
         lined_up = len(table) == len(next(iter(added.values())))
-        kept = {name: column.array for name, column in table.items()}
+        # Outside its series, text held as objects would be given pandas' own type for it.
+        kept = {name: column if column.dtype == object else column.array for name, column in table.items()}
         both = library.DataFrame(kept | added, index=table.index if lined_up else None, copy=False)
-        for name, values in kept.items():
-            # Text held as objects would otherwise be given pandas' own type for it.
-            if values.dtype.name == "object":
-                both[name] = table[name]
         return cast(Frame, nw.from_native(both))
     arrays = {
         name: pa.array(values, mask=nan) if (nan := _lacking(values)) is not None else values
@@ -128,13 +131,15 @@ def _as_array(native: Any, backend: nw.Implementation) -> pa.Array:
 def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) -> Series:
     """An Arrow array as a column of the engine that holds `like`."""
     if like.implementation.is_pandas():
-        # Left to itself, pandas turns whole numbers with a null among them into floats.
-        whole = column.null_count and pa.types.is_integer(column.type)
-        nullable = (
-            {column.type: like.implementation.to_native_namespace().Int64Dtype()}.get if whole else None
-        )
-        return _series(column.to_pandas(types_mapper=nullable).rename(name))
+        return _series(_in_pandas(column, like.implementation.to_native_namespace()).rename(name))
     return nw.from_arrow(pa.table([column], [name]), backend=like.implementation).get_column(name)
+
+
+def _in_pandas(column: pa.Array, pandas: ModuleType) -> "pd.Series[Any]":
+    """Left to itself, pandas turns whole numbers with a null among them into floats."""
+    whole = column.null_count and pa.types.is_integer(column.type)
+    series: pd.Series[Any] = column.to_pandas(types_mapper={column.type: pandas.Int64Dtype()}.get if whole else None)
+    return series
 
 
 def same_kind(column: pa.Array, like: Series) -> Series:

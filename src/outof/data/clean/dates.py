@@ -38,6 +38,7 @@ _FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b|[年月日년월일]"
 )
 _ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_YEAR_LAST = re.compile(r"([0-9][0-9]?)[-./]([0-9][0-9]?)[-./]([0-9]{4})")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:t?\d{4}(?:\d\d)?z?)?")
 # A spreadsheet counts days from here. Five digits cover 1927 to 2173.
 _DAY_ZERO = date(1899, 12, 30)
@@ -66,6 +67,8 @@ def read_date(cell: str) -> Reading:
     """`cell` is in lower case, and has no time of day."""
     if found := _ISO.fullmatch(cell):
         return _plainly(*found.groups())
+    if found := _YEAR_LAST.fullmatch(cell):
+        return _by_shape("nnY", list(found.groups()))
     if found := re.fullmatch(UNIX_DAY + r"(\d{1,6})", cell):
         day = date(1970, 1, 1) + timedelta(int(found[1]))
         return Reading(day, day, assumed="Unix times, in UTC")
@@ -158,7 +161,7 @@ def period_starts(
     cells = list(map(plain, texts))
     readings = list(map(read_date, cells))
     known = np.array([cell not in BLANKS and cell != "nat" for cell in cells], bool)
-    days = {order: np.array([getattr(each, order) for each in readings], "M8[D]") for order in ORDERS}
+    days = {order: _as_days([getattr(each, order) for each in readings]) for order in ORDERS}
     unfit = {order: known & np.isnat(days[order]) for order in ORDERS}
     if (no_date := unfit["dmy"] & unfit["mdy"]).any():
         raise InputError(
@@ -193,6 +196,12 @@ def period_starts(
     return pa.array(starts, pa.date32(), from_pandas=True)
 
 
+def _as_days(dates: list[date | None]) -> Days:
+    """Arrow takes Python's dates several times as fast as NumPy does."""
+    days: Days = pa.array(dates, pa.date32()).to_numpy(zero_copy_only=False)
+    return days
+
+
 def _within(period: str) -> Sequence[str]:
     """The spans that lie wholly in such a period. A week may straddle two months."""
     return ["week"] if period == "week" else PERIODS[2 : PERIODS.index(period) + 1]
@@ -217,7 +226,7 @@ def _refuse_ambiguous(in_doubt: Mask, days: dict[str, Days], report: Report) -> 
 
 def _refuse_year_first(readings: Sequence[Reading], days: Days, report: Report) -> None:
     """Read day first, a month of 24-01-31 and the like would spread over thirty years."""
-    other = np.array([each.ymd for each in readings], "M8[D]")
+    other = _as_days([each.ymd for each in readings])
     known = ~np.isnat(days)
     if np.isnat(other[known]).any() or (other == days)[known].all():
         return

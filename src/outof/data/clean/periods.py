@@ -13,7 +13,7 @@ from outof.data.arrays import as_mask, as_text, decoded, distinct, holds_any, is
 from outof.data.clean.dates import period_starts
 from outof.data.engines.dataframes import without_time
 from outof.data.engines.lazy import MEMBERS, UNIX_TIME, Lazy, LazyTable
-from outof.data.frames import column_of, from_arrow
+from outof.data.frames import column_of, select, with_numbers
 from outof.data.names import folded
 from outof.data.rows import Rows
 from outof.data.sources import Source
@@ -21,7 +21,6 @@ from outof.notes import note
 from outof.wording import quoted
 
 _FIRST_ROWS = 100
-_DAY = "_outof_day"
 
 
 def with_periods(source: Source, name: str, period: str, order: str | None) -> Source:
@@ -31,16 +30,13 @@ def with_periods(source: Source, name: str, period: str, order: str | None) -> S
     for other in [other for other in namesakes if other != name][:1]:
         template = "{table}: the {period} of {column:q} replaces the column {replaced:q}."
         note("column_replaced", template, table=source.name, period=period, column=name, replaced=other)
+    others = [other for other in source.names if other not in namesakes]
     if isinstance(frame, LazyTable):
-        others = [other for other in source.names if other not in namesakes]
         return replace(source, frame=_in_engine(source, frame, name, period, order).select([*others, period]))
     starts = _row_starts(Rows(source, frame, []), name, period, order)
     if frame.implementation.is_pandas_like():
         starts = starts.cast(pa.timestamp("us"))
-    return replace(
-        source,
-        frame=frame.with_columns(from_arrow(_DAY, starts, frame)).drop(namesakes).rename({_DAY: period}),
-    )
+    return replace(source, frame=with_numbers(select(frame, others), {period: starts}))
 
 
 def _in_engine(source: Source, table: Lazy, name: str, period: str, order: str | None) -> Lazy:
@@ -84,7 +80,9 @@ def _row_starts(rows: Rows, name: str, period: str, order: str | None) -> pa.Arr
 
 
 def _without_times(texts: pa.Array) -> pa.Array:
-    shorter = without_time(nw.col("cell"), **_spellings(texts))
+    if not any((spellings := _spellings(texts)).values()):
+        return texts
+    shorter = without_time(nw.col("cell"), **spellings)
     return column_of(nw.from_native(pa.table({"cell": texts})).select(cell=shorter), "cell")
 
 

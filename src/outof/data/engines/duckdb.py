@@ -15,6 +15,9 @@ from outof.data.frames import Frame, as_ordered, from_arrow, to_arrow
 from outof.errors import InputError
 from outof.wording import printable
 
+# The usual keys, which come back from Arrow in their own types. Each cast costs DuckDB another plan.
+_KEPT_BY_ARROW = (nw.String, nw.Int32, nw.Int64, nw.Date, nw.Boolean)
+
 
 class DuckDBTable(DataFrameTable):
     @classmethod
@@ -44,17 +47,11 @@ class DuckDBTable(DataFrameTable):
 
     def hand_back(self, result: Frame, kept: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
         """A relation that can be joined with the caller's, with its kept columns typed as before."""
-        own = self.select([*kept.values()] or [*self.columns][:1])
-        relation, outof_result = own.selected().to_native(), result.to_arrow()
-        types = dict(zip(own.columns, map(str, relation.types), strict=True))
-        selected = []
-        for at, (name, column) in enumerate(zip(result.columns, outof_result.columns, strict=True)):
-            kind = types[kept[name]] if name in kept else None
-            if kind and pa.types.is_dictionary(column.type) and len(column):
-                # An enum may have gained labels.
-                kind = enum_type(contiguous(column).dictionary)
-            selected.append(f"{f'CAST(#{at + 1} AS {kind})' if kind else f'#{at + 1}'} AS {identifier(name)}")
-        listing = ", ".join(selected)
+        relation, outof_result = self.frame.to_native(), result.to_arrow()
+        is_typed = all(self.columns[name].kind in _KEPT_BY_ARROW for name in kept.values())
+        # Narwhals takes JSON for text.
+        is_typed = is_typed and "JSON" not in map(str, relation.types)
+        listing = "*" if is_typed else self._with_own_types(outof_result, kept)
         try:
             # Only `query` reaches a relation's connection. DuckDB finds the table there by its Python name.
             found = relation.query("outof_input", f"SELECT {listing} FROM outof_result")
@@ -62,6 +59,19 @@ class DuckDBTable(DataFrameTable):
             found = _as_constants(relation, outof_result).project(listing)
         handed: duckdb.DuckDBPyRelation = found.set_alias("rates")
         return handed
+
+    def _with_own_types(self, result: pa.Table, kept: Mapping[str, str]) -> str:
+        """SQL that selects every column of a result, and casts the kept ones back."""
+        own = self.select(list(kept.values()))
+        types = dict(zip(own.columns, map(str, own.selected().to_native().types), strict=True))
+        selected = []
+        for at, (name, column) in enumerate(zip(result.column_names, result.columns, strict=True)):
+            kind = types[kept[name]] if name in kept else None
+            if kind and pa.types.is_dictionary(column.type) and len(column):
+                # An enum may have gained labels.
+                kind = enum_type(contiguous(column).dictionary)
+            selected.append(f"{f'CAST(#{at + 1} AS {kind})' if kind else f'#{at + 1}'} AS {identifier(name)}")
+        return ", ".join(selected)
 
     def _with_monday(self, days: str, new: str) -> object:
         return self.frame.to_native().project(f"*, CAST(date_trunc('week', {days}) AS DATE) AS {new}")
@@ -90,5 +100,8 @@ def _as_constants(relation: duckdb.DuckDBPyRelation, table: pa.Table) -> duckdb.
             0
         ]
     constants = (duckdb.ConstantExpression(text).alias(inner(at)) for at, text in enumerate(lists))
-    cells = (f"unnest({inner(at)}::JSON::VARCHAR[])::{kind} AS {inner(at)}" for at, kind in enumerate(types))
+    cells = (
+        f"unnest({inner(at)}::JSON::VARCHAR[])::{types[at]} AS {identifier(name)}"
+        for at, name in enumerate(table.column_names)
+    )
     return relation.limit(0).aggregate("count(*)").select(*constants).project(", ".join(cells))
