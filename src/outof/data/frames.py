@@ -138,7 +138,9 @@ def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) ->
 def _in_pandas(column: pa.Array, pandas: ModuleType) -> "pd.Series[Any]":
     """Left to itself, pandas turns whole numbers with a null among them into floats."""
     whole = column.null_count and pa.types.is_integer(column.type)
-    series: pd.Series[Any] = column.to_pandas(types_mapper={column.type: pandas.Int64Dtype()}.get if whole else None)
+    series: pd.Series[Any] = column.to_pandas(
+        types_mapper={column.type: pandas.Int64Dtype()}.get if whole else None
+    )
     return series
 
 

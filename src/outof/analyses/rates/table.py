@@ -6,24 +6,32 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
-from outof.analyses.job import Output
+from outof.analyses.job import Job, Output
 from outof.analyses.pipeline import run
 from outof.analyses.rates.columns import RATES, output_names, rate_columns
-from outof.analyses.rates.counting import CountingJob
+from outof.analyses.rates.group_counts import GroupCounts
 from outof.analyses.rates.options import ExpectedUnit, RatesOptions
 from outof.analyses.rates.repeats import AS_OF, marked_as_earlier, marked_as_new, span_of, without_repeats
-from outof.checks import Side
-from outof.data.aggregate.aggregates import Aggregates, number_groups
-from outof.data.aggregate.results import refuse_clashes
-from outof.data.clean.counts import count_rows
-from outof.data.engines.lazy import LazyTable
+from outof.checks import FloatArray, Side
+from outof.data.aggregate.aggregates import Aggregates
+from outof.data.aggregate.keys import groups_of
+from outof.data.aggregate.results import kept_columns, kept_names, refuse_clashes
+from outof.data.clean.counts import count_rows, counts_request, refuse_shared_column
+from outof.data.clean.numbers import read_numbers
+from outof.data.clean.totals import TotalCheck
+from outof.data.clean.untidy import describe_fault, note_set_aside, refuse_ambiguous, refuse_invalid
+from outof.data.engines.lazy import LazyTable, Request
 from outof.data.frames import Columns, select
 from outof.data.options import DateOrder, DecimalMark, Missing, Period, Selection
 from outof.data.rows import Rows, load_rows
+from outof.data.sizes import EXPOSURE
 from outof.data.sources import Source
+from outof.errors import InputError
 from outof.inference.rates.intervals import Method
 from outof.inference.rates.priors import PriorLike
+from outof.kernels.special.arithmetic import sums_by
 from outof.options import documented
+from outof.wording import option, quoted
 
 Table = TypeVar("Table")
 if TYPE_CHECKING:
@@ -106,7 +114,7 @@ def rates(
     return run(RatesJob, RatesOptions, locals())
 
 
-class RatesJob(CountingJob):
+class RatesJob(Job[RatesOptions, Aggregates]):
     case_mix: "CaseMix | None" = None
 
     def __init__(self, options: RatesOptions, source: Source, *, is_reference: bool = False) -> None:
@@ -116,46 +124,132 @@ class RatesJob(CountingJob):
             options = with_tables_read(options, fit_reference)
         if options.per and isinstance(options.threshold, float):
             options = options.changed({"threshold": options.threshold / options.per})
-        super().__init__(options, source, output_names(options))
+        super().__init__(options, source)
+        self.outputs = output_names(options)
+        refuse_shared_column(options)
+        keys, self.within = options.with_period(*options.by), list(dict.fromkeys(options.within))
+        self.by_row = not keys and options.outcome is None and not (options.is_sampled or options.adjust)
+        if self.by_row:
+            self.kept = kept_names(source.names, list(options.counts.values()), self.outputs)
+            self.strata = [new for new, old in self.kept.items() if old in self.within]
+        else:
+            self.keys, self.strata = list(dict.fromkeys([*keys, *self.within])), self.within
+            self._check_keys()
+        self.request = self._request(source)
+        if options.outcome is None and not options.allow_totals:
+            self.totals = TotalCheck(options, self.within if options.compares else None)
         self.fdr = options.fdr if options.tests else None
         self.span = None
         if options.period is not None and options.previous is not None:
             refuse_clashes(self.name, self.keys, [AS_OF] * (options.period != "day"))
             self.span = span_of(source, options)
-        if options.adjust or options.hidden is not None:
-            self.adds_up, self.together = False, []
-        elif options.learns:
-            # Strata borrow from each other.
+        self.adds_up = not options.adjust and options.hidden is None
+        # Strata borrow from each other, and all the groups' clusters show how alike a cluster's rows are.
+        if options.learns or options.cluster or not self.adds_up:
             self.together = []
+        elif options.compares or options.finds_unusual:
+            self.together = self.within
+        else:
+            self.together = None if self.by_row else self.keys
+
+    def _check_keys(self) -> None:
+        if self.within and set(self.keys) <= set(self.within):
+            raise InputError(
+                f"Each level of {option('within')} would hold one group. Name the groups to compare in "
+                f"{option('by')}."
+            )
+        refuse_clashes(self.name, self.keys, self.outputs)
+        if (cluster := self.options.cluster) in self.keys:
+            raise InputError(
+                f"{quoted(cluster)} names both the groups and the clusters, so each group would be one "
+                f"cluster. Give {option('cluster')} a column that divides the groups."
+            )
+
+    def _request(self, source: Source) -> Request:
+        options = self.options
+        request = counts_request(options, self.keys)
+        expected = None if options.expected_is_exposure else options.expected
+        amounts = [(name, EXPOSURE) for name in (expected, options.weight) if name is not None]
+        ahead = [(options.forecast, options.size)] if isinstance(options.forecast, str) else []
+        request = replace(request, numbers=[*request.numbers, *ahead, *amounts])
+        if self.by_row:
+            # The columns keep their order.
+            return replace(request, pooling="rows", order=source.names)
         if options.adjust:
             # Equal rows are few where the columns hold measurements, so finding them seldom pays.
             is_remote = isinstance(source.frame, LazyTable) and source.frame.is_remote
-            has_bands = options.indirect or options.standard is not None
-            pooling: Literal["tallies", "rows"] = "tallies" if is_remote or has_bands else "rows"
-            self.request = replace(self.request, pooling=pooling, others=options.adjust)
+            is_tallied = is_remote or options.indirect or options.standard is not None
+            return replace(request, pooling="tallies" if is_tallied else "rows", others=options.adjust)
+        if amounts or options.cluster is not None or options.hidden is not None:
+            return replace(
+                request, pooling="tallies", others=[] if options.cluster is None else [options.cluster]
+            )
+        return request
 
     def aggregate(self, rows: Rows) -> Aggregates:
-        if not self.options.adjust:
-            sums = super().aggregate(rows)
-            return sums if self.span is None else marked_as_new(sums)
+        if self.options.adjust:
+            return self._adjusted(rows)
+        sums = self._counted(rows)
+        return sums if self.span is None else marked_as_new(sums)
+
+    def _counted(self, rows: Rows) -> Aggregates:
+        options = self.options
+        counts = as_given = count_rows(rows, options, continuing=options.previous is not None)
+        sums = _forecasts(rows, options, options.forecast) if isinstance(options.forecast, str) else {}
+        if options.hidden is not None:
+            from outof.analyses.rates.hidden import hidden_amounts, hidden_sums
+
+            most = hidden_amounts(rows, options, counts)
+            # The unit of `expected` is checked against the likely counts.
+            counts = counts._replace(count=counts.count + np.nan_to_num(most) / 2)
+        if options.expected is not None:
+            from outof.analyses.rates.expected import expected_rows
+
+            counts, sums["expected"] = expected_rows(rows, options, options.expected, counts)
+        if options.hidden is not None:
+            counts = counts._replace(count=as_given.count * (counts.total > 0))
+            sums |= hidden_sums(rows, most, as_given, counts)
+        if self.kept is not None:
+            sums |= {name: values.astype(float, copy=False) for name, values in counts._asdict().items()}
+            return Aggregates(kept_columns(rows.frame, self.kept), sums, rows)
+        if options.is_sampled:
+            from outof.analyses.rates.sampling import pool_sample
+
+            groups = pool_sample(rows, options, counts, sums.get("expected"), is_part=self.is_part)
+        else:
+            groups = Aggregates(select(rows.frame, self.keys), counts._asdict() | sums).pooled()
+            rows = replace(rows, key_codes=groups.key_codes)
+        if self.totals and not self.is_part:
+            self.totals.run(rows, as_given, len(groups))
+        return groups
+
+    def _adjusted(self, rows: Rows) -> Aggregates:
         from outof.analyses.rates.adjusted import adjust_rows
 
-        as_given = count_rows(rows, self.options)
-        group = number_groups(rows.frame, self.keys)
+        as_given, (group, keys) = count_rows(rows, self.options), groups_of(rows.frame, self.keys)
+        size = len(keys) if self.keys else 1
         if self.totals and not self.is_part:
-            self.totals.run(rows, as_given, int(group.max(initial=0)) + 1)
+            self.totals.run(rows, as_given, size)
         counts, figures, self.case_mix = adjust_rows(rows, self.options, self.within, as_given, group)
-        return Aggregates(select(rows.frame, self.keys), counts._asdict()).pooled().with_sums(figures)
+        return Aggregates(
+            keys, {name: sums_by(group, each, size) for name, each in counts._asdict().items()} | figures
+        )
 
-    def earlier_sums(self, earlier: Source) -> Aggregates:
-        sums = super().earlier_sums(earlier)
-        return sums if self.span is None else marked_as_earlier(sums, earlier, self.keys, self.options)
+    def add(self, sums: Aggregates, earlier: Source) -> Aggregates:
+        from outof.analyses.rates.previous import earlier_sums
+
+        before = earlier_sums(earlier, self.keys, self.options)
+        if self.span is not None:
+            before = marked_as_earlier(before, earlier, self.keys, self.options)
+        return sums.plus(before, earlier.name)
 
     def analyse(self, sums: Aggregates) -> Output:
         dates: Columns = {}
         if self.span is not None:
             sums, dates = without_repeats(self.name, sums, self.span, self.options)
-        columns, model = rate_columns(self.checked_groups(sums), self.options, is_part=self.is_part)
+        groups = GroupCounts(self.name, sums, self.options.size, self.within)
+        groups.check(self.totals, by_row=self.by_row)
+        columns, model = rate_columns(groups, self.options, is_part=self.is_part)
         if per := self.options.per:
             columns |= {name: columns[name] * per for name in RATES if name in self.outputs}
             columns["per"] = np.full(len(sums), per)
@@ -167,3 +261,18 @@ def fit_reference(options: RatesOptions, source: Source) -> "CaseMix | None":
     job = RatesJob(options, source, is_reference=True)
     job.aggregate(load_rows(source, job.request))
     return job.case_mix
+
+
+def _forecasts(rows: Rows, options: RatesOptions, name: str) -> dict[str, FloatArray]:
+    """What each row adds to its group's forecast. A row that adds nothing still adds its counts."""
+    size = options.size
+    values, blank, text = numbers = read_numbers(rows, name, options.decimal, whole=size.whole)
+    if options.missing == "error" and text.any():
+        refuse_ambiguous(rows, {name: numbers}, text)
+    given = size.holds(values)
+    invalid = ~(given | blank | text)
+    if invalid.any() and not options.skip_invalid:
+        refuse_invalid(rows, invalid, lambda row: describe_fault(rows, row, [(name, size, values[row])]))
+    for left_out, reason in ((blank, "no"), (text, "text in"), (invalid, "an impossible")):
+        note_set_aside(rows, left_out, f"{reason} {quoted(name)}", "added nothing to the forecast.")
+    return {"forecast": rows.repeated(np.where(given, values, 0.0)), "has_forecast": given.astype(float)}
