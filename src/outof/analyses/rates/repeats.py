@@ -16,7 +16,6 @@ from outof.analyses.rates.options import RatesOptions
 from outof.checks import FloatArray
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.arrays import as_doubles
-from outof.data.clean.periods import with_periods
 from outof.data.engines.lazy import LazyTable
 from outof.data.frames import Columns, column_of, select
 from outof.data.options import Period
@@ -51,6 +50,8 @@ def span_of(source: Source, options: RatesOptions) -> Span:
 
 
 def _days(source: Source, name: str, period: str, order: str | None) -> FloatArray:
+    from outof.data.clean.periods import with_periods
+
     table = source.frame
     table = table.select([name]) if isinstance(table, LazyTable) else select(table, [name])
     with quietly():

@@ -36,9 +36,10 @@ _ALIKE = "labels that differ only in case, zeros, a last point, a footnote mark 
 def tidy(text: pa.Array) -> pa.Array:
     """Text without outer spaces, with accents in one form and null for blanks; if already so, itself."""
     data, offsets = text_bytes(text)
-    if is_ascii(text) and np.diff(offsets).all():
-        outer_bytes = data[offsets[:-1]], data[offsets[1:] - 1]
-        if all((outer > ord(" ")).all() for outer in outer_bytes):
+    if is_ascii(text) and (offsets[1:] > offsets[:-1]).all():
+        # Most columns have no space at all, and then the cells' ends need not be picked out.
+        is_solid = data.min(initial=0xFF) > ord(" ")
+        if is_solid or min(data[offsets[:-1]].min(), data[offsets[1:] - 1].min()) > ord(" "):
             return text
     trimmed = _normalised(pc.utf8_trim(text, _PADDING), "NFC")
     trimmed = pc.if_else(pc.equal(pc.binary_length(trimmed), 0), None, trimmed)

@@ -13,6 +13,7 @@ HINTS_AT_TOTAL = re.compile(
 )
 # Every hint holds one of these, which are found far sooner than the pattern.
 _STEMS = ("tota", "gesamt", "sum", "all", "both", "wide", "nation")
+_STEM = re.compile("|".join(_STEMS))
 # After a comma, as in "Hysterectomy, total", the word is an adjective.
 _NAMES_TOTAL = re.compile(rf"([^,]*[^\w,])?({_TOTAL})\W*|({_TOTAL})( for | of | ?[-:(] ?).*", re.IGNORECASE)
 _NAMES_ALL = re.compile(
@@ -42,8 +43,8 @@ def claims(texts: Sequence[str]) -> dict[int, Claim]:
     whole = "\n".join(texts).lower().replace("_", " ") + "\n"
     if not any(stem in whole for stem in _STEMS):
         return {}
-    spaced = (text.replace("_", " ") for text in texts)
-    return {at: _claim(text, whole) for at, text in enumerate(spaced) if HINTS_AT_TOTAL.search(text)}
+    spaced = ((at, text.replace("_", " ")) for at, text in enumerate(texts) if _STEM.search(text.lower()))
+    return {at: _claim(text, whole) for at, text in spaced if HINTS_AT_TOTAL.search(text)}
 
 
 def _claim(text: str, others: str) -> Claim:
