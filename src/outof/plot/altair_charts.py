@@ -49,7 +49,8 @@ def as_chart(spec: Spec) -> "altair.LayerChart | altair.ConcatChart":
 def _built(spec: object) -> object:
     parts = dict(cast(Spec, spec))
     for name, kind in (
-        ("data", alt.InlineData),
+        # Altair copies a list again for each chart that holds it, and leaves a tuple as it is.
+        ("data", lambda values: alt.InlineData(values=tuple(values))),
         ("title", alt.TitleParams),
         ("encoding", alt.FacetedEncoding),
     ):
