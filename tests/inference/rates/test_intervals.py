@@ -177,7 +177,8 @@ def test_coverage_is_the_sum_over_the_counts_that_cover(method, total):
     rate, count = np.array([0, 1e-9, 0.003, 0.11, 0.5, 0.97, 1]), np.arange(total + 1)[:, None]
     lower, upper = interval(count, total, method=method)
     expected = (stats.binom.pmf(count, total, rate) * ((lower <= rate) & (rate <= upper))).sum(axis=0)
-    assert_allclose(coverage(rate, total, method=method), expected, rtol=1e-11)
+    for totals in (total, np.full(len(rate), total)):
+        assert_allclose(coverage(rate, totals, method=method), expected, rtol=1e-11)
 
 
 def test_clopper_pearson_never_undercovers_and_huge_totals_reach_the_level():

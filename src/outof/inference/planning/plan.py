@@ -278,9 +278,11 @@ def _to_detect(question: str, given: dict[str, FloatArray], level: float) -> dic
         return _for_models(given, other, level)
     risk = (1 - level) / ((given.get("arms", 2) - 1) * given.get("segments", 1))
     power = given.get("power", USUAL_POWER)
+    powers = np.stack([np.broadcast_to(chance, rate.shape) for chance in (power, 0.5)])
+    most, typical = sample_sizes.for_verdict(rate, other, risk, powers)
     return {
-        "verdict_total": sample_sizes.for_verdict(rate, other, risk, power),
-        "verdict_typical": sample_sizes.for_verdict(rate, other, risk, 0.5),
+        "verdict_total": most,
+        "verdict_typical": typical,
         "total": sample_sizes.for_fixed_test(rate, other, risk, power),
     }
 

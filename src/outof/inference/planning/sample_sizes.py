@@ -19,9 +19,9 @@ _MOST_CASES = 1e15
 _TEETH = 32
 
 
-def least(is_enough: Callable[[FloatArray], Mask], start: FloatArray) -> FloatArray:
+def least(is_enough: Callable[[FloatArray], Mask], start: FloatArray, guess: Numbers = 0.0) -> FloatArray:
     """A whole number from `start` on that is enough where one less is not, by doubling and then halving."""
-    low, high = start - 1.0, start + 0.0
+    low, high = start - 1.0, np.clip(guess, start, _MOST_CASES)
     while not np.all(enough := is_enough(high)):
         if np.any(np.logical_not(enough) & (high >= _MOST_CASES)):
             raise InputError("That would take more than 1e15 cases. Ask for less.")
@@ -75,7 +75,7 @@ def for_fixed_test(rate: FloatArray, other: FloatArray, risk: Numbers, power: Nu
     """Each arm's cases for one two-sided z-test of two rates, with the variance pooled if they are equal."""
     pooled = (rate + other) / 2
     reach = -_deviations(risk / 2) * np.sqrt(2 * pooled * (1 - pooled))
-    reach += _deviations(power) * np.sqrt(rate * (1 - rate) + other * (1 - other))
+    reach = reach + _deviations(power) * np.sqrt(rate * (1 - rate) + other * (1 - other))
     return np.maximum(np.ceil((np.maximum(reach, 0) / (other - rate)) ** 2), 1)
 
 
@@ -90,4 +90,4 @@ def for_verdict(rate: FloatArray, other: FloatArray, risk: Numbers, power: Numbe
         other_count = np.clip(total * other - bad_luck * variances[1] * np.sqrt(total), 0, total)
         return direction(other_count, total, count, total, risk) == sign
 
-    return least(is_decided, np.ones_like(rate))
+    return least(is_decided, np.ones_like(bad_luck), for_fixed_test(rate, other, risk, power))

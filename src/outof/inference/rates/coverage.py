@@ -1,7 +1,7 @@
 """How often a method's interval really holds the true rate."""
 
-from collections.abc import Callable
-from typing import overload
+from functools import partial
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,9 @@ from outof.errors import InputError
 from outof.inference.rates.intervals import Method, interval
 from outof.inference.rates.priors import OnePrior, PriorLike, as_prior, is_learned
 from outof.kernels.roots import bisect_whole
+
+# The limits of this many counts take about as long as one search among them.
+_SHORT_TABLE = 2000
 
 
 @overload
@@ -47,8 +50,8 @@ def coverage(
 ) -> Floats:
     """The exact chance that `interval(count, total, ...)` holds `rate`, when that is the true rate.
 
-    The counts whose interval holds the rate form one run, so its two ends are found by halving, and its
-    binomial probability from two tails. A huge total takes about as long as any other.
+    The counts whose interval holds the rate form one run, so its two ends are searched for, and its
+    binomial probability comes from two tails. A huge total takes about as long as any other.
     """
     p, n = as_probability("rate", as_floats("rate", rate)), as_count("total", total)
     if is_learned(prior):
@@ -58,24 +61,32 @@ def coverage(
     belief = as_prior(prior)
     if not np.all(belief.has_posterior(0.0, 1.0)):
         raise InputError('The "haldane" prior gives no interval at a count of 0, so it has no coverage.')
-    n = np.broadcast_to(n, common_shape(rate=p, total=n, prior=belief.alpha))
+    shape = common_shape(rate=p, total=n, prior=belief.alpha)
+    limits = partial(interval, level=level, method=method, prior=prior, side=side)
 
-    def first_count(passes: Callable[[FloatArray, FloatArray], Mask]) -> FloatArray:
-        """The smallest count whose limits pass, or total + 1 if none does."""
+    def first_count(end: int, passed: Literal["left", "right"]) -> FloatArray:
+        """The smallest count whose limit is at least the rate, or with "right" above it; else total + 1."""
+        if np.ndim(n) == np.ndim(belief.alpha) == 0 and n < max(np.size(p), _SHORT_TABLE):
+            return np.asarray(np.searchsorted(limits(np.arange(n + 1), n)[end], p, passed), float)
+        passes = np.greater_equal if passed == "left" else np.greater
 
         def is_enough(count: FloatArray) -> Mask:
-            limits = interval(np.minimum(count, n), n, level=level, method=method, prior=prior, side=side)
-            return passes(*limits) | (count > n)
+            return passes(limits(np.minimum(count, n), n)[end], p) | (count > n)
 
-        return bisect_whole(is_enough, np.full(n.shape, -1.0), n + 1.0)
+        return bisect_whole(is_enough, np.full(shape, -1.0), np.full(shape, n + 1.0))
 
-    def binomial_tails(count: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The chances of fewer than `count`, and of `count` or more."""
+    def binomial_tail(count: FloatArray, *, is_upper: bool) -> FloatArray:
+        """The chance of `count` or more, or else of fewer."""
         tail = Beta(np.maximum(count, 1), np.maximum(n - count + 1, 1))
-        inside = (count > 0) & (count <= n)
-        return np.where(inside, tail.sf(p), count > n), np.where(inside, tail.cdf(p), count == 0)
+        found, at_ends = (tail.cdf(p), count == 0) if is_upper else (tail.sf(p), count > n)
+        return np.where((count > 0) & (count <= n), found, at_ends)
 
-    below_start, from_start = binomial_tails(first_count(lambda _, upper: np.greater_equal(upper, p)))
-    below_stop, from_stop = binomial_tails(first_count(lambda lower, _: np.greater(lower, p)))
-    held = np.where(from_start < 0.5, from_start - from_stop, below_stop - below_start)
+    start, stop = first_count(1, "left"), first_count(0, "right")
+    below_start, from_stop = binomial_tail(start, is_upper=False), binomial_tail(stop, is_upper=True)
+    held = 1 - below_start - from_stop
+    if np.any(held < 0.5):
+        # A small coverage keeps its digits only as the difference of two tails on one side.
+        from_start, below_stop = binomial_tail(start, is_upper=True), binomial_tail(stop, is_upper=False)
+        small = np.where(from_start < 0.5, from_start - from_stop, below_stop - below_start)
+        held = np.where(held < 0.5, small, held)
     return plain(np.where(np.isnan(p), np.nan, np.maximum(held, 0.0)))
