@@ -28,7 +28,7 @@ def test_attempts_help_only_where_they_differ():
 
 def test_the_words_give_the_questions_for_other_attempts_too():
     asked = {"rate": 0.5, "difference": 0.1, "attempts": 4, "similarity": 0.1 / np.sqrt(0.06), "level": 0.95}
-    assert "234 with 1," in " ".join(describe(outof.plan(**asked), asked).split())
+    assert "234 questions with 1 attempt," in " ".join(describe(outof.plan(**asked), asked).split())
 
 
 @pytest.mark.parametrize(
