@@ -160,3 +160,9 @@ def test_the_wait_is_what_a_verdict_takes():
         assert advice([round(0.05 * n), round(0.055 * n)], n).headline.startswith(start)
     assert "choose a:" in advice([100, 1], [50_000, 500]).answer.meaning
     assert "so close" in advice([500, 500], 10_000).answer.meaning
+
+
+@pytest.mark.parametrize("final", [False, True])
+def test_the_chart_claims_repeated_checks_only_for_the_sequential_test(final):
+    chart = advice([500, 540], 10_000, final=final).charts.named["lifts"]()
+    assert ("repeated checks" in chart.about) == (not final)

@@ -211,8 +211,8 @@ def _charts(arms: Arms, order: Integers) -> Charts:
         rows, title = compared[:most], f"The lift of {arm} over the control"
         about = (
             f"{_LIFT} The line is its {result.interval_title}, and the upright tick is no change. A line can "
-            "miss the tick and still be undecided, since a verdict also allows for repeated checks and for "
-            "the number of comparisons."
+            "miss the tick and still be undecided, since a verdict also allows for the number of comparisons"
+            f"{'' if arms.is_final else ' and for repeated checks'}."
         ) + part_shown(len(rows), len(compared), "lifts", "the largest proven gains first")
         ticks = f"(datum.value > 0 ? '+' : '') + {tick_text(PERCENT)}"
         x = number("x", f"Lift in {result.counted or 'the rate'}", axis={"labelExpr": ticks})
