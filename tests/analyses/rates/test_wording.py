@@ -100,6 +100,19 @@ def test_a_long_table_without_tests_lists_its_highest_and_lowest():
     assert [deaths[row] for row in listed(summary(deaths))] == [*range(59, 49, -1), *range(9, -1, -1)]
 
 
+def test_a_long_table_of_wards_by_year_lists_its_nearest_miss_first():
+    table = {
+        "ward": [at // 2 for at in range(60)],
+        "day": ["2019-05-01", "2020-05-01"] * 30,
+        "n": [1000] * 60,
+    }
+    table["k"] = [50] * 31 + [66] + [50] * 28
+    options = {"by": "ward", "date": "day", "period": "year", "threshold": 0.05}
+    found = summary_of(outof.rates(pa.table(table), count="k", total="n", **options))
+    assert listed(found)[0] == 31
+    assert "The nearest to a flag is “ward 15 · 2020”." in found.answer.meaning
+
+
 def test_a_key_with_one_value_is_stated_once():
     found = summary([3, 7], by=["kind", "ward"])
     assert found.subject == "Counted: deaths out of cases, by ward. Only kind = hip."

@@ -115,14 +115,13 @@ def _no_flags(comparator: Comparator, order: Order) -> Answer:
                 f" The nearest to a flag is “{result.labels(rows)[0]}”{tie(result['p_value'], rows[0])}."
             )
         return Answer(headline, meaning, and_more(_findings(comparator, rows), tested, "not flagged"))
-    shown = significance(p_value)
-    extremes, findings = _extremes(comparator)
+    shown, rows = significance(p_value), _ends(comparator)
     return Answer(
         f"{headline}, but together they differ",
         f"No one {noun.one} is shown to differ from {standard}, but taken together they differ by more than "
         f"luck explains (p {shown.replace('<', '< ') if '<' in shown else '= ' + shown})."
-        f"{_spread(comparator)}{extremes}",
-        findings,
+        f"{_spread(comparator)}{_extremes(comparator, rows)}",
+        _findings(comparator, rows),
     )
 
 
@@ -140,25 +139,21 @@ def _flags(comparator: Comparator, order: Order) -> Answer:
 
 def _unusual(comparator: Comparator, order: Order) -> Answer:
     result, noun = comparator.result, comparator.result.noun
-    groups, unusual, flags = (
-        noun.in_full(comparator.tested),
-        how_many(comparator.leading),
-        how_many(result.flagged),
-    )
+    unusual, flags = how_many(comparator.leading), how_many(result.flagged)
+    groups = noun.in_full(comparator.tested)
     flagged = f"{counted(flags, 'is', 'are')} flagged"
     differ = (
         f"{'differs' if flags == 1 else 'differ'} from {_standard(comparator)} by more than luck explains"
     )
     spread = f"But ordinary {noun.many} differ too (overdispersion).{_spread(comparator)}"
     if not unusual:
-        extremes, findings = _extremes(comparator)
+        rows = _ends(comparator)
+        others = flags - how_many(result.flagged[rows])
         return Answer(
             f"None of {groups} is unusual, though {flagged}",
             f"The flagged {noun.one if flags == 1 else noun.many} {differ}. {spread} Unusual means clearly "
-            f"beyond that ordinary spread, and none is shown to be.{extremes}",
-            and_more(
-                findings, len(findings) + flags - how_many(result.flagged[_ends(comparator)]), "flagged"
-            ),
+            f"beyond that ordinary spread, and none is shown to be.{_extremes(comparator, rows)}",
+            and_more(_findings(comparator, rows), len(rows) + others, "flagged"),
         )
     if flags > unusual:
         spread = f"In all, {flagged}: they {differ}. {spread}"
@@ -205,27 +200,19 @@ def _limits(comparator: Comparator) -> tuple[FloatArray, FloatArray]:
     return seen, seen
 
 
-def _extremes(comparator: Comparator) -> tuple[str, list[str]]:
-    """A sentence on the two ends, and their findings."""
-    result, rows, has_ratio = comparator.result, _ends(comparator), "ratio" in comparator.result
-    seen = (comparator.observed_ratio if has_ratio else result["observed"])[rows]
-    values = [
-        "its count hidden"
-        if np.isnan(value)
-        else f"{PLAIN.show(value)} times the expected"
-        if has_ratio
-        else result.rate(value)
-        for value in seen
-    ]
-    high, low = (
-        f"“{label}” ({value}){tie(limits, row)}"
-        for label, value, limits, row in zip(
-            result.labels(rows), values, _limits(comparator), rows, strict=True
-        )
-    )
-    return f" The most clearly high is {high}, and the most clearly low is {low}.", _findings(
-        comparator, rows
-    )
+def _extremes(comparator: Comparator, rows: Integers) -> str:
+    result = comparator.result
+
+    def observed(row: int) -> str:
+        if result.is_hidden[row]:
+            return "its count hidden"
+        if "ratio" in result:
+            return f"{PLAIN.show(comparator.observed_ratio[row])} times the expected count"
+        return result.rate(result["observed"][row])
+
+    parts = zip(result.labels(rows), _limits(comparator), rows.tolist(), strict=True)
+    high, low = (f"“{label}” ({observed(row)}){tie(limits, row)}" for label, limits, row in parts)
+    return f" The most clearly high is {high}, and the most clearly low is {low}."
 
 
 def _findings(comparator: Comparator, rows: Integers) -> list[str]:

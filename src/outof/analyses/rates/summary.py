@@ -153,44 +153,41 @@ def _listing(comparator: Comparator) -> Listing:
 
 
 def _lines(comparator: Comparator) -> list[Line | str]:
-    """The leading groups come first, those above before those below and the surest first.
-
-    The others follow by rank, or where the spread is real from high to low, so that its ends are seen. In
-    any other long table they follow by p-value, or without tests from high to low.
-    """
+    """The leading groups come first, those above before those below and the surest first."""
     result, leading = comparator.result, np.flatnonzero(comparator.leading)
-    order: Integers = np.arange(len(result))
-    last, is_long = _ROWS_AT_EACH_END, len(result) > MOST_LISTED
-    if "rank" in result:
-        order = np.argsort(result["rank"], kind="stable")
-    elif period_key(result) is not None:
-        pass
-    elif comparator.is_overdispersed:
-        order = comparator.high_to_low()
-    elif is_long and comparator.tested:
-        order, last = highest(comparator.sureness, len(result)), 0
-    elif is_long:
-        values = telling_estimates(result, comparator.estimate)
-        # Rows without an estimate go in the middle, where they hide neither end.
-        order = highest(
-            np.where(np.isnan(values), np.median(values[values >= 0]) if (values >= 0).any() else 0, values),
-            len(result),
-        )
+    order, last = _order_of_others(comparator)
     first = min(max(len(leading), 2 * _ROWS_AT_EACH_END - last), MOST_LISTED - _ROWS_AT_EACH_END)
     if len(leading):
         leading = leading[highest(comparator.sureness[leading], len(leading))]
         is_below = result.holds("flag", "below")[leading]
         # Where not all fit, the two sides take turns for the places.
         turns = np.where(is_below, np.cumsum(is_below), np.cumsum(~is_below))
-        is_late = np.argsort(np.argsort(turns, kind="stable")) >= (first if is_long else len(leading))
+        is_late = (np.argsort(np.argsort(turns, kind="stable")) >= first) & (len(result) > MOST_LISTED)
         order = np.append(leading[np.lexsort((is_below, is_late))], order[~comparator.leading[order]])
-    unseen, remark = order[first : len(order) - last], ""
-    for word, chosen in (
-        ("flagged", result.flagged),
-        ("unusual", comparator.leading & comparator.is_overdispersed),
-    ):
-        remark += f", {number:,} of them {word}" if (number := how_many(chosen[unseen])) else ""
+    unseen = order[first : len(order) - last]
+    marks = {"flagged": result.flagged, "unusual": comparator.leading & comparator.is_overdispersed}
+    hidden = {word: how_many(chosen[unseen]) for word, chosen in marks.items()}
+    remark = "".join(f", {number:,} of them {word}" for word, number in hidden.items() if number)
     return ends(order, first, last, remark)
+
+
+def _order_of_others(comparator: Comparator) -> tuple[Integers, int]:
+    """Also how many to show from its far end, if the table is long."""
+    result = comparator.result
+    size, has_periods = len(result), period_key(result) is not None
+    if "rank" in result:
+        return np.argsort(result["rank"], kind="stable"), _ROWS_AT_EACH_END
+    if comparator.is_overdispersed and not has_periods:
+        return comparator.high_to_low(), _ROWS_AT_EACH_END
+    # Where rows must be left out, the nearest misses say more than the ends of the alphabet.
+    if size > MOST_LISTED and comparator.tested and not (has_periods and len(result.shown_keys) == 1):
+        return highest(comparator.sureness, size), 0
+    if size <= MOST_LISTED or has_periods:
+        return np.arange(size), _ROWS_AT_EACH_END
+    # Rows without an estimate go in the middle, where they hide neither end.
+    values = telling_estimates(result, comparator.estimate)
+    middle = np.median(values[values >= 0]) if (values >= 0).any() else 0
+    return highest(np.where(np.isnan(values), middle, values), size), _ROWS_AT_EACH_END
 
 
 def _ratio_meaning(result: RatesResult) -> str:
