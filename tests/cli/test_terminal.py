@@ -94,3 +94,9 @@ def test_the_answer_comes_before_the_notes(monkeypatch, output):
     drawn = screen.getvalue()
     assert drawn.index("Counted: deaths") < drawn.index("95% interval") < drawn.index("Note: Flagged")
     assert drawn.endswith("Wrote 2 rows to out.csv.\n") == bool(output)
+
+
+@pytest.mark.parametrize("by", ["", "--by ward"])
+def test_whoever_writes_a_report_is_told_if_its_rows_lose_their_names(run, by):
+    said = run(f"rates deaths.csv {by} --count deaths --total cases -o page.html").stderr
+    assert ("its rows are numbered. To name them, pass --by." in said) == (not by)

@@ -23,6 +23,15 @@ def summary_of(
     table: object, options: Mapping[str, object] | None = None, notes: Sequence[Note | str] = ()
 ) -> Summary:
     """`options` add those that the table's analysis lacks, and `notes` follow its own."""
+    result, module, analysis = result_of(table, options, notes)
+    summary: Summary = module.summarise(result, analysis)
+    return summary
+
+
+def result_of(
+    table: object, options: Mapping[str, object] | None = None, notes: Sequence[Note | str] = ()
+) -> tuple[Result, ModuleType, Analysis | None]:
+    """Also the module that summarises it, and its analysis if it has one."""
     options, notes = dict(options or {}), [notes] if isinstance(notes, str) else list(notes)
     if analysis := table if isinstance(table, Analysis) else find_analysis(table):
         figures, names = analysis.table, [analysis.name]
@@ -42,9 +51,7 @@ def summary_of(
         )
     # One kind of result may have all the columns of another, and more.
     schema, module = max(fitting, key=lambda pair: len(pair[0].columns.split()))
-    result = Result(figures, schema, options, notes, is_original=analysis is not None)
-    summary: Summary = module.summarise(result, analysis)
-    return summary
+    return Result(figures, schema, options, notes, is_original=analysis is not None), module, analysis
 
 
 def _names() -> list[str]:

@@ -33,6 +33,11 @@ def send(result: pa.Table, output: str | None, status: Status) -> None:
         status.begin(f"Writing {output}")
         write(result, output, progress=status.advance)
         status.close()
+    if is_report(output):
+        from outof.analyses.reporting import numbered_note, private_keys
+
+        if private_keys(result):
+            status.note(numbered_note())
     if is_read_by_person(output):
         from outof.analyses.summaries import summary_of
         from outof.views.terminal import show
