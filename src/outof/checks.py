@@ -29,6 +29,8 @@ LARGEST_COUNT = 2.0**53 - 1
 SMALLEST_SHAPE, LARGEST_SHAPE = 1e-100, 1e100
 # How far from 1 a point's shares may sum. Single-precision ones pass.
 SUM_TOLERANCE = 1e-6
+# `argmin` starts in a third of the time of `min`. It may copy the array, which costs more past this size.
+_SHORT = 2000
 
 
 def unconverged(what: str) -> ArithmeticError:
@@ -66,9 +68,10 @@ def as_floats(name: str, values: object) -> Floats:
 
 def common_shape(**arrays: Numbers | Integers) -> tuple[int, ...]:
     """The shape that the arrays broadcast to."""
-    shapes = {getattr(array, "shape", ()) for array in arrays.values()} - {()} or {()}
+    shapes = {getattr(array, "shape", ()) for array in arrays.values()}
+    shapes.discard(())
     try:
-        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        return np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop() if shapes else ()
     except ValueError:
         listed = ", ".join(f"{name} has shape {np.shape(array)}" for name, array in arrays.items())
         raise InputError(f"The arrays do not line up: {listed}. Give one value per group in each.") from None
@@ -94,7 +97,7 @@ class _Shown(float):
 
 def require(valid: Truths, message: str, **values: Numbers) -> None:
     """Refuse unless `valid` holds everywhere, with `message` filled from the first element that fails."""
-    if valid is True or np.asarray(valid).all():
+    if valid is True or np.count_nonzero(valid) == getattr(valid, "size", 1):
         return
     failing = np.argwhere(np.logical_not(valid))
     first = tuple(failing[0].tolist())
@@ -106,9 +109,13 @@ def require(valid: Truths, message: str, **values: Numbers) -> None:
     raise InputError(place + message.format(**shown))
 
 
-def _within(array: FloatArray, low: float, high: float) -> bool:
+def is_within(array: Numbers, low: float, high: float) -> bool:
     """False if any is NaN. It is quicker than comparing element by element."""
-    return bool(array.size == 0 or (low <= float(array.min()) and float(array.max()) <= high))
+    if isinstance(array, float):
+        return low <= array <= high
+    if array.size > _SHORT:
+        return low <= float(array.min()) and float(array.max()) <= high
+    return not array.size or (low <= array.item(array.argmin()) and array.item(array.argmax()) <= high)
 
 
 def is_count(value: Numbers) -> np.bool_ | Mask:
@@ -127,7 +134,7 @@ def as_count(name: str, values: ArrayLike | None, fractional: bool | None = None
     if type(count) is float:
         if 0 <= count <= LARGEST_COUNT and count.is_integer():
             return count
-    elif count.dtype.kind != "f" and _within(count, 0, LARGEST_COUNT):
+    elif count.dtype.kind != "f" and is_within(count, 0, LARGEST_COUNT):
         return count.astype(float)
     count = as_floats(name, count)
     in_range, kind = (count >= 0) & (count <= LARGEST_COUNT), "number" if fractional else "whole number"
@@ -154,8 +161,9 @@ def as_counts(
 def as_exposure(values: ArrayLike | None) -> Floats:
     """Amounts of time, distance or the like, in which events could happen."""
     t = as_floats("exposure", values)
-    valid = (t == 0) | ((t >= SMALLEST_SHAPE) & (t <= LARGEST_SHAPE))
-    require(valid, "exposure is {value}. It must be 0, or from 1e-100 to 1e100.", value=t)
+    if not is_within(t, SMALLEST_SHAPE, LARGEST_SHAPE):
+        valid = (t == 0) | ((t >= SMALLEST_SHAPE) & (t <= LARGEST_SHAPE))
+        require(valid, "exposure is {value}. It must be 0, or from 1e-100 to 1e100.", value=t)
     return t
 
 
@@ -164,9 +172,10 @@ def as_events(
 ) -> tuple[Floats, Floats]:
     """Counts of events and their exposures, as doubles."""
     k, t = as_count("count", count, fractional), as_exposure(exposure)
-    require_aligned(count=count, exposure=exposure)
-    common_shape(count=k, exposure=t)
-    require((t > 0) | (k == 0), "count is {k} but exposure is 0. Events need some exposure.", k=k)
+    if type(k) is not float or type(t) is not float or not t:
+        require_aligned(count=count, exposure=exposure)
+        common_shape(count=k, exposure=t)
+        require((t > 0) | (k == 0), "count is {k} but exposure is 0. Events need some exposure.", k=k)
     return k, t
 
 
@@ -184,7 +193,7 @@ def as_shape(name: str, values: object) -> Floats:
     if type(shape) is float:
         if SMALLEST_SHAPE <= shape <= LARGEST_SHAPE:
             return shape
-    elif _within(shape := shape.astype(float), SMALLEST_SHAPE, LARGEST_SHAPE):
+    elif is_within(shape := shape.astype(float), SMALLEST_SHAPE, LARGEST_SHAPE):
         return shape
     require(
         (shape >= SMALLEST_SHAPE) & (shape <= LARGEST_SHAPE),
@@ -195,7 +204,7 @@ def as_shape(name: str, values: object) -> Floats:
 
 def as_probability(name: str, p: Numbers) -> Floats:
     """Doubles from 0 to 1, or NaN."""
-    if not (0 <= p <= 1 if isinstance(p, float) else _within(p, 0, 1)):
+    if not is_within(p, 0, 1):
         message = name + " is {value}. It must be from 0 to 1: for 5%, give 0.05."
         require(np.logical_not((p < 0) | (p > 1)), message, value=p)
     return p
