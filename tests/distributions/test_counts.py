@@ -132,3 +132,54 @@ def test_a_wide_distributions_tail_is_right_on_both_sides_of_where_the_sum_takes
             term *= k * (b + n - k) / ((a + k - 1) * (n - k + 1))
             total += term
     assert BetaBinomial(n, float(a), float(b)).cdf(count) == pytest.approx(float(total), rel=5e-14, abs=0)
+
+
+def _chance_of_fit(draws, law):
+    """Pearson's test on up to 60 ranges of counts, of which the outermost are thin."""
+    edges = np.unique(law.ppf(stats.norm.cdf(np.linspace(-3.7, 3.7, 59))))
+    edges = edges[edges < law.support()[1]]
+    seen = np.bincount(np.searchsorted(edges, draws), minlength=len(edges) + 1)
+    return stats.chisquare(seen, len(draws) * np.diff(law.cdf(edges), prepend=0, append=1)).pvalue
+
+
+@pytest.mark.parametrize(
+    ("total", "rate"), [(1, 0.3), (19, 0.5), (21, 0.49), (100, 0.0999), (101, 0.1), (100, 0.93), (10**9, 0.7)]
+)
+def test_draws_at_a_known_rate_are_binomial(total, rate):
+    draws = BetaBinomial(total, 1e30 * rate, 1e30 * (1 - rate)).rvs(300_000, rng=2)
+    assert draws.dtype == np.int64
+    assert _chance_of_fit(draws, stats.binom(total, rate)) > 1e-3
+
+
+@pytest.mark.parametrize("mean", [0.02, 9.99, 10.01, 55.5, 1e6])
+def test_draws_at_a_known_rate_of_events_are_poisson(mean):
+    assert _chance_of_fit(GammaPoisson(mean, 1e30, 1e30).rvs(300_000, rng=2), stats.poisson(mean)) > 1e-3
+
+
+@pytest.mark.parametrize(("ours", "theirs"), PAIRS, ids=KINDS)
+def test_draws_follow_each_elements_own_distribution(ours, theirs):
+    draws, rng = ours.rvs((200, 40), rng=3), np.random.default_rng(4)
+    for counts in (draws, np.array([[each.rvs(rng=rng) for each in ours] for _ in range(50)])):
+        spread = theirs.cdf(counts) - rng.random(counts.shape) * theirs.pmf(counts)
+        assert stats.kstest(spread.ravel(), "uniform").pvalue > 1e-3
+
+
+def test_draws_at_the_ends_of_the_range():
+    assert_array_equal(BetaBinomial([0, 7, 7], [1, 1e-100, 1e100], 1).rvs(rng=0), [0, 0, 7])
+    assert_array_equal(GammaPoisson([0, 1e-100], 2, 3).rvs(rng=0), [0, 0])
+    for huge in (BetaBinomial(2**53 - 1, 1e40, 1e40), GammaPoisson(1e18, 1e40, 1e40)):
+        assert stats.kstest((huge.rvs(20_000, rng=0) - huge.mean()) / huge.std(), "norm").pvalue > 1e-3
+    for size in (None, 3):
+        with pytest.raises(InputError, match="too large for an integer"):
+            GammaPoisson(1e30, 50, 1).rvs(size)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), PAIRS, ids=KINDS)
+@pytest.mark.parametrize("order", [0, 1, 3, 9])
+def test_moments_are_sums_over_the_masses(ours, theirs, order):
+    counts = np.arange(theirs.isf(1e-15).max() * 4)[:, None]
+    assert_allclose(ours.moment(order), (theirs.pmf(counts) * counts**order).sum(axis=0), rtol=1e-10)
+
+
+def test_a_high_moment_of_a_single_case_is_its_mean():
+    assert BetaBinomial(1, 2, 6).moment(500) == 0.25

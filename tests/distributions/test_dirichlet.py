@@ -128,7 +128,7 @@ def test_predictive_matches_scipy():
     assert DirichletMultinomial(0, alpha).pmf([0, 0, 0]) == 1
     draws = ours.rvs(40_000, rng=4)
     assert (draws.sum(axis=1) == 12).all()
-    assert_allclose(np.cov(draws.T), theirs.cov(), rtol=0.06)
+    assert_allclose(np.cov(draws.T), theirs.cov(), rtol=0.03, atol=0.04)
 
 
 @pytest.mark.parametrize("alpha", [[0.2, 0.5, 0.3], [2, 30, 5, 1], [5e4, 2e4, 1e3]])
@@ -171,3 +171,14 @@ def test_fit_explains_what_has_no_maximum(rows, said):
 def test_refusals(call, said):
     with pytest.raises(InputError, match=said):
         call()
+
+
+@pytest.mark.parametrize("alpha", [[0.5, 2, 7], [1e-5, 1e-5, 1e-5], [40, 1e-3, 9]])
+def test_drawn_counts_have_the_predictives_masses(alpha):
+    ours = DirichletMultinomial(30, alpha)
+    draws = ours.rvs(50_000, rng=5)
+    assert (draws.sum(axis=1) == 30).all()
+    for counts, shape in zip(draws.T, alpha, strict=True):
+        masses = stats.betabinom.pmf(np.arange(31), 30, shape, sum(alpha) - shape)
+        assert stats.binom.cdf(np.bincount(counts, minlength=31), 50_000, masses).min() > 1e-4
+        assert stats.binom.sf(np.bincount(counts, minlength=31) - 1, 50_000, masses).min() > 1e-4

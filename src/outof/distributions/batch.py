@@ -24,6 +24,7 @@ from outof.distributions.result_types import Size as Size
 from outof.distributions.result_types import Value, limiting, pointwise
 from outof.distributions.scipy_calls import SciPyCalls
 from outof.errors import InputError
+from outof.kernels.compiler.jobs import repeated
 
 Integrand: TypeAlias = Callable[[FloatArray], ArrayLike]
 
@@ -34,7 +35,9 @@ def plain(values: Numbers) -> Floats:
 
 
 def frozen(values: Numbers, shape: tuple[int, ...]) -> FloatArray:
-    """A read-only view with this shape. `np.broadcast_to` is slow for an array that has it already."""
+    """A read-only view with this shape. `np.broadcast_to` is slow, so it is the last resort."""
+    if type(values) is float:
+        return repeated(np.float64(values), shape)
     if not isinstance(values, np.ndarray) or values.shape != shape:
         return np.broadcast_to(values, shape)
     view = values.view()
@@ -46,8 +49,13 @@ def draw_shape(size: Size, own: tuple[int, ...]) -> tuple[int, ...]:
     """The shape of the draws that `size` asks for, from distributions with the shape `own`."""
     if size is None:
         return own
-    if type(size) is int and size >= 0 and not own:
-        return (size,)
+    shape = (size,) if type(size) is int else size
+    if (
+        type(shape) is tuple
+        and own in ((), shape[-len(own) :])
+        and all(type(n) is int and n >= 0 for n in shape)
+    ):
+        return shape
     try:
         shape = np.broadcast_shapes(size)
         if np.broadcast_shapes(shape, own) == shape:
@@ -91,7 +99,7 @@ class Parameters(Distribution):
         return object.__new__(cls)._set(*values)
 
     def _values(self) -> tuple[Numbers, ...]:
-        return tuple(getattr(self, name) for name in self.__match_args__)
+        return tuple([getattr(self, name) for name in self.__match_args__])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -201,7 +209,7 @@ class Batch(Parameters, Quantiles[Value]):
 
     def _argument(self, name: str, values: ArrayLike) -> Floats:
         """A method's argument, checked to be numbers that line up with the parameters."""
-        numbers = as_floats(name, values)
+        numbers = values if type(values) is float else as_floats(name, values)
         if type(numbers) is not float and self.shape not in ((), numbers.shape):
             common_shape(**{f"the {type(self).__name__}": self._values()[0], name: numbers})
         return numbers

@@ -5,7 +5,7 @@ They share a module because each is made by a `Beta` and gives that `Beta` back.
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
@@ -30,22 +30,41 @@ from outof.checks import (
     tail_of,
 )
 from outof.distributions import beta_shapes
-from outof.distributions.batch import Integrable, Quantiles, Seed, Size, draw_shape, plain, scipy_stats
+from outof.distributions.batch import (
+    Integrable,
+    Quantiles,
+    Seed,
+    Size,
+    draw_shape,
+    frozen,
+    plain,
+    scipy_stats,
+)
 from outof.distributions.counts import CountDistribution
 from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
 from outof.kernels.beta.draws import draws
 from outof.kernels.beta.limits import find_limits, find_quantile
 from outof.kernels.beta.probabilities import LOG, LOG_UPPER, PLAIN, UPPER, densities, tails
 from outof.kernels.beta.shortest import shortest_limits
+from outof.kernels.beta_binomial.draws import binomial_draws
 from outof.kernels.beta_binomial.mass import MASS, logs
 from outof.kernels.beta_binomial.tails import tail
 from outof.kernels.compiler.jobs import elementwise
-from outof.kernels.special import gamma_functions as rests
 from outof.kernels.special.arithmetic import clip, larger, swapped, where
-from outof.kernels.special.normal import normal_cdf, normal_quantile
+from outof.kernels.special.gamma_functions import entropy_rest
+from outof.kernels.special.normal import normal_cdf, normal_quantiles
 
 if TYPE_CHECKING:
     from scipy.stats.distributions import rv_frozen
+
+
+def _draws(alpha: Numbers, beta: Numbers, size: Size, rng: "np.random.Generator") -> Floats:
+    if size is not None:
+        alpha = frozen(alpha, draw_shape(size, getattr(alpha, "shape", ())))
+    elif type(alpha) is float:
+        # NumPy makes one draw in less time than a kernel takes to call.
+        return rng.beta(alpha, beta)
+    return plain(draws(alpha, beta, rng.random(), rng.random())[0])
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
@@ -234,7 +253,7 @@ class Beta(Integrable[Value]):
         """The differential entropy, in nats."""
 
         def of(a: Numbers, b: Numbers) -> tuple[Numbers]:
-            total, rest = a + b, rests.entropy_rest
+            total, rest = a + b, entropy_rest
             gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
             return (gaussian + rest(a, 1) + rest(b, 1) - rest(total, 2),)
 
@@ -244,11 +263,7 @@ class Beta(Integrable[Value]):
     @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
-        uniform = np.random.default_rng(rng).random
-        if size is None:
-            return draws(self.alpha, self.beta, uniform(), uniform())[0]
-        alpha = np.broadcast_to(self.alpha, draw_shape(size, self.shape))
-        return plain(draws(alpha, self.beta, uniform(), uniform())[0])
+        return _draws(self.alpha, self.beta, size, np.random.default_rng(rng))
 
     @overload
     def update(self, count: One, total: One, *, fractional: bool = False) -> "Beta[Value]": ...
@@ -348,11 +363,14 @@ class BetaBinomial(CountDistribution[Value]):
     def rvs(self, size: Size = None, rng: Seed = None) -> int | Integers:
         """Random counts, as integers. `size` and `rng` are as in NumPy."""
         generator = np.random.default_rng(rng)
-        return generator.binomial(np.int64(self.total), self.rate.rvs(size, generator))
+        return binomial_draws(self.total, _draws(self.alpha, self.beta, size, generator), generator)
 
     def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.betabinom`."""
         return scipy_stats().betabinom(np.int64(self.total), self.alpha, self.beta)
+
+    def _factorial_ratio(self, k: int) -> Numbers:
+        return (self.total - k) * ((self.alpha + k) / (self.alpha + self.beta + k))
 
     def _log_mass(self, count: Numbers) -> Numbers:
         return logs(self.total, self.alpha, self.beta, count, settings=MASS)[0]
@@ -537,6 +555,16 @@ class Gaussian(Quantiles[Value]):
     """The Gaussian with the mean and deviation of `exact`."""
 
     exact: Beta[Value]
+    _mean: Numbers = field(init=False, repr=False, compare=False)
+    _std: Numbers = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_mean", self.mean())
+        object.__setattr__(self, "_std", self.std())
+
+    def support(self) -> tuple[Value, Value]:
+        """Minus and plus infinity."""
+        return plain(self._mean - np.inf), plain(self._mean + np.inf)
 
     def mean(self) -> Value:
         """The expected value."""
@@ -547,12 +575,12 @@ class Gaussian(Quantiles[Value]):
         return self.exact.var()
 
     def _score(self, x: ArrayLike) -> Numbers:
-        return (self.exact._argument("x", x) - self.mean()) / self.std()
+        return (self.exact._argument("x", x) - self._mean) / self._std
 
     @pointwise
     def pdf(self, x: ArrayLike) -> Floats:
         """The density."""
-        return plain(np.exp(-0.5 * self._score(x) ** 2) / (math.sqrt(2 * math.pi) * self.std()))
+        return plain(np.exp(-0.5 * self._score(x) ** 2) / (math.sqrt(2 * math.pi) * self._std))
 
     @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
@@ -566,9 +594,8 @@ class Gaussian(Quantiles[Value]):
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         """It is not clipped, so it may leave the range from 0 to 1."""
-        scores = np.vectorize(lambda tail: normal_quantile(tail) if 0 < tail < 1 else (0.5 - tail) * np.inf)
-        with np.errstate(invalid="ignore"):
-            return plain(self.mean() + scores(p) * self.std() * (1 if upper else -1))
+        scores = normal_quantiles(p)
+        return plain(self._mean + scores * self._std if upper else self._mean - scores * self._std)
 
     def __getitem__(self, index: Index | tuple[Index, ...]) -> "Gaussian":
         return Gaussian(self.exact[index])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from outof.checks import FloatArray, Index, Numbers, as_floats, as_shape, common_shape
 from outof.distributions.batch import Batch, Parameters, frozen
 from outof.errors import InputError
+from outof.kernels.special.arithmetic import anywhere
 
 # Up to this many categories, adding whole columns is several times quicker than NumPy's sum along rows.
 FEW = 8
@@ -24,15 +25,15 @@ def as_category_shapes(alpha: ArrayLike) -> FloatArray:
 def total_of(values: FloatArray) -> FloatArray:
     """The sum over the categories, kept as an axis of length 1."""
     if values.shape[-1] > FEW or values.size < 1000:
-        return values.sum(axis=-1, keepdims=True)
+        return np.add.reduce(values, axis=-1, keepdims=True)
     return sum((values[..., k] for k in range(1, values.shape[-1])), values[..., 0])[..., None]
 
 
 def others_of(values: FloatArray) -> FloatArray:
     """For each category the sum of the others, which keeps its digits beside one that dwarfs them."""
     total = total_of(values)
-    dominant = values > 0.75 * total
-    return np.where(dominant, total_of(values * ~dominant), total - values)
+    dominant, others = values > 0.75 * total, total - values
+    return np.where(dominant, total_of(values * ~dominant), others) if anywhere(dominant) else others
 
 
 def merged(values: FloatArray, groups: Sequence[ArrayLike]) -> FloatArray:
@@ -115,16 +116,15 @@ class Categories(Parameters):
             common_shape(**{f"the {type(self).__name__}": self.alpha, name: numbers})
         return numbers
 
-    # Each distribution defines this, and the rest follow.
+    # Each distribution defines these, and the rest follow.
     marginals: Callable[[], Batch]
-
-    def mean(self) -> FloatArray:
-        """Each category's expected value."""
-        return self.marginals().mean()
+    # From the sum of the shapes: the factor between a variance and m (1 - m), where m is the mean share.
+    _dispersion: Callable[[FloatArray], FloatArray]
 
     def var(self) -> FloatArray:
         """Each category's variance."""
-        return self.marginals().var()
+        strength = total_of(self.alpha)
+        return self.alpha / strength * others_of(self.alpha) * (self._dispersion(strength) / strength)
 
     def std(self) -> FloatArray:
         """Each category's standard deviation."""
@@ -132,11 +132,13 @@ class Categories(Parameters):
 
     def cov(self) -> FloatArray:
         """The categories' covariances, along the last two axes. What one gains, the others lose."""
-        variances, each = self.var(), np.arange(self.categories)
-        matrix = -(variances / others_of(self.alpha))[..., :, None] * self.alpha[..., None, :]
-        matrix = (matrix + np.swapaxes(matrix, -1, -2)) / 2
-        matrix[..., each, each] = variances
-        return matrix
+        strength, count = total_of(self.alpha), self.categories
+        means = self.alpha / strength
+        matrix = np.einsum("...i,...j->...ij", means, means)
+        cells = matrix.reshape(*self.shape, count * count)
+        cells *= -self._dispersion(strength)
+        cells[..., :: count + 1] = self.var()
+        return cells.reshape(matrix.shape)
 
     def interval(self, level: ArrayLike = 0.95) -> tuple[FloatArray, FloatArray]:
         """Equal-tailed limits for each category, each of which holds with probability `level`."""

@@ -1,5 +1,6 @@
 """What the distributions of a future count share: their edges, and the search for a quantile."""
 
+import functools
 from collections.abc import Callable
 from typing import Literal
 
@@ -11,7 +12,7 @@ from outof.distributions.batch import Integrable, plain
 from outof.distributions.result_types import Value, pointwise
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.compiler.lanes import CHUNK
-from outof.kernels.special.arithmetic import anywhere, clip, larger, smaller, where
+from outof.kernels.special.arithmetic import anywhere, clip, everywhere, larger, smaller, where
 
 # A sum of this many masses takes a few seconds and under a gigabyte.
 MOST_TERMS = 20_000_000
@@ -26,6 +27,8 @@ class CountDistribution(Integrable[Value]):
     _log_mass: Callable[[Numbers], Floats]
     _tail: Callable[[Numbers, bool, bool], Floats]
     _rough_quantile: Callable[[Numbers, bool], Floats]
+    # The factorial moment of order k + 1 over that of order k.
+    _factorial_ratio: Callable[[int], Floats]
 
     @pointwise
     def logpmf(self, count: ArrayLike) -> Floats:
@@ -59,20 +62,25 @@ class CountDistribution(Integrable[Value]):
 
     def moment(self, order: int) -> Value:
         """The mean of the count to the power `order`."""
-        power = as_order(order)
-        return self.expect(lambda count: count**power)
+        first, *others = _stirling_numbers(as_order(order))
+        moment = self.mean() * 0.0
+        with np.errstate(all="ignore"):
+            for k in reversed(range(len(others))):
+                ratio = self._factorial_ratio(k)
+                moment = where(ratio > 0, ratio * (others[k] + moment), 0.0)
+        return plain(first + moment)
 
     def entropy(self) -> Value:
         """The entropy, in nats."""
-        return self.expect(lambda count: -self.logpmf(count))
+        first, last = self.ppf(1e-20) - 1, self.isf(1e-20) + 1
+        counts = _counts_between(first, last, len(self.shape))
+        logs = np.maximum(self.logpmf(counts), -1e300)
+        return plain(0.0 - (logs * np.exp(logs) * (counts <= last)).sum(axis=0))
 
     def _nodes(self, start: Numbers, stop: Numbers, axes: int) -> tuple[FloatArray, FloatArray]:
-        """Every count but those in tails too thin to matter, even to a high moment."""
+        """Every count but those in tails too thin to matter, even to a high power."""
         first, last = np.maximum(self.ppf(1e-40), np.ceil(start)), np.minimum(self.isf(1e-40), np.floor(stop))
-        terms = max(np.max(last - first, initial=0) + 1, 1)
-        message = "That is a sum of {terms:,.0f} terms. Estimate it from the draws of rvs instead."
-        require(terms * np.size(last - first) <= MOST_TERMS, message, terms=terms * np.size(last - first))
-        counts = first + np.arange(terms).reshape(-1, *[1] * axes)
+        counts = _counts_between(first, last, axes)
         return np.minimum(counts, last), self.pmf(counts) * (counts <= last)
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
@@ -82,7 +90,7 @@ class CountDistribution(Integrable[Value]):
         """Arrays are worked on in pieces that stay in cache, and that threads can share."""
         if type(values) is float and not self.shape:
             return float(method(self, values, *options))
-        if len(self.shape) == 1 and self.shape == np.shape(values) and self.shape[0] <= CHUNK:
+        if len(shape := self.shape) == 1 and shape == getattr(values, "shape", ()) and shape[0] <= CHUNK:
             return method(self, values, *options)
 
         def piece(values: FloatArray, *parameters: FloatArray) -> tuple[Numbers]:
@@ -92,20 +100,42 @@ class CountDistribution(Integrable[Value]):
 
     def _any_log_mass(self, k: Numbers) -> Numbers:
         possible = (k >= 0) & (k <= self.support()[1]) & (k < 1e99) & (np.floor(k) == k)
+        if everywhere(possible):
+            return self._log_mass(k)
         return where(possible, self._log_mass(where(possible, k, 0.0)), where(k == k, -np.inf, np.nan))
 
     def _any_tail(self, count: Numbers, upper: bool, log: bool) -> Numbers:
-        k, last = plain(np.floor(count)), smaller(self.support()[1], 1e99)
-        inside = (k >= 0) & (k < last)
+        k = plain(np.floor(count))
+        inside = (k >= 0) & (k < self.support()[1]) & (k < 1e99)
+        if everywhere(inside):
+            return self._tail(k, upper, log)
         nothing, everything = (-np.inf, 0.0) if log else (0.0, 1.0)
         edge = where(k == k, where((k < 0) == upper, everything, nothing), np.nan)
         return plain(where(inside, self._tail(where(inside, k, 0.0), upper, log), edge))
 
     def _search(self, p: Numbers, upper: bool) -> Numbers:
         def tail(live: Literal[True] | Mask, k: Numbers) -> Numbers:
-            return (self if live is True else self[live])._tail(k, upper, False)
+            return (self if everywhere(live) else self[live])._tail(k, upper, False)
 
         return first_count(p, upper, self.support()[1], lambda p: self._rough_quantile(p, upper), tail)
+
+
+@functools.lru_cache(maxsize=16)
+def _stirling_numbers(order: int) -> list[float]:
+    """Those of the second kind, which weight the factorial moments in a plain one."""
+    row = np.ones(1)
+    with np.errstate(over="ignore"):
+        for _ in range(order):
+            row = np.append(row * np.arange(len(row)), 0.0) + np.append(0.0, row)
+    return list(row.tolist())
+
+
+def _counts_between(first: Numbers, last: Numbers, axes: int) -> FloatArray:
+    """Along a new first axis. Where the range is shorter than the longest, they run on past `last`."""
+    terms = max(np.max(last - first, initial=0) + 1, 1)
+    message = "That is a sum of {terms:,.0f} terms. Estimate it from the draws of rvs instead."
+    require(terms * np.size(last - first) <= MOST_TERMS, message, terms=terms * np.size(last - first))
+    return first + np.arange(terms).reshape(-1, *[1] * axes)
 
 
 def first_count(

@@ -13,11 +13,12 @@ from outof.distributions.batch import Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.beta import Beta, BetaBinomial
 from outof.distributions.categories import Categories, as_category_shapes, merged, others_of, total_of
 from outof.distributions.fitting import fit_category_shapes
-from outof.distributions.gamma import GammaPoisson
+from outof.kernels.beta_binomial.draws import multinomial_draws
 from outof.kernels.comparisons import probability_best
-from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.gamma.dirichlet_density import edge_logs, inner_logs, log_peaks
 from outof.kernels.gamma.draws import dirichlet_draws
+from outof.kernels.gamma.negative_binomial import LOG_MASS, chances
+from outof.kernels.special.arithmetic import everywhere
 from outof.kernels.special.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Dirichlet(Categories):
         """The density's logarithm at shares `x`, which must sum to 1."""
         x, (scale, at_mean) = self._per_category("x", x), self._at_mean
         logs = inner_logs(x, self.alpha, scale, at_mean)
-        if not np.isfinite(logs).all():
+        if not everywhere(np.isfinite(logs)):
             logs, edge = np.asarray(logs), ~np.isfinite(logs)
             totals = total_of(x)[..., 0]
             message = "x sums to {value}. Give shares that sum to 1, along the last axis."
@@ -83,6 +84,9 @@ class Dirichlet(Categories):
         """Each category's expected share."""
         return self.alpha / total_of(self.alpha)
 
+    def _dispersion(self, strength: FloatArray) -> FloatArray:
+        return 1 / (strength + 1)
+
     def mode(self) -> FloatArray:
         """The most likely shares. A category with a shape up to 1 has none.
 
@@ -97,13 +101,11 @@ class Dirichlet(Categories):
 
     def entropy(self) -> Floats:
         """The differential entropy, in nats."""
-        count, total = self.categories, total_of(self.alpha)
-
-        def part(a: FloatArray, offset: int) -> tuple[FloatArray]:
-            return ((offset - 0.5) * np.log(a) + entropy_rest(a, offset),)
-
-        (own,) = elementwise(lambda a: part(a, 1), self.alpha, outputs=1)
-        return plain((total_of(own) - part(total, count)[0])[..., 0] + (count - 1) / 2 * np.log(2 * np.pi))
+        count, both = self.categories, np.concatenate([self.alpha, total_of(self.alpha)], axis=-1)
+        offsets = np.ones(count + 1)
+        offsets[-1] = count
+        parts = (offsets - 0.5) * np.log(both) + entropy_rest(both, offsets)
+        return plain(total_of(parts[..., :-1])[..., 0] - parts[..., -1] + (count - 1) / 2 * np.log(2 * np.pi))
 
     def p_largest(self) -> FloatArray:
         """Each category's chance of having the largest share."""
@@ -140,11 +142,7 @@ class Dirichlet(Categories):
 
 def _log_mass(total: FloatArray, alpha: FloatArray, strength: FloatArray, count: FloatArray) -> FloatArray:
     """Counts are independent negative binomials, given their sum. With each at its mean, little cancels."""
-
-    def part(exposure: FloatArray, alpha: FloatArray, rate: FloatArray, count: FloatArray) -> tuple[Numbers]:
-        return (GammaPoisson._of(exposure, alpha, rate)._log_mass(count),)
-
-    return elementwise(part, np.maximum(total, 1.0), alpha, strength, count, outputs=1)[0]
+    return chances(np.maximum(total, 1.0), alpha, strength, count, settings=LOG_MASS)[0]
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -166,12 +164,20 @@ class DirichletMultinomial(Categories):
         """Each category's count, as an array of beta-binomials."""
         return BetaBinomial._of(np.expand_dims(self.total, -1), self.alpha, others_of(self.alpha))
 
+    def mean(self) -> FloatArray:
+        """Each category's expected count."""
+        return self.alpha * (np.asarray(self.total)[..., None] / total_of(self.alpha))
+
+    def _dispersion(self, strength: FloatArray) -> FloatArray:
+        total = np.asarray(self.total)[..., None]
+        return total * (strength + total) / (strength + 1)
+
     def logpmf(self, counts: ArrayLike) -> Floats:
         """The logarithm of the chance of these counts. It is minus infinity unless they sum to `total`."""
         counts = self._per_category("counts", counts)
         total = np.asarray(self.total)[..., None]
         whole = is_count(counts) & (counts <= total)
-        if not whole.all():
+        if not everywhere(whole):
             logs = np.where(whole.all(axis=-1), self.logpmf(np.where(whole, counts, 0.0)), -np.inf)
             return plain(np.where(np.isnan(counts).any(axis=-1), np.nan, logs))
         strength = total_of(self.alpha)
@@ -195,7 +201,8 @@ class DirichletMultinomial(Categories):
     def rvs(self, size: Size = None, rng: Seed = None) -> Integers:
         """Random counts, as integers. `size` is the result's shape without the categories."""
         generator = np.random.default_rng(rng)
-        return generator.multinomial(np.int64(self.total), self.shares.rvs(size, generator))
+        shares = dirichlet_draws(self.alpha, draw_shape(size, self.shape), generator)
+        return multinomial_draws(self.total, shares, generator)
 
     def to_scipy(self) -> "multi_rv_frozen":
         """The same distribution as a frozen `scipy.stats.dirichlet_multinomial`."""

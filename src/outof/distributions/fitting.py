@@ -7,7 +7,8 @@ from outof.checks import FloatArray, Mask, Numbers, Truths, as_floats, require, 
 from outof.distributions.categories import others_of, total_of
 from outof.errors import InputError, as_choice
 from outof.kernels.compiler.lanes import CHUNK
-from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
+from outof.kernels.special.arithmetic import anywhere, everywhere
+from outof.kernels.special.gamma_functions import rests
 from outof.notes import note
 
 # Multiplying this many values before taking one logarithm spares most of the work.
@@ -25,7 +26,7 @@ def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Numbers, Numbers]:
     if np.ndim(x) == 0 or len(x) < 2:
         raise InputError("A Beta needs at least two proportions to fit, in one column or in each of several.")
     least, most = x.min(axis=0), x.max(axis=0)
-    if not np.all((least >= 0) & (most <= 1)):
+    if not everywhere((least >= 0) & (most <= 1)):
         message = (
             "a proportion is {value}. Give numbers from 0 to 1 (0.05 for 5%), and leave out missing ones."
         )
@@ -33,7 +34,7 @@ def fit_shapes(proportions: ArrayLike, method: str) -> tuple[Numbers, Numbers]:
     require(least < most, "every proportion is {value}, so there is no spread to fit.", value=least)
     if method == "moments":
         return _by_moments(x)
-    if np.any(least == 0) or np.any(most == 1):
+    if anywhere((least == 0) | (most == 1)):
         x = _move_ends_in(x)
     return _by_likelihood(x)
 
@@ -172,7 +173,7 @@ def _by_likelihood(x: FloatArray) -> tuple[Numbers, Numbers]:
         logs = np.stack([np.log(x).mean(axis=0), np.log1p(-x).mean(axis=0)], -1)
     shapes, narrow = _solve(logs)
     a, b = shapes[..., 0], shapes[..., 1]
-    return tuple(np.where(narrow, _by_moments(x), (a, b))) if np.any(narrow) else (a, b)
+    return tuple(np.where(narrow, _by_moments(x), (a, b))) if anywhere(narrow) else (a, b)
 
 
 def _solve(logs: FloatArray) -> tuple[FloatArray, Truths]:
@@ -188,22 +189,24 @@ def _solve(logs: FloatArray) -> tuple[FloatArray, Truths]:
     narrow = slack < 1e-10 * others
     shapes, going = 0.5 + (logs.shape[-1] - 1) * means / (2 * np.where(narrow, 1.0, slack)), ~narrow
     for _ in range(MOST_ROUNDS):
-        steps = _newton_steps(shapes, logs)
+        others = others_of(shapes)
+        steps = _newton_steps(shapes, others, logs)
         # Shortening the step so that no shape falls by more than nine tenths keeps all positive.
         length = going * 0.9 / np.maximum(-steps.min(axis=-1, keepdims=True), 0.9)
         shapes = shapes * (1 + length * steps)
-        noise = 1e-8 + 1e-13 * others_of(shapes).min(axis=-1, keepdims=True)
+        noise = 1e-8 + 1e-13 * others.min(axis=-1, keepdims=True)
         going = going & (abs(steps).max(axis=-1, keepdims=True) > noise)
-        if not going.any():
+        if not anywhere(going):
             return shapes, narrow[..., 0]
     raise unconverged("The fit")
 
 
-def _newton_steps(shapes: FloatArray, logs: FloatArray) -> FloatArray:
+def _newton_steps(shapes: FloatArray, others: FloatArray, logs: FloatArray) -> FloatArray:
     """As fractions of the shapes. The curvature is a diagonal less a constant, so it inverts by hand."""
     both = np.concatenate([shapes, total_of(shapes)], axis=-1)
-    rest, bend = digamma_rest(both), both * trigamma_rest(both)
-    slopes = logs + np.log1p(others_of(shapes) / shapes) + (rest[..., :-1] - rest[..., -1:])
+    _, rest, bend = rests(both)
+    bend *= both
+    slopes = logs + np.log1p(others / shapes) + (rest[..., :-1] - rest[..., -1:])
     # 1 / trigamma(a) is a times `reach`, or a less `short`. The shapes themselves then cancel exactly.
     reach = 1 / (1 + bend)
     short, reach = both * bend * reach, reach[..., :-1]

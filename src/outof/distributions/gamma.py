@@ -15,7 +15,6 @@ from outof.checks import (
     Integers,
     Numbers,
     Side,
-    Truths,
     as_events,
     as_exposure,
     as_level,
@@ -28,10 +27,11 @@ from outof.checks import (
 from outof.distributions.batch import Integrable, Seed, Size, draw_shape, plain, scipy_stats
 from outof.distributions.counts import CountDistribution
 from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
-from outof.kernels.beta.probabilities import LOG, densities, either_tail
+from outof.kernels.beta_binomial.draws import poisson_draws
 from outof.kernels.gamma import probabilities as standard
 from outof.kernels.gamma.draws import gamma_draws
-from outof.kernels.special.arithmetic import larger, smaller, swapped, where
+from outof.kernels.gamma.negative_binomial import LOG_MASS, TAIL, chances
+from outof.kernels.special.arithmetic import larger, where
 from outof.kernels.special.gamma_functions import entropy_rest
 
 if TYPE_CHECKING:
@@ -220,29 +220,27 @@ class GammaPoisson(CountDistribution[Value]):
     def rvs(self, size: Size = None, rng: Seed = None) -> int | Integers:
         """Random counts, as integers. `size` and `rng` are as in NumPy."""
         generator = np.random.default_rng(rng)
-        return generator.poisson(self.rate.rvs(size, generator) * self.exposure)
+        means = gamma_draws(self.alpha, draw_shape(size, self.shape), generator)
+        means *= self.exposure / self.beta
+        return poisson_draws(means, generator)
 
     def to_scipy(self) -> "rv_frozen":
         """The same distribution as a frozen `scipy.stats.nbinom`."""
         return scipy_stats().nbinom(self.alpha, self.beta / (self.beta + self.exposure))
 
-    def _as_beta(self, count: Numbers) -> tuple[Truths, tuple[Numbers, Numbers, Numbers]]:
-        """The cdf is Beta(alpha, count + 1)'s at beta / (beta + exposure), mirrored if that is near 1."""
-        mirror = self.exposure < self.beta
-        x = smaller(self.exposure, self.beta) / (self.exposure + self.beta)
-        return mirror, (*swapped(mirror, self.alpha, count + 1), x)
+    def _factorial_ratio(self, k: int) -> Numbers:
+        return (self.alpha + k) * self.exposure / self.beta
 
     def _log_mass(self, count: Numbers) -> Numbers:
-        (density,) = densities(*self._as_beta(count)[1], settings=LOG)
-        mass = density - np.log1p(self.exposure / self.beta) - np.log(self.alpha + count)
-        return smaller(mass, 0.0)
+        return chances(self.exposure, self.alpha, self.beta, count, settings=LOG_MASS)[0]
 
     def _tail(self, count: Numbers, upper: bool, log: bool) -> Numbers:
-        mirror, point = self._as_beta(count)
-        return either_tail(*point, mirror ^ upper, log)
+        return chances(self.exposure, self.alpha, self.beta, count, settings=TAIL[upper][log])[0]
 
     def _rough_quantile(self, p: Numbers, upper: bool) -> Numbers:
-        """From the Gamma with the moments of the count spread evenly over its cell."""
-        mean, variance = self.mean() + 0.5, smaller(self.var() + 1 / 12, 1e200)
-        shape = smaller(larger(mean / variance * mean, 1e-50), 1e50)
-        return np.floor(standard.quantile(shape, p, upper) * (variance / mean))
+        """From the shifted Gamma with the count's first three moments."""
+        odds = self.exposure / self.beta
+        scale = odds + 0.5
+        part = self.alpha * (odds / scale)
+        shape = larger(part * ((odds + 1) / scale), 1e-50)
+        return np.floor(standard.quantile(shape, p, upper) * scale - part / 2)

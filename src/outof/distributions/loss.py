@@ -15,7 +15,7 @@ from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, fr
 from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
 from outof.errors import InputError
 from outof.kernels.beta.probabilities import PLAIN, UPPER, densities, tails
-from outof.kernels.special.arithmetic import anywhere
+from outof.kernels.special.arithmetic import anywhere, where
 
 
 def beta_excess(alpha: Numbers, beta: Numbers, x: Numbers) -> tuple[Floats, Floats, Floats]:
@@ -132,6 +132,10 @@ class Loss(Batch[Value]):
         """The expected loss."""
         return self.value * (self.ratio if self._only else self.p_total + self.p_partial * self.ratio)
 
+    def support(self) -> tuple[Value, Value]:
+        """The smallest and largest possible losses."""
+        return (self.value * 0.0, self.value) if self._only else Batch.support(self)
+
     def _central(self, order: int) -> Numbers:
         """A central moment of the whole damage ratio, of order 2 to 4."""
         beta, share = self._partial(), self.p_total + self.p_partial * self.ratio
@@ -150,12 +154,14 @@ class Loss(Batch[Value]):
     def skewness(self) -> Value:
         """The skewness, or NaN for a fixed loss."""
         with np.errstate(invalid="ignore"):
-            return plain(self._central(3) / self._central(2) ** 1.5)
+            return plain(self._only.skewness() if self._only else self._central(3) / self._central(2) ** 1.5)
 
     def kurtosis(self) -> Value:
         """The excess kurtosis, or NaN for a fixed loss."""
         with np.errstate(invalid="ignore"):
-            return plain(self._central(4) / self._central(2) ** 2 - 3)
+            return plain(
+                self._only.kurtosis() if self._only else self._central(4) / self._central(2) ** 2 - 3
+            )
 
     def _tail(self, x: ArrayLike, upper: bool) -> Numbers:
         loss, beta = self._argument("x", x), self._partial()
@@ -180,7 +186,7 @@ class Loss(Batch[Value]):
     def _quantile(self, tail: Numbers, upper: bool) -> Numbers:
         beta = self._partial()
         if self._only:
-            return self.value * (beta.isf if upper else beta.ppf)(tail)
+            return self.value * beta._quantile(tail, upper)
         near, far = (self.p_total, self.p_zero) if upper else (self.p_zero, self.p_total)
         inner = np.clip((tail - near) / np.where(self.p_partial > 0, self.p_partial, 1.0), 0, 1)
         share = np.where(self.is_spread, (beta.isf if upper else beta.ppf)(inner), self.ratio)
@@ -222,7 +228,7 @@ class Loss(Batch[Value]):
         """The mean of the worst `1 - p` of outcomes: the tail value at risk."""
         level = self._argument("p", p)
         loss = self.ppf(level)
-        return plain(loss + self._excess(loss) / np.where(level < 1, 1 - level, np.inf))
+        return plain(loss + self._excess(loss) / where(level < 1, 1 - level, np.inf))
 
     @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:

@@ -3,7 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import SMALLEST_SHAPE, Floats, Mask, Numbers, Truths, as_floats, common_shape, require
+from outof.checks import (
+    SMALLEST_SHAPE,
+    Floats,
+    Mask,
+    Numbers,
+    Truths,
+    as_floats,
+    common_shape,
+    is_within,
+    require,
+)
 from outof.kernels.compiler.jobs import elementwise
 
 # Squares of amounts, and their sums, must stay doubles.
@@ -23,7 +33,8 @@ def is_amount(value: Numbers) -> Truths:
 
 def as_amount(name: str, values: ArrayLike) -> Floats:
     amount = as_floats(name, values)
-    require(is_amount(amount), name + " is {value}. It must be from 0 to 1e100.", value=amount)
+    if not is_within(amount, 0, LARGEST_AMOUNT):
+        require(is_amount(amount), name + " is {value}. It must be from 0 to 1e100.", value=amount)
     return amount
 
 

@@ -7,9 +7,23 @@ from numpy.typing import ArrayLike
 
 from outof.checks import FloatArray, Floats, Numbers, as_floats
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
-from outof.distributions.lattice import first_at_most
 from outof.distributions.loss_moments import layer_ends
 from outof.distributions.result_types import drawing, pointwise
+from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special.arithmetic import where
+
+
+def _read(values: Numbers, x: FloatArray, y: FloatArray) -> Floats:
+    """As `np.interp`, whose search is several times quicker for values in rising order."""
+
+    def in_order(some: FloatArray) -> tuple[FloatArray]:
+        found, order = np.empty(len(some)), some.argsort()
+        found[order] = np.interp(some[order], x, y)
+        return (found,)
+
+    return plain(
+        elementwise(in_order, values, outputs=1)[0] if np.size(values) > 1 else np.interp(values, x, y)
+    )
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -40,7 +54,7 @@ class LossSum(Quantiles[float]):
         """The chance of a sum above `x`."""
         # A step at 0.1 + 0.2 belongs at or below 0.3.
         loss = as_floats("x", x) * (1 + 1e-14)
-        return plain(np.where(np.isnan(loss), np.nan, np.interp(loss, self.losses, self.above, left=1.0)))
+        return _read(loss, self.losses, self.above)
 
     @pointwise
     def cdf(self, x: ArrayLike) -> Floats:
@@ -49,8 +63,7 @@ class LossSum(Quantiles[float]):
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         tail = p if upper else 1 - p
-        loss = np.where(tail == 0, self._largest, first_at_most(self.losses, self.above, tail))
-        return plain(np.where(np.isnan(tail), np.nan, loss))
+        return plain(where(tail == 0, self._largest, _read(tail, self.above[::-1], self.losses[::-1])))
 
     def _excess(self, loss: Numbers) -> Numbers:
         """E max(S - loss, 0)."""
@@ -76,4 +89,4 @@ class LossSum(Quantiles[float]):
     @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws. As in NumPy, `size` is the result's shape, and `rng` a seed or a `Generator`."""
-        return self.isf(np.random.default_rng(rng).random(draw_shape(size, ())))
+        return self._quantile(np.random.default_rng(rng).random(draw_shape(size, ())), True)

@@ -28,6 +28,7 @@ from outof.distributions.counts import CountDistribution, first_count
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture_parts import Parts, runs, tail_quantile
 from outof.distributions.result_types import Value, drawing, pointwise
+from outof.kernels.beta_binomial.draws import binomial_draws, poisson_draws
 from outof.kernels.compiler.jobs import elementwise, job_of
 from outof.kernels.roots import bisect
 
@@ -189,9 +190,11 @@ class Mixture(Quantiles[Value]):
     def _log_of(self, method: str, x: ArrayLike) -> Numbers:
         def log_sum(blend: Parts[Beta | Gamma], x: FloatArray) -> FloatArray:
             with np.errstate(divide="ignore", invalid="ignore"):
-                logs = np.log(blend.weights) + getattr(blend.parts, method)(x[blend.owners])
-                firsts = np.searchsorted(blend.owners, np.arange(blend.size))
-                return np.logaddexp.reduceat(np.where(blend.weights > 0, logs, -np.inf), firsts)
+                logs = getattr(blend.parts, method)(x[blend.owners])
+                logs, top = np.where(blend.weights > 0, logs, -np.inf), np.full(blend.size, -np.inf)
+                np.maximum.at(top, blend.owners, logs)
+                total = blend.total(np.exp(logs - top[blend.owners]))
+                return np.where(np.isinf(top), top, top + np.log(total))
 
         return self._each(log_sum, as_floats("x", x))
 
@@ -229,10 +232,10 @@ class Mixture(Quantiles[Value]):
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:
         """Random draws, of the shape `size`. `rng` is a seed or a `Generator`."""
         generator, shape = np.random.default_rng(rng), draw_shape(size, self.shape)
-        blends = np.broadcast_to(self.blends, shape)
+        blends = self.blends
         # Each blend's weights add up to 1, so blend i spans the running sum from i to i + 1.
-        chosen = np.searchsorted(np.cumsum(self.weights), blends + generator.random(shape))
-        chosen = np.clip(chosen, self.starts[blends], self.starts[blends + 1] - 1)
+        chosen = self.weights.cumsum().searchsorted(blends + generator.random(shape))
+        chosen = np.minimum(np.maximum(chosen, self.starts[blends]), self.starts[blends + 1] - 1)
         return self.parts[chosen].rvs(rng=generator)
 
     def predict(self, total: ArrayLike) -> "MixtureForecast":
@@ -296,8 +299,8 @@ class MixtureForecast(Quantiles):
         generator = np.random.default_rng(rng)
         rates = self.rate.rvs(draw_shape(size, self.shape), generator)
         if isinstance(self.rate.parts, Gamma):
-            return generator.poisson(rates * self.total)
-        return generator.binomial(np.int64(self.total), rates)
+            return poisson_draws(rates * self.total, generator)
+        return binomial_draws(self.total, rates, generator)
 
     @pointwise
     def pmf(self, count: ArrayLike) -> Floats:

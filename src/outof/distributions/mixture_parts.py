@@ -18,9 +18,10 @@ Component = TypeVar("Component", bound=Batch)
 
 def runs(starts: Integers, chosen: Integers) -> tuple[Integers, Integers]:
     """For runs that begin at `starts`: whose each element of the chosen ones is, and where it lies."""
-    lengths = starts[chosen + 1] - starts[chosen]
-    owners = np.repeat(np.arange(len(chosen)), lengths)
-    return owners, np.arange(len(owners)) + (starts[chosen] - (np.cumsum(lengths) - lengths))[owners]
+    ends = starts[1:][chosen]
+    lengths = ends - starts[chosen]
+    owners = np.arange(len(chosen)).repeat(lengths)
+    return owners, np.arange(len(owners)) + (ends - lengths.cumsum())[owners]
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask, unconverged
+from outof.kernels.special.arithmetic import anywhere, where
 
 MOST_ROUNDS = 200
 # Newton's method nearly always ends within this many rounds. Bisection, which is certain to, then takes over.
@@ -72,8 +73,8 @@ def bisect(
 
 def bisect_whole(is_enough: Callable[[FloatArray], Mask], low: FloatArray, high: FloatArray) -> FloatArray:
     """A whole number that is enough where one less is not, given that `high` is enough and `low` is not."""
-    while np.any(high - low > 1):
+    while anywhere(high - low > 1):
         middle = high - (high - low) // 2
         enough = is_enough(middle)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        low, high = where(enough, low, middle), where(enough, middle, high)
     return high

@@ -195,9 +195,8 @@ def _rates(counts: FloatArray, prior: LearnedPrior | FloatArray) -> FloatArray:
     totals = counts.sum(axis=0)
     if isinstance(prior, LearnedPrior):
         # A sliver of a case marks a category without rows as one of the smallest.
-        unseen = prior.meet(np.zeros(1), np.full(1, 1e-9)).posterior.mean()
-        means: FloatArray = prior.meet(counts[1], totals).posterior.mean()
-        return np.where(totals[None] > 0, means, unseen)
+        means: FloatArray = prior.meet(np.append(counts[1], 0.0), np.append(totals, 1e-9)).posterior.mean()
+        return np.where(totals[None] > 0, means[:-1], means[-1])
     shown = slice(None) if len(prior) > 2 else slice(-1, None)
     return (counts[shown] + prior[shown, None]) / (totals + prior.sum())
 

@@ -8,10 +8,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import outof
-from outof import Beta, BetaBinomial, InputError
+from outof import Beta, BetaBinomial, GammaPoisson, InputError
 from outof.kernels.compiler import jobs
 from outof.kernels.compiler.catalogue import all_kernels
 from outof.kernels.compiler.lanes import CHUNK
+from outof.kernels.special.gamma_functions import rests
 
 
 def everything(size, seed=0):
@@ -21,12 +22,15 @@ def everything(size, seed=0):
     total = rng.integers(0, 300, size)
     count, x = rng.integers(0, total + 1), belief.rvs(rng=1)
     methods = (belief.pdf, belief.logpdf, belief.cdf, belief.sf, belief.logcdf, belief.logsf)
+    events = GammaPoisson(total, a, b)
     return np.array(
         [
             *(method(at) for method in methods for at in (x, p)),
             *(belief.ppf(p), belief.isf(p), x, *belief.interval(0.9)),
             *(*outof.interval(count, total), *outof.interval(count, total, method="wilson")),
-            BetaBinomial(total, a, b).logcdf(count),
+            *(BetaBinomial(total, a, b).logcdf(count), BetaBinomial(total, a, b).rvs(rng=1)),
+            *(events.logpmf(count), events.sf(count)),
+            *(belief.gaussian().cdf(x), belief.gaussian().ppf(p), rests(a)[0]),
         ]
     )
 

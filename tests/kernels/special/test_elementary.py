@@ -2,10 +2,11 @@ import mpmath as mp
 import numpy as np
 import pytest
 import reference
+from scipy import special
 
 from outof.kernels.beta.draws import threefry
 from outof.kernels.special import elementary, gamma_functions
-from outof.kernels.special.normal import normal_cdf, normal_quantile
+from outof.kernels.special.normal import normal_cdf, normal_quantile, normal_quantiles
 
 RNG = np.random.default_rng(0)
 SIGNED = RNG.choice([-1, 1], 300) * 10 ** RNG.uniform(-20, 2.8, 300)
@@ -20,8 +21,8 @@ SHAPES = 10 ** RNG.uniform(-8, 8, 300)
         (elementary.log1p, mp.log1p, SIGNED[SIGNED > -1], 4e-16),
         (elementary.exp, mp.exp, np.append(SIGNED, [-744, -800, 709]), 3e-16),
         (elementary.expm1, mp.expm1, SIGNED, 4e-16),
-        (gamma_functions.digamma_rest, lambda a: mp.log(a) - mp.psi(0, a), SHAPES, 1e-14),
-        (gamma_functions.trigamma_rest, lambda a: mp.psi(1, a) - 1 / a, SHAPES, 1e-14),
+        (lambda a: gamma_functions.rests(a)[1], lambda a: mp.log(a) - mp.psi(0, a), SHAPES, 1e-14),
+        (lambda a: gamma_functions.rests(a)[2], lambda a: mp.psi(1, a) - 1 / a, SHAPES, 1e-14),
         (normal_cdf, mp.ncdf, RNG.uniform(-37, 8, 300), 2e-13),
     ],
 )
@@ -37,6 +38,15 @@ def test_normal_quantile(tail):
         assert normal_quantile(tail) == pytest.approx(
             float(mp.sqrt(2) * mp.erfinv(1 - 2 * mp.mpf(tail))), abs=2e-15
         )
+
+
+def test_normal_quantiles_of_arrays():
+    tails = np.append(RNG.random(2000), 10 ** RNG.uniform(-320, 0, 2000))
+    assert normal_quantiles(tails) == pytest.approx(-special.ndtri(tails), rel=2e-15, abs=2e-15)
+    np.testing.assert_array_equal(
+        normal_quantiles(np.array([0, 0.5, 1, np.nan])), [np.inf, 0, -np.inf, np.nan]
+    )
+    np.testing.assert_array_equal(normal_cdf(np.array([-np.inf, np.inf, np.nan])), [0, 1, np.nan])
 
 
 def test_threefry_gives_its_published_answer():

@@ -1,6 +1,5 @@
 """Which arm is best, and what choosing another would cost: by quadrature, with no simulation."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Literal, TypeAlias, TypeVar, overload
 
@@ -231,12 +230,18 @@ def next_arm(arms: Floats, size: Size = None, rng: Seed = None, *, better: Bette
         shape = draw_shape(size, shape_of(arms))
         rates = np.stack([arm.rvs(shape, generator) for arm in arms], axis=-1)
     else:
-        rates = arms.rvs((*draw_shape(size, arms.shape[:-1]), arms.shape[-1]), generator)
+        rates = arms.rvs(
+            None if size is None else (*draw_shape(size, arms.shape[:-1]), arms.shape[-1]), generator
+        )
+    rates = rates if better == "higher" else -rates
+    choice = rates.argmax(axis=-1)
+    best = (
+        rates
+        == rates.take(np.arange(0, rates.size, rates.shape[-1]).reshape(choice.shape) + choice)[..., None]
+    )
     # Tiny shapes give draws of exactly 0 or 1, and a tie must not always go to the first arm.
-    best = rates == (np.max if better == "higher" else np.min)(rates, axis=-1, keepdims=True)
-    if np.count_nonzero(best) > math.prod(best.shape[:-1]):
-        best = best * (1 + generator.random(best.shape))
-    choice = best.argmax(axis=-1)
+    if np.count_nonzero(best) > choice.size:
+        choice = (best * (1 + generator.random(best.shape))).argmax(axis=-1)
     return choice if choice.ndim else int(choice)
 
 

@@ -1,5 +1,6 @@
 """The distributions of the difference between two rates, and of their ratio."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import overload
@@ -7,12 +8,12 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import FloatArray, Floats, Index, Numbers, as_floats, common_shape
+from outof.checks import FloatArray, Floats, Index, Numbers, Side, Truths, as_floats, common_shape, tail_of
 from outof.distributions.batch import Quantiles, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta, RangedBeta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
-from outof.distributions.result_types import Value, drawing, pointwise
+from outof.distributions.result_types import Value, drawing, limiting, pointwise
 from outof.errors import InputError
 from outof.inference.experiments.best_arm import Name, against, as_arms, as_betas
 from outof.inference.experiments.blended_arms import Arm
@@ -114,9 +115,25 @@ class Contrast(Quantiles[Value]):
         density /= np.where(given > -1, 1 + given, 1) if self.relative else unit
         return plain(tail.reshape(shape)), plain(density.reshape(shape))
 
+    @limiting
+    def interval(self, level: ArrayLike = 0.95, *, side: Side = "both") -> tuple[Floats, Floats]:
+        """Equal-tailed limits that hold the contrast with probability `level`, or one limit with `side`."""
+        if side != "both" or isinstance(arms := self._arms(), list):
+            return Quantiles.interval(self, level, side=side)
+        # One search for both limits takes hardly longer than that for one.
+        tail = tail_of(as_floats("level", level), side)
+        shape = common_shape(**{"the comparison": np.asarray(arms.alpha)[..., 0], "level": tail})
+        lower, upper = self._of_plain_arms(
+            arms, np.full((2, *shape), tail), np.repeat([False, True], math.prod(shape))
+        )
+        return plain(lower), plain(upper)
+
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
         if isinstance(arms := self._arms(), list):
             return BlendedContrast(self.x, self.y, self.relative, "p", p).quantile(upper)
+        return self._of_plain_arms(arms, p, upper)
+
+    def _of_plain_arms(self, arms: Beta | Gamma, p: Numbers, upper: Truths) -> Floats:
         shape, a, b, unit, tail = self._flat(arms, "p", p)
         opposite, tail = (tail > 0.5) != upper, np.minimum(tail, 1 - tail)
         a, b = (np.where(opposite[:, None], shapes[:, ::-1], shapes) for shapes in (a, b))

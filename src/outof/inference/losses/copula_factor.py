@@ -9,10 +9,10 @@ quantiles is followed from node to node.
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import ndtr
 
 from outof.checks import FloatArray
 from outof.inference.losses.discretisation import ConditionalSum, Terms
+from outof.kernels.special.normal import normal_cdf
 
 # Past this the factor has a probability of 1e-12.
 _REACH = 7
@@ -72,11 +72,11 @@ def _quantiles(given: ConditionalSum, shares: FloatArray) -> FloatArray:
     start, masses = given
     below = np.append(0.0, np.cumsum(masses / masses.sum()))
     moment = np.append(0.0, np.cumsum(np.diff(below) * np.arange(len(masses))))
-    return start + np.maximum.accumulate(np.diff(np.interp(ndtr(_EDGES), below, moment)) / shares)
+    return start + np.maximum.accumulate(np.diff(np.interp(normal_cdf(_EDGES), below, moment)) / shares)
 
 
 def _followed(terms: Terms, nodes: dict[float, ConditionalSum]) -> FloatArray:
-    shares = np.diff(ndtr(_EDGES))
+    shares = np.diff(normal_cdf(_EDGES))
     quantiles = {factor: _quantiles(given, shares) for factor, given in nodes.items()}
     gaps = list(pairwise(sorted(quantiles)))
     while gaps and len(quantiles) < _MOST_NODES:
@@ -104,5 +104,7 @@ def _followed(terms: Terms, nodes: dict[float, ConditionalSum]) -> FloatArray:
     read = np.unique(read.astype(int)) - 0.5
     tail = np.zeros(len(read))
     for share, path in zip(shares, table.T, strict=True):
-        tail += share * ndtr(-np.interp(read, np.interp(means, at_nodes, path), factors, -np.inf, np.inf))
+        tail += share * normal_cdf(
+            -np.interp(read, np.interp(means, at_nodes, path), factors, -np.inf, np.inf)
+        )
     return np.interp(points, read, tail)

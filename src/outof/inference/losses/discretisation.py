@@ -9,13 +9,13 @@ form, and the slices of one cell add up to the chance of passing that cell.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from outof.checks import FloatArray, Integers
 from outof.distributions.lattice import common_step, runs
 from outof.distributions.loss import Loss
 from outof.inference.losses.convolution import convolve
 from outof.kernels.special.arithmetic import where
+from outof.kernels.special.normal import normal_cdf, normal_quantiles
 
 # A loss is followed as far as this chance, and what lies beyond is folded into its last cell.
 _FAR = 1e-13
@@ -92,7 +92,8 @@ class Terms:
             # Staggered, so that the thresholds of losses with one shape do not fall together.
             scores = _REACH * (2 * (place + owner * _GOLDEN % 1) / cuts[owner] - 1)
             steps = (
-                np.concatenate([loss[owner].isf(ndtr(scores)), loss.value, loss.value * loss.ratio]) / step
+                np.concatenate([loss[owner].isf(normal_cdf(scores)), loss.value, loss.value * loss.ratio])
+                / step
             )
             owner = np.concatenate([owner, *[np.arange(len(loss))] * 2])
             # Slices thinner than this would have a chance that is mostly rounding.
@@ -109,10 +110,10 @@ class Terms:
         first = np.flatnonzero((np.diff(term) == 0) & (np.diff(edge) > 0))
         width = edge[first + 1] - edge[first]
         chance = np.clip((excess[first] - excess[first + 1]) / width, 0, 1)
-        return term[first], edge[first].astype(np.int64), width, ndtri(chance)
+        return term[first], edge[first].astype(np.int64), width, -normal_quantiles(chance)
 
     def given(self, factor: float) -> ConditionalSum:
-        chances = ndtr((self._score + self.shared * factor) / self.own)
+        chances = normal_cdf((self._score + self.shared * factor) / self.own)
         passing = np.bincount(self._place, self._weight * chances, self._size)
         tables = []
         for first, width, copies in self._tables:
@@ -135,5 +136,5 @@ class Terms:
         upper = amount * (place - below)
         amounts = np.bincount(below, amount - upper, 4001) + np.bincount(below + 1, upper, 4001)
         # Shifts on the same grid make every mean a sliding sum over one table of chances.
-        means = np.correlate(ndtr(np.linspace(-18, 18, 7201) / self.own), amounts)
+        means = np.correlate(normal_cdf(np.linspace(-18, 18, 7201) / self.own), amounts)
         return np.interp(self.shared * factors, np.linspace(-8, 8, 3201), means)

@@ -9,6 +9,7 @@ from outof.distributions.beta import Beta
 from outof.distributions.loss import Loss
 from outof.distributions.loss_sum import LossSum
 from outof.errors import InputError
+from outof.kernels.special.normal import normal_cdf, normal_quantiles
 
 MOST_LOSSES = 50_000
 
@@ -64,15 +65,13 @@ def _parameters(losses: Loss | Beta | Iterable[Loss | Beta]) -> FloatArray:
 
 def _line(loss: Loss, copies: Integers, correlation: float) -> tuple[FloatArray, FloatArray]:
     """Sums from the least to the largest, and the chance above each."""
-    from scipy.special import ndtr
-
     from outof.inference.losses.copula_factor import tail_of_sum
     from outof.inference.losses.discretisation import Terms
 
     terms = Terms(loss, copies, correlation)
     if correlation == 1:
         widths, scores = terms.in_step()
-        tail = ndtr(scores)
+        tail = normal_cdf(scores)
     else:
         tail = tail_of_sum(terms)
         widths = np.ones(len(tail))
@@ -99,14 +98,12 @@ def _line(loss: Loss, copies: Integers, correlation: float) -> tuple[FloatArray,
 
 def _chance_of_all(chances: FloatArray, copies: Integers, correlation: float) -> float:
     """The chance that every loss is at one end of its range, given the chance of each."""
-    from scipy.special import log_ndtr, ndtri
-
     if correlation == 1 or not chances.all():
         return float(chances.min())
     if correlation == 0:
         return float(np.prod(chances**copies))
     chances, position = np.unique(chances, return_inverse=True)
-    scores, copies = ndtri(chances), np.bincount(position, copies)
+    scores, copies = -normal_quantiles(chances), np.bincount(position, copies)
     shared, own = correlation**0.5, (1 - correlation) ** 0.5
     # The product climbs from 0 to 1 around the least likely loss's threshold, which gets nodes of its own.
     climb = np.clip((own * np.linspace(-9, 9, 73) - scores[0]) / shared, -9, 9)
@@ -114,5 +111,7 @@ def _chance_of_all(chances: FloatArray, copies: Integers, correlation: float) ->
     nodes, weights = np.polynomial.legendre.leggauss(6)
     half = np.diff(edges)[:, None] / 2
     factors, weights = (edges[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
-    logs = np.array([copies @ log_ndtr((scores + shared * factor) / own) for factor in factors])
-    return float(weights @ np.exp(logs - factors**2 / 2) / (2 * np.pi) ** 0.5)
+    products = np.array(
+        [np.prod(normal_cdf((scores + shared * factor) / own) ** copies) for factor in factors]
+    )
+    return float(weights @ (products * np.exp(-(factors**2) / 2)) / (2 * np.pi) ** 0.5)

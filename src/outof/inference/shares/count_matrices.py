@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import LARGEST_COUNT, FloatArray, Integers, as_numbers, is_count
+from outof.checks import LARGEST_COUNT, FloatArray, Integers, as_numbers, is_count, is_within
 from outof.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def as_matrix(counts: MatrixLike, *, whole: bool) -> Matrix:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     values = matrix.data if is_sparse(matrix) else matrix
-    in_range = not values.size or (values.min() >= 0 and values.max() <= LARGEST_COUNT)
+    in_range = is_within(values, 0, LARGEST_COUNT)
     if not in_range or (whole and values.dtype.kind == "f" and not np.array_equal(np.floor(values), values)):
         found = entries(matrix)
         at = np.argmin(is_count(found.counts if whole else np.floor(found.counts)))

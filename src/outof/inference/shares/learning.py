@@ -14,9 +14,8 @@ from outof.checks import FloatArray, Integers, unconverged
 from outof.distributions.dirichlet import Dirichlet
 from outof.errors import InputError
 from outof.inference.shares.count_matrices import Entries, MatrixLike, as_matrix, entries
-from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.special.arithmetic import sums_by
-from outof.kernels.special.gamma_functions import digamma_rest, trigamma_rest
+from outof.kernels.special.gamma_functions import rests
 from outof.notes import note
 
 MOST_ROUNDS = 300
@@ -131,9 +130,7 @@ def _digamma_sums(tallies: _Tallies, shapes: FloatArray) -> tuple[FloatArray, Fl
     """Each column's pull, and minus the slope of its logarithm in the logarithm of the shape."""
     column, count, rows = tallies
     a, size = shapes[column], len(shapes)
-    first, second = elementwise(
-        lambda x: (digamma_rest(x), trigamma_rest(x)), np.concatenate([shapes, a + count]), outputs=2
-    )
+    first, second = rests(np.concatenate([shapes, a + count]))[1:]
     pull = sums_by(column, rows * (np.log1p(count / a) + (first[column] - first[size:])), size)
     bend = sums_by(column, rows * (count / (a + count) + a * (second[column] - second[size:])), size)
     return pull, bend / pull

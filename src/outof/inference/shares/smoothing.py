@@ -1,6 +1,7 @@
 """Additive smoothing: counts to shares, none of which is 0."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from outof.kernels.compiler.lanes import CHUNK
 
 # Eight gigabytes.
 MOST_CELLS = 10**9
+# Up to this many categories, NumPy's loops are quicker down the columns than along the rows.
+_FEW = 5
 
 
 def smooth(counts: MatrixLike, prior: SharePrior = None, *, log: bool = False) -> FloatArray:
@@ -26,7 +29,7 @@ def smooth(counts: MatrixLike, prior: SharePrior = None, *, log: bool = False) -
     `Dirichlet`, or `"learn"` for `learn_shares(counts)`. Left out, it adds 2/K to each of K categories.
     """
     if not is_sparse(counts) and np.ndim(counts := as_numbers("counts", counts)) == 1:
-        return smooth(np.expand_dims(counts, 0), prior, log=log)[0]
+        return smooth(np.asarray(counts)[None], prior, log=log)[0]
     matrix = as_matrix(counts, whole=False)
     rows, categories = matrix.shape
     if is_sparse(matrix) and rows * categories > MOST_CELLS:
@@ -39,15 +42,17 @@ def smooth(counts: MatrixLike, prior: SharePrior = None, *, log: bool = False) -
 
 
 def _by_rows(fill: Callable[[slice], object], shares: FloatArray) -> None:
-    in_chunks(fill, len(shares), max(4 * CHUNK // shares.shape[1], 1))
+    in_chunks(fill, len(shares), max(2 * CHUNK // shares.shape[1], 1))
 
 
 def _of_dense(matrix: FloatArray, shapes: FloatArray, log: bool) -> FloatArray:
     shares = np.empty(matrix.shape)
 
+    order: Literal["C", "F"] = "F" if len(shapes) <= _FEW else "C"
+
     def fill(part: slice) -> None:
-        block = np.add(matrix[part], shapes, out=shares[part])
-        block *= 1 / total_of(block)
+        block = np.add(matrix[part], shapes, out=shares[part], order=order)
+        np.multiply(block, 1 / total_of(block), out=block, order=order)
         if log:
             np.log(block, out=block)
 

@@ -70,7 +70,8 @@ def _prepare(lane: Work) -> None:
 
 
 @sweep
-def _uniforms(trial: Work, attempt: Lane, first_key: Lane, second_key: Lane) -> None:
+def draw_uniforms(trial: Work, attempt: Lane, first_key: Lane, second_key: Lane) -> None:
+    """Two for each `position`, in `shift` and `bar`."""
     words = [value.view(np.uint64) for value in (trial.position, attempt, first_key, second_key)]
     trial.shift, trial.bar = map(uniform, threefry(words[0], words[1], words[2:]))
 
@@ -114,7 +115,7 @@ def _accept(block: Work, n: int, first_key: float, second_key: float) -> int:
     _prepare(block, n)
     select(trials.going, 1.0, n, trials.home)
     for attempt in range(MOST_TRIALS):
-        _uniforms(trials, n, attempt, first_key, second_key)
+        draw_uniforms(trials, n, attempt, first_key, second_key)
         _propose(trials, n)
         _grow(trials, n)
         _test_proposal(trials, n)

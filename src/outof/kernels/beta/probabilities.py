@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from outof.checks import Numbers, Truths
+from outof.checks import Numbers
 from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
 from outof.kernels.beta.tails import find_tails
-from outof.kernels.compiler.jobs import job_of
 from outof.kernels.compiler.lanes import CHUNK, Lane, Work, copy, layout, routine, settings, sweep
 from outof.kernels.compiler.runner import Kernel
 from outof.kernels.special.arithmetic import clip, swapped, where
@@ -13,11 +12,10 @@ from outof.kernels.special.elementary import log, log1p, log_scaled, reduced, sp
 
 SETTINGS = np.dtype([("upper", float), ("log", float), ("gamma", float)])
 # By `[upper][log]`. With the second set, alpha and beta are a Gamma's shape and rate.
-TAIL_SETTINGS, GAMMA_SETTINGS = (
+((PLAIN, LOG), (UPPER, LOG_UPPER)), GAMMA_SETTINGS = (
     [[settings(SETTINGS, upper=upper, log=log, gamma=gamma) for log in (0, 1)] for upper in (0, 1)]
     for gamma in (0, 1)
 )
-(PLAIN, LOG), (UPPER, LOG_UPPER) = TAIL_SETTINGS
 WORK = layout("alpha beta x result", CHUNK, block=layout("x unit result", points=POINTS), settings=SETTINGS)
 
 # Between these, a standard Gamma's point has a Beta that stands for it (see `gamma`). Others give NaN.
@@ -92,15 +90,22 @@ def _log_tail(lane: Work, upper: Lane) -> None:
 
 
 @routine
+def answer_tails(block: Work, n: int, upper: float, as_log: float) -> int:
+    """From the block's `points`, which need their peaks, to its `result`. Returns how many failed."""
+    failures = find_tails(block.points, n)
+    if as_log:
+        _log_tail(block, n, upper)
+    else:
+        _tail(block, n, upper)
+    return failures
+
+
+@routine
 def beta_tails(work: Work, size: int) -> int:
     block, failures = work.block, 0
     for start in range(0, size, len(block.x)):
         n = _load(work, start, size)
-        failures += find_tails(block.points, n)
-        if work.settings.log:
-            _log_tail(block, n, work.settings.upper)
-        else:
-            _tail(block, n, work.settings.upper)
+        failures += answer_tails(block, n, work.settings.upper, work.settings.log)
         copy(block.result, work.result[start:], n)
     return failures
 
@@ -150,16 +155,3 @@ def beta_densities(work: Work, size: int) -> int:
 
 tails = Kernel(beta_tails, WORK, "alpha beta x", "result")
 densities = Kernel(beta_densities, WORK, "alpha beta x", "result")
-
-
-def either_tail(alpha: Numbers, beta: Numbers, x: Numbers, upper: Truths, log: bool) -> Numbers:
-    """The lower or the upper tail, or its logarithm. `upper` may differ by element."""
-    if type(upper) is not np.ndarray:
-        return tails(alpha, beta, x, settings=TAIL_SETTINGS[bool(upper)][log])[0]
-    alpha, beta, x, upper = np.broadcast_arrays(alpha, beta, x, upper)
-    result = np.empty(upper.shape)
-    with job_of(upper.size):
-        for side, chosen in ((False, ~upper), (True, upper)):
-            if chosen.any():
-                result[chosen] = either_tail(alpha[chosen], beta[chosen], x[chosen], side, log)
-    return result

@@ -6,6 +6,7 @@ from outof.checks import FloatArray, Numbers, unconverged
 from outof.kernels.beta.limits import find_quantile
 from outof.kernels.beta.probabilities import PLAIN, densities
 from outof.kernels.compiler.jobs import elementwise
+from outof.kernels.special.arithmetic import anywhere
 
 MOST_ROUNDS = 100
 # exp(-650) of the outside probability is as good as none.
@@ -20,7 +21,8 @@ def shortest_limits(alpha: Numbers, beta: Numbers, level: float) -> tuple[Number
         lower[bell], upper[bell] = _of_bells(small[bell], large[bell], 1 - level)
         lower, upper = np.where(mirror, 1 - upper, lower), np.where(mirror, 1 - lower, upper)
         for at_end, limit, above in ((~bell & ~mirror, upper, False), (~bell & mirror, lower, True)):
-            limit[at_end] = find_quantile(a[at_end], b[at_end], level, upper=above)
+            if anywhere(at_end):
+                limit[at_end] = find_quantile(a[at_end], b[at_end], level, upper=above)
         flat = (a == 1) & (b == 1)
         return np.where(flat, (1 - level) / 2, lower), np.where(flat, (1 + level) / 2, upper)
 
@@ -48,16 +50,13 @@ def _of_bells(a: FloatArray, b: FloatArray, outside: float) -> tuple[FloatArray,
             step = -gap / rate
             low, high = np.where(gap < 0, split, low), np.where(gap < 0, high, split)
             near = np.abs(step) < 1e-7
-            last = np.where(near, step, 0.0)
-            results[:, live] = (
-                lower + lower * (last * np.nan_to_num(lower_rate)),
-                upper + upper * (last * np.nan_to_num(upper_rate)),
-            )
+            limits, last = np.array([lower, upper]), step * np.array([lower_rate, upper_rate])
+            results[:, live] = limits + limits * np.where(near & np.isfinite(last), last, 0.0)
             proposed = np.maximum(split + step, LEAST_SPLIT)
             split = np.where((low < proposed) & (proposed < high), proposed, (low + high) / 2)
         results[0, live[high <= LEAST_SPLIT]] = 0.0
         going = ~near & (high > LEAST_SPLIT) & (high - low > 1e-12) & (width > 1e-14 * upper)
+        if not anywhere(going):
+            return np.minimum(*results), np.maximum(*results)
         a, b, live, split, low, high = (values[going] for values in (a, b, live, split, low, high))
-        if not len(live):
-            return results.min(axis=0), results.max(axis=0)
     raise unconverged("The shortest interval")

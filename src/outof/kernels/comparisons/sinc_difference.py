@@ -14,10 +14,8 @@ import math
 import numpy as np
 
 from outof.checks import FloatArray, Mask
-from outof.kernels.special.arithmetic import polynomial
-from outof.kernels.special.coefficients import STIRLING_SERIES
-from outof.kernels.special.gamma_functions import SHIFT
-from outof.kernels.special.normal import normal_quantile
+from outof.kernels.special.gamma_functions import rests
+from outof.kernels.special.normal import normal_quantiles
 
 GRIDS = (40, 64, 112, 224, 448)
 # The error is near the square of the amplitude at the highest frequency, so about 1e-11.
@@ -45,11 +43,9 @@ def _matrix(nodes: int) -> FloatArray:
 def _log_beta(a: FloatArray, b: FloatArray) -> FloatArray:
     """Stirling's leading terms are cancelled by hand, so that a large shape costs no digits."""
     shapes = np.array([a, b, a + b])
-    rests, small = polynomial(STIRLING_SERIES, shapes**-2.0) / shapes, shapes[shapes < SHIFT]
-    exact = np.array([*map(math.lgamma, small.tolist())])
-    rests[shapes < SHIFT] = exact - (small - 0.5) * np.log(small) + small - math.log(2 * math.pi) / 2
+    stirling = rests(shapes)[0]
     leading = (a - 0.5) * np.log1p(b / a) + (b - 0.5) * np.log1p(a / b) + np.log((a + b) / (2 * math.pi)) / 2
-    return np.asarray(rests[0] + rests[1] - rests[2] - leading)
+    return np.asarray(stirling[0] + stirling[1] - stirling[2] - leading)
 
 
 def _grid(a: FloatArray, b: FloatArray, shift: FloatArray, length: FloatArray) -> FloatArray:
@@ -163,8 +159,8 @@ def _first_guess(
 ) -> tuple[FloatArray, FloatArray]:
     """Cornish and Fisher's expansion, and the gap's standard deviation."""
     x, y = (_cumulants(a[:, side], b[:, side], relative) for side in (0, 1))
-    variance, (tails, places) = x[1] + y[1], np.unique(p, return_inverse=True)
-    z, deviation = -np.array([normal_quantile(tail) for tail in tails.tolist()])[places], np.sqrt(variance)
+    variance = x[1] + y[1]
+    z, deviation = -normal_quantiles(p), np.sqrt(variance)
     skew, excess = (x[2] - y[2]) / (variance * deviation), (x[3] + y[3]) / variance**2
     z += (z * z - 1) * skew / 6 + z * (z * z - 3) * excess / 24 - z * (2 * z * z - 5) * skew**2 / 36
     return x[0] - y[0] + z * deviation, deviation

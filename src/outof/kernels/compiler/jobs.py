@@ -127,16 +127,17 @@ def in_chunks(task: Callable[[slice], object], size: int, chunk: int = CHUNK) ->
 def flatten(arrays: tuple[Numbers | Integers, ...]) -> tuple[tuple[int, ...], list[FloatArray]]:
     """The shape that the arrays broadcast to, and each as one dimension of that size, a view if possible."""
     together = np.broadcast(*arrays)
-    shape, full = together.shape, list(map(np.asarray, arrays))
-    for at, array in enumerate(full):
+    shape, flat = together.shape, []
+    for array in map(np.asarray, arrays):
         if array.shape != shape:
-            full[at] = _repeated(array, together.size) if array.size == 1 else np.broadcast_to(array, shape)
-    return shape, [array if array.ndim == 1 else array.reshape(-1) for array in full]
+            array = repeated(array, (together.size,)) if array.size == 1 else np.broadcast_to(array, shape)
+        flat.append(array if array.ndim == 1 else array.reshape(-1))
+    return shape, flat
 
 
-def _repeated(one: FloatArray, size: int) -> FloatArray:
+def repeated(one: FloatArray | np.floating, shape: tuple[int, ...]) -> FloatArray:
     """As `np.broadcast_to`, in a fifth of its time."""
-    return np.ndarray(size, one.dtype, one.tobytes(), strides=(0,))
+    return np.ndarray(shape, one.dtype, one.tobytes(), 0, (0,) * len(shape))
 
 
 def elementwise(

@@ -1,6 +1,7 @@
 """Runs a routine as a function of arrays: by its machine code if it has some, and otherwise through NumPy."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -49,6 +50,8 @@ class _Record:
         self.rows = {name: self.array[name][0] for name in layout.names or ()}
         self.numbers: Any = self.array.view(float).data
         self.settings: np.record | None = None
+        kind, start = dict(layout.fields or {}).get("settings", (np.dtype([]), 0))[:2]
+        self.settings_bytes = self.array.view(np.uint8)[start : start + kind.itemsize].data
 
 
 class _Routine(Compilable):
@@ -64,8 +67,8 @@ class _Routine(Compilable):
             record = self._idle.pop()
         except IndexError:
             record = _Record(self.layout)
-        if record.settings is not settings:
-            record.array["settings"], record.settings = settings, settings
+        if record.settings is not settings and settings is not None:
+            record.settings_bytes[:], record.settings = settings.tobytes(), settings
         return record
 
 
@@ -82,6 +85,7 @@ class Kernel(_Routine):
     ) -> None:
         super().__init__(function, layout)
         self.inputs, self.outputs = inputs.split(), outputs.split()
+        self._names = self.inputs + self.outputs
         fields = dict(layout.fields or {})
         self._input_places = [fields[name][1] // 8 for name in self.inputs]
         self._output_places = [fields[name][1] // 8 for name in self.outputs]
@@ -107,6 +111,17 @@ class Kernel(_Routine):
         return results
 
     def _on_arrays(self, arrays: tuple[Numbers, ...], settings: np.record | None) -> list[FloatArray]:
+        together = np.broadcast(*arrays)
+        shape, size = together.shape, together.size
+        if not 0 < size <= CHUNK:
+            return self._in_chunks(arrays, settings)
+        space = self._workspace(size, settings)
+        results = [result.copy() for result in self._run(space, arrays, shape, 0, size)]
+        if type(space) is _Record:
+            self._idle.append(space)
+        return results
+
+    def _in_chunks(self, arrays: tuple[Numbers, ...], settings: np.record | None) -> list[FloatArray]:
         shape, inputs = flatten(arrays)
         size = len(inputs[0])
         results: list[FloatArray] = [np.empty(size) for _ in self.outputs]
@@ -115,53 +130,67 @@ class Kernel(_Routine):
         spaces: list[_Record | _Rows] = []
 
         def task(part: slice) -> None:
-            code = self.code or self.machine_code()
             try:
                 space = spaces.pop()
             except IndexError:
                 space = None
-            if space is None or (code and type(space) is _Rows):
-                space = (
-                    self._take_record(settings) if code else _Rows(self.layout, min(size, CHUNK), settings)
-                )
-                if self._resumes:
-                    space.rows["resumed"][0] = 0
-            n, rows = part.stop - part.start, space.rows
-            for at, name in enumerate(self.inputs):
-                rows[name][:n] = inputs[at][part]
-            if self._numbered:
-                rows["position"][:n] = np.arange(part.start, part.stop, dtype=float)
-            if self._run(space, n):
-                raise unconverged(self.function.__name__)
-            for at, name in enumerate(self.outputs):
-                results[at][part] = rows[name][:n]
+            if space is None or (type(space) is _Rows and self.machine_code()):
+                space = self._workspace(min(size, CHUNK), settings)
+            n = part.stop - part.start
+            found = self._run(space, [values[part] for values in inputs], (n,), part.start, n)
+            for result, values in zip(results, found, strict=True):
+                result[part] = values
             spaces.append(space)
 
         in_chunks(task, size)
         self._idle += [space for space in spaces if type(space) is _Record]
-        return results if len(shape) == 1 else [result.reshape(shape) for result in results]
+        return [result.reshape(shape) for result in results]
 
-    def _run(self, space: _Record | _Rows, n: int) -> int:
+    def _workspace(self, length: int, settings: np.record | None) -> _Record | _Rows:
+        is_compiled = self.code or self.machine_code()
+        space = self._take_record(settings) if is_compiled else _Rows(self.layout, length, settings)
+        if self._resumes:
+            space.rows["resumed"][0] = 0
+        return space
+
+    def _run(
+        self, space: _Record | _Rows, inputs: Sequence[Numbers], shape: tuple[int, ...], start: int, n: int
+    ) -> list[FloatArray]:
+        """The outputs, as views of the workspace, for the n elements of a job from `start` on."""
+        rows, count = space.rows, len(inputs)
+        views = [rows[name][:n] for name in self._names]
+        if len(shape) != 1:
+            views = [view.reshape(shape) for view in views]
+        for at in range(count):
+            views[at][...] = inputs[at]
+        if self._numbered:
+            rows["position"][:n] = np.arange(start, start + n, dtype=float)
         if isinstance(space, _Rows):
-            return self.run_uncompiled(n, space.work, n)
-        assert self.code
-        return self.code(space.address, n, 0)
+            failures = self.run_uncompiled(n, space.work, n)
+        else:
+            assert self.code
+            failures = self.code(space.address, n, 0)
+        if failures:
+            raise unconverged(self.function.__name__)
+        return views[count:]
 
 
 class MatrixKernel(_Routine):
     """A routine `function(workspace, first_row, matrices)` that reads and writes matrices where they lie.
 
     It is handed a tuple of the same rows of each, and takes a lane for each row, so there should be many.
+    Callers give arrays whose last axes are the columns, and whose other axes broadcast to the last array's.
     """
 
     def __init__(self, function: Callable[..., int], layout: np.dtype[np.void], matrices: int) -> None:
         super().__init__(function, layout, matrices)
 
-    def __call__(self, *matrices: FloatArray, settings: np.record | None = None) -> None:
+    def __call__(self, *arrays: FloatArray, settings: np.record | None = None) -> None:
+        matrices = [_as_matrix(array, arrays[-1].shape[:-1]) for array in arrays]
         rows, columns = matrices[0].shape
 
         def task(part: slice) -> None:
-            pieces = tuple(_aligned(matrix[part]) for matrix in matrices)
+            pieces = tuple([_aligned(matrix[part]) for matrix in matrices])
             if (code := self.machine_code()) is None:
                 work = _Rows(self.layout, len(pieces[0]), settings).work
                 failures = self.run_uncompiled(pieces[0].size, work, part.start, pieces)
@@ -176,6 +205,16 @@ class MatrixKernel(_Routine):
                 raise unconverged(self.function.__name__)
 
         in_chunks(task, rows, max(4 * CHUNK // (columns * BLOCK), 1) * BLOCK)
+
+
+def _as_matrix(array: FloatArray, rows: tuple[int, ...]) -> FloatArray:
+    columns = array.shape[-1]
+    if array.shape[:-1] == rows:
+        return array.reshape(-1, columns)
+    if array.size == columns:
+        # As `np.broadcast_to`, in a fifth of its time.
+        return np.ndarray((math.prod(rows), columns), array.dtype, array.tobytes(), 0, (0, array.itemsize))
+    return np.broadcast_to(array, (*rows, columns)).reshape(-1, columns)
 
 
 def _aligned(matrix: FloatArray) -> FloatArray:

@@ -92,10 +92,8 @@ def inner_logs(x: FloatArray, alpha: FloatArray, scale: FloatArray, at_mean: Flo
     It is not finite on an edge, or where the shares do not sum to 1.
     """
     if x.size // x.shape[-1] >= BLOCK:
-        *arrays, at_mean = np.broadcast_arrays(x, alpha, scale, at_mean[..., None])
-        logs = np.empty(at_mean.shape[:-1])
-        matrices = (array.reshape(-1, x.shape[-1]) for array in arrays)
-        fill_with_logs(*matrices, at_mean[..., 0].reshape(-1, 1), logs.reshape(-1, 1))
+        logs = np.empty(np.broadcast(x, alpha).shape[:-1])
+        fill_with_logs(x, alpha, scale, at_mean[..., None], logs[..., None])
         return logs
     with np.errstate(all="ignore"):
         ones = np.ones(x.shape[-1])  # A product is the quickest way to add short rows.

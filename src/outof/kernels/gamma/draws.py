@@ -39,7 +39,7 @@ WORK = layout(
 # At least 95% of trials are accepted. The last attempt's number serves for the power of U.
 MOST_TRIALS = 63
 # For fewer rows than this, NumPy's own draws are the quicker.
-FEWEST_ROWS = 4 * BLOCK
+FEWEST_ROWS = 2 * BLOCK
 # Taylor's series of sin(pi x) / x, right to 5e-14 for |x| up to 1/2.
 SINE = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(9)]
 
@@ -213,8 +213,7 @@ def _rows(
 ) -> FloatArray:
     values = np.empty(shape)
     keys = settings(SETTINGS, first_key=rng.random(), second_key=rng.random(), as_shares=as_shares)
-    matrices = (array.reshape(-1, shape[-1]) for array in (np.broadcast_to(alpha, shape), values))
-    fill_with_draws(*matrices, settings=keys)
+    fill_with_draws(alpha, values, settings=keys)
     return values
 
 
@@ -222,7 +221,7 @@ def gamma_draws(alpha: Numbers, shape: tuple[int, ...], rng: "np.random.Generato
     """Standard Gammas in an array of this shape."""
     if math.prod(shape) < FEWEST_ROWS:
         return rng.standard_gamma(alpha, shape or None)
-    return _rows(np.expand_dims(alpha, -1), (*shape, 1), rng, False)[..., 0]
+    return _rows(np.asarray(alpha)[..., None], (*shape, 1), rng, False)[..., 0]
 
 
 def dirichlet_draws(alpha: FloatArray, shape: tuple[int, ...], rng: "np.random.Generator") -> FloatArray:

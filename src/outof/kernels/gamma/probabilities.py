@@ -3,8 +3,6 @@
 With b at 2^70 times both the shape and the point, the two differ by less than a double can show.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,19 +15,14 @@ from outof.kernels.special.arithmetic import anywhere, where
 # Below `NEAR`, the lower tail is a power law. Above `FAR`, the log of the upper tail is -t, to a double's
 # precision for any shape up to this.
 LARGEST_SHAPE = 1e50
+# The second shape for quantiles: 2^70 times the largest, and a power of two, so that scaling by it is exact.
+_SECOND = 2.0**238
 
 
 def as_gamma_shape(values: ArrayLike) -> Floats:
     a = as_shape("alpha", values)
     require(a <= LARGEST_SHAPE, "alpha is {value}. A Gamma's shape can be at most 1e50.", value=a)
     return a
-
-
-def _second_shape(scale: Numbers) -> Numbers:
-    """A power of two, so that dividing by it is exact."""
-    if isinstance(scale, float):
-        return math.ldexp(1.0, math.frexp(scale + 1.0)[1] + 70)
-    return np.ldexp(1.0, np.frexp(scale + 1.0)[1] + 70)
 
 
 def density(a: Numbers, rate: Numbers, x: Numbers, log: bool) -> Numbers:
@@ -54,30 +47,27 @@ def tail(a: Numbers, rate: Numbers, x: Numbers, upper: bool, log: bool) -> Numbe
         return where(extreme, where((t > FAR) == upper, logs if log else np.exp(logs), other), result)
 
 
-def _unscaled(a: Numbers, x: Numbers, b: Numbers, p: Numbers, upper: bool) -> Numbers:
+def _unscaled(a: Numbers, x: Numbers, p: Numbers, upper: bool) -> Numbers:
     """The Gamma's quantile at the tail p, from the Beta's."""
-    t = where(x == 1, np.inf, x * b)
-    if not anywhere(t < NEAR):
+    t = x * _SECOND
+    if not anywhere((t < NEAR) | (t == _SECOND)):
         return t
     with np.errstate(all="ignore"):
         log_below = np.log1p(-p) if upper else np.log(p)
-        return where(t < NEAR, NEAR * np.exp((log_below - tail(a, 1.0, NEAR, False, True)) / a), t)
+        near = NEAR * np.exp((log_below - tail(a, 1.0, NEAR, False, True)) / a)
+        return where(t < NEAR, near, where(x == 1, np.inf, t))
 
 
 def quantile(a: Numbers, p: Numbers, upper: bool) -> Numbers:
-    # No quantile lies more than about 750 above twice the shape.
-    b = _second_shape(a + 1000)
-    return _unscaled(a, find_quantile(a, b, p, upper=upper), b, p, upper)
+    return _unscaled(a, find_quantile(a, _SECOND, p, upper=upper), p, upper)
 
 
 def limits(a: Numbers, tail: Numbers, side: Side) -> tuple[Numbers, Numbers]:
-    b = _second_shape(a + 1000)
-    lower, upper = find_limits(a, b, tail, side)
-    lower = lower if side == "upper" else _unscaled(a, lower, b, tail, False)
-    return lower, _unscaled(a, upper, b, tail, True)
+    lower, upper = find_limits(a, _SECOND, tail, side)
+    lower = lower if side == "upper" else _unscaled(a, lower, tail, False)
+    return lower, where(upper == 1, np.inf, upper) if side == "lower" else _unscaled(a, upper, tail, True)
 
 
 def shortest(a: Numbers, level: float) -> tuple[Numbers, Numbers]:
-    b = _second_shape(a + 1000)
-    lower, upper = shortest_limits(a, b, level)
-    return lower * b, _unscaled(a, upper, b, level, False)
+    lower, upper = shortest_limits(a, _SECOND, level)
+    return lower * _SECOND, _unscaled(a, upper, level, False)

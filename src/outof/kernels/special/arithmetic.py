@@ -19,8 +19,13 @@ def where(condition: Truths, if_true: Numbers, if_false: Numbers) -> Floats:
 
 
 def anywhere(condition: Truths) -> bool:
-    """`np.any`, without its microseconds on a single truth value. Not for sweeps."""
-    return bool(condition.any() if type(condition) is np.ndarray else condition)
+    """`np.any`, without its microseconds on a few truth values. Not for sweeps."""
+    return bool(np.count_nonzero(condition) if type(condition) is np.ndarray else condition)
+
+
+def everywhere(condition: Truths) -> bool:
+    """The same for `np.all`."""
+    return bool(np.count_nonzero(condition) == condition.size if type(condition) is np.ndarray else condition)
 
 
 def sums_by(groups: Integers, values: ArrayLike, size: int = 0) -> FloatArray:
