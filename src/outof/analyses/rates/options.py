@@ -80,10 +80,11 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CaseMixOptions,
         "columns, and outcomes make one group."
     )
     within: list[str] = columns(
-        "The columns whose strata each have their own learned prior, level of risk, rest, spread and ranks."
+        "Compare groups only inside each stratum of these columns, such as the kind of surgery."
     )
     expected: str | None = column(
-        "The column of what each row's case mix predicts. Adds ratios and flags. It needs no total."
+        "The column of expected events from a risk model. Adds observed over expected (the SMR) and flags. "
+        "It needs no total."
     )
     expected_as: ExpectedUnit | None = declare(
         COLUMNS, "The unit of `expected`. Left out, it is a count, or with `outcome` each case's risk."
@@ -92,8 +93,8 @@ class RatesOptions(Checker, Previous, FalseDiscoveryRate, Level, CaseMixOptions,
     cluster: str | None = column("The column that names rows which are not independent, such as one user's.")
     prior: "PriorLike | None" = declare(
         ESTIMATES,
-        '`"learn"` (from the groups), `"uniform"`, `"jeffreys"`, `"haldane"`, or two shapes such as '
-        "`(20, 20)`. Left out, it is uniform, or with `rank` learned.",
+        '`"learn"` (empirical Bayes, from the groups), `"uniform"`, `"jeffreys"`, `"haldane"`, or two '
+        "shapes such as `(20, 20)`. Left out, it is uniform, or with `rank` learned.",
         metavar="PRIOR",
         parse=parsing.prior,
     )
