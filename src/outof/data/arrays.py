@@ -59,7 +59,7 @@ def without_nan(column: pa.Array) -> pa.Array:
 
 def as_doubles(column: pa.Array) -> FloatArray:
     """Arrow's numbers as NumPy's doubles, with null as NaN."""
-    # NumPy's array is its own, where it would copy a read-only one of Arrow's for each sum or search.
+    # Arrow's cast would give a read-only array, which NumPy copies for each `bincount` and `argmax`.
     if pa.types.is_integer(column.type):
         doubles: FloatArray = column.to_numpy(zero_copy_only=False).astype(float, copy=False)
         return doubles

@@ -124,8 +124,8 @@ def _as_array(native: Any, backend: nw.Implementation) -> pa.Array:
         cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return pa.array([None if blank else str(cell) for cell, blank in cells], pa.large_string())
     # Older versions of Polars do not tell Arrow that an enum is ordered.
-    is_enum = pa.types.is_dictionary(column.type) and _series(native).dtype == nw.Enum
-    return as_ordered(column) if is_enum and backend.is_polars() else column
+    is_enum = backend.is_polars() and pa.types.is_dictionary(column.type) and _series(native).dtype == nw.Enum
+    return as_ordered(column) if is_enum else column
 
 
 def from_arrow(name: str, column: pa.Array, like: nw.DataFrame[Any] | Series) -> Series:

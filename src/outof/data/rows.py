@@ -133,11 +133,10 @@ def load_rows(source: Source, request: Request) -> Rows:
         return rows(table)
     if not is_pooled(request, table.is_remote):
         return rows(source.collect(request.columns))
-    # A server's rows are slow to travel, and a file is streamed because it is large.
-    may_be_few = not (table.is_remote or source.search)
-    if may_be_few and len(first := source.collect(request.columns, FEW_ROWS + 1)) <= FEW_ROWS:
-        once = np.ones(len(first), np.int64)
-        return rows(first, repeats=once, members=once, is_fetched=True)
+    # A file is streamed because it is large.
+    if source.search is None and (few := table.select(request.columns).if_few(FEW_ROWS)) is not None:
+        once = np.ones(len(few), np.int64)
+        return rows(few, repeats=once, members=once, is_fetched=True)
     return pooled_rows(source, table.pool(request), request)
 
 

@@ -85,3 +85,12 @@ def test_labels_that_stay_tied_for_several_sorts(length):
     stems = ["".join(letters) for letters in rng.choice([*map(chr, range(33, 127))], (200, length))]
     labels = [f"{stems[stem]}{end}" for stem, end in rng.integers(0, [200, 20], (3000, 2))]
     assert_groups_as_python_sorts(labels, kinds=[pa.large_string()])
+
+
+@pytest.mark.parametrize("rare_row", [0, 4999])
+def test_a_rare_group_is_found_wherever_it_stands_among_many_rows(rare_row):
+    labels = np.arange(5000) % 2
+    labels[rare_row] = 2
+    groups, examples = group_rows([pa.array(labels)])
+    assert groups.tolist() == labels.tolist()
+    assert labels[examples].tolist() == [0, 1, 2]

@@ -134,3 +134,9 @@ def test_a_spreadsheet_column_that_mixes_numbers_and_text():
     with pytest.warns(Note):
         result = rates(table, missing="skip", **OPTIONS)
     assert result[["ward", *SUMS]].to_numpy().tolist() == [[1, 3, 11, 0], ["x", 0, 0, 1]]
+
+
+def test_an_impossible_count_is_refused_in_the_last_of_many_rows():
+    table = pa.table({"ward": [1] * 70_001, "k": [1] * 70_000 + [3], "n": [2] * 70_001})
+    with pytest.raises(InputError, match="row 70000"):
+        rates(table, by="ward", count="k", total="n")

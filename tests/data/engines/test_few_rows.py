@@ -62,3 +62,15 @@ def test_a_total_is_found_by_its_sums_alone(lazy):
 def test_categories_are_sorted_as_for_a_large_table(lazy, cells):
     result = outof.shares(lazy(said=["no", "maybe", "no"]), category="said")
     assert cells(result, "category", "count") == {"category": ["maybe", "no"], "count": [1, 2]}
+
+
+@pytest.mark.parametrize(("collation", "other"), [("NOCASE", "Cafe"), ("NOACCENT", "caf\xe9")])
+def test_a_collation_in_duckdb_still_makes_two_spellings_one_group(collation, other, cells):
+    rows = f"(VALUES ('cafe', 1, 10), ('{other}', 2, 20)) AS given(ward, k, n)"
+    table = duckdb.connect().sql(f"SELECT ward COLLATE {collation} AS ward, k, n FROM {rows}")
+    assert cells(outof.rates(table, **COUNTS), "count", "total") == {"count": [3], "total": [30]}
+
+
+def test_a_column_of_json_comes_back_as_json():
+    table = duckdb.connect().sql("SELECT '[1]'::JSON AS tags, 1 AS k, 10 AS n")
+    assert str(outof.rates(table, count="k", total="n").types[0]) == "JSON"

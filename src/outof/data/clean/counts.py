@@ -247,16 +247,14 @@ def _read_outcomes(rows: Rows, name: str, options: CountColumns, continuing: boo
     elif event is not None and len(others) > 1:
         template = "{column:q}: {event:q} is the event, and {others:q} all count as no event."
         note("other_outcomes", template, column=name, event=str(event), others=sorted(others.values()))
-    return is_event.take(positions), is_blank.take(positions) if is_blank.any() else np.zeros(
-        len(positions), bool
-    )
+    blank = is_blank.take(positions) if is_blank.any() else np.zeros(len(positions), bool)
+    return is_event.take(positions), blank
 
 
 def _outcomes(column: pa.Array) -> tuple[pa.Array, Integers]:
     """As `distinct`. Two neighbouring whole numbers, as 0 and 1 are, need no hashing."""
-    if len(column) > column.null_count == 0 and (
-        pa.types.is_integer(column.type) or column.type == pa.bool_()
-    ):
+    is_whole = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+    if is_whole and len(column) and not column.null_count:
         values = column.to_numpy(zero_copy_only=False)
         if int(high := values.max()) - int(low := values.min()) == 1:
             return pa.array(np.array([low, high])), (values == high).view(np.uint8)

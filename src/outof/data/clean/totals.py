@@ -133,14 +133,11 @@ class TotalCheck:
             frame = table if chosen is None else subset(select(table, names), chosen)
             return self._search(rows, frame, ways, bar)
 
-        codes = rows.key_codes if keys == rows.keys else None
-        self._in_memory(
-            search,
-            table,
-            counts,
-            top,
-            lambda: _beside(table, keys, top) if codes is None else codes == codes[top],
-        )
+        def beside() -> Mask:
+            codes = rows.key_codes if keys == rows.keys else None
+            return _beside(table, keys, top) if codes is None else np.equal(codes, codes[top])
+
+        self._in_memory(search, table, counts, top, beside)
 
     def _in_memory(
         self,

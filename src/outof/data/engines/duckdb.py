@@ -6,12 +6,13 @@ from typing import Any
 import duckdb
 import narwhals as nw
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from outof.data.arrays import contiguous
+from outof.data.arrays import contiguous, is_ascii
 from outof.data.engines.dataframes import DataFrameTable, inner
 from outof.data.engines.interrupts import interruptibly, restoring
 from outof.data.engines.sql import identifier
-from outof.data.frames import Frame, as_ordered, from_arrow, to_arrow
+from outof.data.frames import Frame, as_ordered, column_of, from_arrow, to_arrow
 from outof.errors import InputError
 from outof.wording import printable
 
@@ -44,6 +45,11 @@ class DuckDBTable(DataFrameTable):
             if kind == nw.Enum:
                 rows = rows.with_columns(from_arrow(name, as_ordered(to_arrow(rows.get_column(name))), rows))
         return rows
+
+    def if_few(self, most: int) -> Frame | None:
+        """A collation may make two spellings one group, and DuckDB does not tell which columns have one."""
+        rows, texts = super().if_few(most), [name for name, kind in self.schema.items() if kind == nw.String]
+        return None if rows is None or any(_may_collate(column_of(rows, name)) for name in texts) else rows
 
     def hand_back(self, result: Frame, kept: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
         """A relation that can be joined with the caller's, with its kept columns typed as before."""
@@ -81,6 +87,16 @@ class DuckDBTable(DataFrameTable):
         listing = ", ".join(f"DATE '{day}'" for day in days.to_pylist())
         place = f"enum_code(TRY_CAST({name} AS {enum_type(texts)}))::INTEGER + 1"
         return self.frame.to_native().project(f"*, [{listing}][{place}] AS {new}")
+
+
+def _may_collate(labels: pa.Array) -> bool:
+    """Whether any labels differ only in case, accents or invisible characters."""
+    labels = labels.unique()
+    if is_ascii(labels):
+        plain = pc.ascii_lower(labels)
+    else:
+        plain = pc.replace_substring_regex(pc.utf8_normalize(pc.utf8_lower(labels), "NFKD"), r"[\pM\pC]", "")
+    return not plain.equals(labels) and len(plain.unique()) < len(labels)
 
 
 def enum_type(labels: pa.Array) -> str:

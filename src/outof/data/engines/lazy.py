@@ -135,6 +135,12 @@ class LazyTable(ABC, Generic[E]):
     def pool(self, request: Request) -> Frame:
         return self.pooled(request).collect()
 
+    def if_few(self, most: int) -> Frame | None:
+        """All the rows, if there are at most so many and they can as well be pooled in memory."""
+        if self.is_remote:
+            return None
+        return rows if len(rows := self.collect(most + 1)) <= most else None
+
     def _can_add(self, request: Request) -> bool:
         kinds = [self.columns[name].kind for name, _ in request.numbers]
         are_numbers = all(kind.is_numeric() or kind == nw.String for kind in kinds)
