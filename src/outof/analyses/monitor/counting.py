@@ -13,7 +13,7 @@ from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.aggregates import Aggregates
 from outof.data.aggregate.keys import groups_of
 from outof.data.aggregate.sorting import group_rows
-from outof.data.arrays import as_doubles, as_mask, as_text, decoded, text_bytes
+from outof.data.arrays import as_doubles, as_mask, as_text, distinct, text_bytes
 from outof.data.clean.labels import tidy_any
 from outof.data.clean.untidy import note_set_aside
 from outof.data.frames import Frame, to_arrow
@@ -132,15 +132,15 @@ def _periods(rows: Rows, options: MonitorOptions) -> FloatArray:
     if options.period is not None:
         return period_numbers(rows.column(options.period), options.period)
     name = str(options.date)
-    column = decoded(rows.column(name))
-    texts = tidy_any(as_text(column))
+    labels, positions = distinct(rows.column(name))
+    texts = tidy_any(as_text(labels))
     if (others := as_mask(pc.invert(pc.match_substring_regex(texts, _WHOLE_NUMBER)))).any():
         raise InputError(
-            f"{rows.report(others, lambda row: f'{quoted(name)} is {rows.cell(name, row)}')}\n"
+            f"{rows.report(others[positions], lambda row: f'{quoted(name)} is {rows.cell(name, row)}')}\n"
             f"Dates need {option('period')}: day, week, month, quarter or year. Without it, "
             f"{option('date')} numbers the periods, as in 1, 2, 3."
         )
-    return as_doubles(texts)
+    return as_doubles(texts)[positions]
 
 
 def _set_undated_aside(rows: Rows, options: MonitorOptions, undated: Mask) -> None:
