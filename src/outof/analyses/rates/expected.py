@@ -71,8 +71,12 @@ def _check_unit(
 ) -> None:
     """Compare how well each reading of the column fits the counts."""
     used = readings[unit] > 0
-    count = count[used]
-    fits = {way: (count * np.log(values[used]) - values[used]).sum() for way, values in readings.items()}
+    with_events = np.flatnonzero(used & (count > 0))
+    count = count[with_events]
+    fits = {
+        way: (count * np.log(readings[way][with_events])).sum() - readings[way].sum(where=used)
+        for way in (unit, *rivals)
+    }
     best, seen, expected = max(rivals, key=fits.__getitem__, default=unit), count.sum(), readings[unit].sum()
     found = rows.source.name + (
         f": read as {_PLURALS[unit]}, {quoted(name)} expects {expected:,.1f} events "
