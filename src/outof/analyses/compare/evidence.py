@@ -12,6 +12,7 @@ from outof.errors import InputError
 from outof.inference.experiments.pairs import Pairs, pairs_of_units
 from outof.inference.experiments.strata import Pieces, StratumSums, stratum_sums
 from outof.inference.experiments.units import UnitSums, are_overdispersed, design_effects, ratio
+from outof.inference.grouping import group_codes
 from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted_list
@@ -107,9 +108,7 @@ def _find_units(
             sums[name] - (0 if has_earlier else sums[EARLIER + name]) for name in ("count", "total")
         )
     else:
-        _, cell = np.unique(
-            pieces.arm * (pieces.stratum.max(initial=0) + 1) + pieces.stratum, return_inverse=True
-        )
+        cell, _ = group_codes(pieces.arm * (pieces.stratum.max(initial=0) + 1) + pieces.stratum)
         tested = unit_sums(pieces, cell, 0)
         count, size = (sums_by(cell, values * pieces.repeats) for values in (pieces.count, pieces.size))
     by_units = (

@@ -14,6 +14,7 @@ from outof.checks import FloatArray, Integers, Mask
 from outof.inference.changes.estimates import Rates, rates_of, snapshot
 from outof.inference.changes.scan import Watch
 from outof.inference.changes.state import STANDING, Cells, Conditions, Rules, State, case_mix, of_groups
+from outof.inference.grouping import sort_codes
 
 Columns: TypeAlias = dict[str, "np.ndarray | pa.Array"]
 
@@ -88,8 +89,9 @@ def history_columns(parts: list[State], whole: int, options: MonitorOptions) -> 
     """Each row's group and the columns, by group and then by period. The group `whole` is the whole table."""
     names = "group as_of baseline now variance side since new count total"
     cells = stacked(parts or [dict.fromkeys(names.split(), np.zeros(0))])
-    cells = of_groups(cells, np.argsort(cells["group"], kind="stable"))
-    groups, count, total = cells["group"].astype(np.int64), cells["count"], cells["total"]
+    order, groups = sort_codes(cells["group"].astype(np.int64))
+    cells = of_groups(cells, order)
+    count, total = cells["count"], cells["total"]
     size = total.astype(np.int64) if options.size.whole else total
     counts = {"count": count.astype(np.int64), options.size.name: size, "observed": count / total}
     return groups, answer_columns(cells, groups == whole, options) | counts

@@ -18,6 +18,7 @@ from outof.inference.adjustment.diagnostics import diagnose
 from outof.inference.adjustment.regression import Outcomes
 from outof.inference.adjustment.risk_model import Cases, Expectation, RiskModel, fit_risk_model
 from outof.inference.adjustment.terms import Number
+from outof.inference.grouping import group_codes
 from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted, quoted_list
@@ -131,7 +132,7 @@ def fit_case_mix(
         rate = expected.rate
     else:
         outcomes, stratum, levels = mix.by_cell, mix.stratum_of_cell, {name: [] for name in names}
-        rate = pooled_rates(outcomes, np.unique(stratum * (bands.max() + 1) + bands, return_inverse=True)[1])
+        rate = pooled_rates(outcomes, group_codes(stratum * (bands.max() + 1) + bands)[0])
         cell, labels = traits.cells
         risk = dict(zip(labels, rate.tolist(), strict=True))
         expected = Expectation(rate[cell], np.zeros(len(mix.stratum_of_group)))

@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from outof.analyses.rates.adjusting import Mix
 from outof.analyses.rates.case_mix import Labels
 from outof.checks import FloatArray, Integers, Side, as_floats
-from outof.data.aggregate.sorting import group_rows
 from outof.data.clean.factors import crossed, read_labels
 from outof.data.clean.labels import spelled
 from outof.data.clean.numbers import read_numbers
@@ -21,6 +19,7 @@ from outof.data.sources import Source, as_source
 from outof.errors import InputError
 from outof.inference.adjustment.age_bands import STANDARDS, match_bands, parse_band
 from outof.inference.adjustment.direct import MOST_LACKING, Cells, standardise
+from outof.inference.grouping import group_codes
 from outof.kernels.special.arithmetic import sums_by
 from outof.notes import note
 from outof.wording import option, quoted
@@ -145,7 +144,7 @@ def direct_rates(
 
 def _pooled(rows: Cells) -> Cells:
     """A table of counts mostly has one row for each group and band already."""
-    pair, example = group_rows([pa.array(rows.group), pa.array(rows.band)])
+    pair, example = group_codes(rows.group * (rows.band.max() + 1) + rows.band)
     if len(example) == len(pair):
         return rows
     return Cells(

@@ -18,6 +18,7 @@ from outof.inference.adjustment.regression import (
     score_tests,
 )
 from outof.inference.adjustment.terms import Category, Factor, Number
+from outof.inference.grouping import sort_codes
 from outof.kernels.special.arithmetic import sums_by
 from outof.kernels.special.normal import normal_quantile
 
@@ -244,11 +245,7 @@ def _design(terms: Sequence[Number | FloatArray], cases: Cases) -> tuple[Design,
 
 
 def _order_by(group: Integers) -> Integers | slice:
-    if (group[1:] >= group[:-1]).all():
-        return slice(None)
-    # Sorting each group's number with the row's packed below it takes a fifth of a stable argsort's time.
-    bits = len(group).bit_length()
-    return np.sort(group.astype(np.int64) << bits | np.arange(len(group))) & (2**bits - 1)
+    return slice(None) if (group[1:] >= group[:-1]).all() else sort_codes(group)[0]
 
 
 def _in_order(outcomes: Outcomes, order: Integers | slice) -> Outcomes:

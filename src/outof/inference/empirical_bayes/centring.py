@@ -8,6 +8,7 @@ import numpy as np
 from outof.checks import FloatArray, Integers, Mask, Numbers
 from outof.errors import InputError
 from outof.inference.empirical_bayes.population import Hyperprior, Population, each_row, outlier_evidence
+from outof.inference.grouping import group_codes, sort_codes
 from outof.inference.rates.hidden_counts import Bounds
 
 # Events per exposure are handled as proportions, with the pooled rate brought down to 1 in this many.
@@ -49,7 +50,7 @@ def distinct(
     count, amount, size = np.asarray(count, float), np.asarray(amount, float), len(count)
     stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
     chosen: Integers | slice = slice(None)
-    rows = np.arange(size)
+    rows: Integers = np.arange(size)
     repeats: Numbers = 1.0
     if offset is None and bounds is None and _worth_pooling(stratum, count, amount):
         keys = count.astype(np.int64)
@@ -57,18 +58,10 @@ def distinct(
             keys += stratum * int(count.max() + 1)
         keys *= int(amount.max() + 1)
         keys += amount.astype(np.int64)
-        # With its row in its last bits, a key needs only a sort, which is several times quicker than argsort.
-        keys <<= (bits := size.bit_length())
-        keys |= rows
-        keys.sort()
-        order = keys & ((1 << bits) - 1)
-        keys >>= bits
-        firsts = np.append(0, np.flatnonzero(keys[1:] != keys[:-1]) + 1)
-        tally = np.diff(firsts, append=size)
-        rows[order] = np.repeat(np.arange(len(firsts)), tally)
-        chosen, repeats = order[firsts], tally.astype(float)
+        rows, chosen = group_codes(keys)
+        repeats = np.bincount(rows).astype(float)
     elif strata is not None:
-        chosen = np.argsort(stratum, kind="stable")
+        chosen = sort_codes(stratum)[0]
         rows[chosen] = np.arange(size)
     stratum, amount = stratum[chosen], amount[chosen]
     starts = np.searchsorted(stratum, np.arange(stratum[-1] + 2 if size else 2))

@@ -15,6 +15,7 @@ from outof.checks import FloatArray, Integers, Numbers, as_level
 from outof.distributions.beta import Beta
 from outof.distributions.gamma import Gamma
 from outof.distributions.mixture import Mixture
+from outof.inference.grouping import group_codes
 from outof.kernels.compiler.lanes import CHUNK
 from outof.kernels.special.normal import normal_cdf, normal_quantile
 
@@ -49,12 +50,11 @@ def ranks(
     if not size:
         return (np.zeros(0, np.int64),) * 3
     stratum = np.zeros(size, np.intp) if strata is None else np.asarray(strata, np.intp)
-    rows = np.arange(size)
-    repeats: FloatArray | Integers = np.ones(size)
+    rows: Integers = np.arange(size)
+    chosen = rows
     if expected is None and np.bincount(mixture.blends).max() > 1:
-        _, rows, repeats = np.unique(stratum * (mixture.blends.max() + 1) + mixture.blends, False, True, True)
-    chosen = np.empty(len(repeats), np.intp)
-    chosen[rows] = np.arange(size)
+        rows, chosen = group_codes(stratum * (mixture.blends.max() + 1) + mixture.blends)
+    repeats = np.bincount(rows).astype(float)
     mixture, stratum = mixture[chosen], stratum[chosen]
     divisor = np.ones(len(chosen)) if expected is None else expected[chosen]
     members = np.bincount(stratum, repeats)[stratum]
@@ -94,7 +94,7 @@ def ranks(
     return rank.astype(np.int64)[rows], limits[0].astype(np.int64)[rows], limits[1].astype(np.int64)[rows]
 
 
-def _curves(corners: FloatArray, repeats: FloatArray | Integers, queries: FloatArray) -> list[FloatArray]:
+def _curves(corners: FloatArray, repeats: FloatArray, queries: FloatArray) -> list[FloatArray]:
     """At each query, the sums over all groups of the cdf F and of F (1 - F)."""
     order = np.argsort(corners, axis=None)
     axis = corners.ravel()[order]
@@ -113,7 +113,7 @@ def _curves(corners: FloatArray, repeats: FloatArray | Integers, queries: FloatA
 
 
 def _curves_on_grid(
-    corners: FloatArray, repeats: FloatArray | Integers, queries: FloatArray, cells: int
+    corners: FloatArray, repeats: FloatArray, queries: FloatArray, cells: int
 ) -> list[FloatArray]:
     """As `_curves`. Sharing each change of slope between its cell's ends leaves the curves exact there."""
     start = corners[0].min()
@@ -138,7 +138,7 @@ def _curves_on_grid(
     return [curve[cell] + (position - cell) * np.diff(curve)[cell] for curve in curves]
 
 
-def _positions(stratum: Integers, values: FloatArray, repeats: FloatArray | Integers) -> FloatArray:
+def _positions(stratum: Integers, values: FloatArray, repeats: FloatArray) -> FloatArray:
     """1 plus the number of groups of the same stratum with a higher value."""
     order = np.lexsort((-values, stratum)) if stratum.any() else np.argsort(-values)
     before = np.cumsum(repeats[order]) - repeats[order]

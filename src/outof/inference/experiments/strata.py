@@ -11,6 +11,7 @@ import numpy as np
 from outof.checks import FloatArray, Integers
 from outof.inference.experiments.pairs import Pairs
 from outof.inference.experiments.units import ratio, spread_of
+from outof.inference.grouping import distinct_codes
 from outof.kernels.special.arithmetic import sums_by
 
 
@@ -64,7 +65,7 @@ def stratum_sums(
         arm, stratum = pieces.arm[rows], pieces.stratum[rows]
         count, size, repeats = pieces.count[rows], pieces.size[rows], pieces.repeats[rows]
         pair = pair_of[arm]
-        (cells, cell), is_arm = np.unique(pair * span + stratum, return_inverse=True), arm == pair
+        (cells, cell), is_arm = distinct_codes(pair * span + stratum), arm == pair
         (k, j), (n, m) = (
             [sums_by(cell, values * repeats * side) for side in (is_arm, ~is_arm)] for values in (count, size)
         )

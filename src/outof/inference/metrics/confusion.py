@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers
+from outof.inference.grouping import distinct_codes
 from outof.kernels.special.arithmetic import sums_by
 
 
@@ -48,16 +49,18 @@ class Confusion(NamedTuple):
 
     def pooled(self) -> "Confusion":
         """With equal cells added up, and each group's clusters given numbers of their own, without gaps."""
-        owners, owner = np.arange(self.groups), self.group
+        owners: Integers = np.arange(self.groups)
+        owner = self.group
         if self.cluster is not None:
-            owners, owner = np.unique(self.cluster * self.groups + self.group, return_inverse=True)
+            owners, owner = distinct_codes(self.cluster * self.groups + self.group)
         shape = len(owners), self.classes, self.classes
         codes = (owner * self.classes + self.truth) * self.classes + self.predicted
         if math.prod(shape) <= 4 * len(codes):
             cases = sums_by(codes, self.cases, 0)
-            filled, cases = np.flatnonzero(cases), cases[cases > 0]
+            filled: Integers = np.flatnonzero(cases)
+            cases = cases[filled]
         else:
-            filled, places = np.unique(codes, return_inverse=True)
+            filled, places = distinct_codes(codes)
             cases = sums_by(places, self.cases, 0)
         owner, truth, predicted = np.unravel_index(filled, shape)
         cluster = None if self.cluster is None else owner
@@ -76,7 +79,7 @@ class Confusion(NamedTuple):
         group = np.zeros(unit.max(initial=-1) + 1, np.int64)
         group[unit] = self.group
         touched = np.concatenate([unit * self.classes + label for label in (self.truth, self.predicted)])
-        entries, places = np.unique(touched, return_inverse=True)
+        entries, places = distinct_codes(touched)
         own, other = np.split(places, 2)
         margins = _margins(own, other, cases, len(entries))
         return Units(group, entries // self.classes, entries % self.classes, margins)

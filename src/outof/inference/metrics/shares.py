@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outof.checks import FloatArray, Integers
+from outof.inference.grouping import distinct_codes
 from outof.inference.metrics.confusion import Confusion, Margins, Units
 from outof.inference.rates.effective_counts import ClusterMoments, Moments, effective_counts
 from outof.inference.rates.intervals import effective_interval
@@ -61,7 +62,7 @@ class Sample(NamedTuple):
         """Each group's rows added up."""
         clusters = None
         if cluster is not None:
-            pairs, unit = np.unique(cluster * groups + group, return_inverse=True)
+            pairs, unit = distinct_codes(cluster * groups + group)
             products = ClusterMoments.of_clusters(
                 *(sums_by(unit, each, len(pairs)) for each in (count, total))
             )

@@ -6,6 +6,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers
 from outof.inference.experiments.units import UnitSums, design_effects, student_inflation
+from outof.inference.grouping import distinct_codes, sort_codes
 from outof.inference.slices.crossings import Crossings
 from outof.inference.slices.metrics import BAD, OUTSIDE, STATES, share
 from outof.kernels.special.arithmetic import sums_by
@@ -16,22 +17,18 @@ class ClusteredCells:
 
     def __init__(self, crossings: Crossings, codes: Sequence[Integers], clusters: Integers) -> None:
         # In order of cluster, the rows' parts are found by nearly sorted keys.
-        self._order = np.argsort(clusters, kind="stable")
-        self._crossings, self._clusters = crossings, clusters[self._order].astype(np.int64)
+        self._order, clusters = sort_codes(clusters)
+        self._crossings, self._clusters = crossings, clusters.astype(np.int64, copy=False)
         self._codes = [each[self._order] for each in codes]
 
     def _parts(self) -> Iterator[tuple[slice, Integers, Integers, Integers]]:
         """For each set of features: its cells, each row's part, and each part's cluster and cell."""
-        crossings, number = self._crossings, int(self._clusters[-1]) + 1
+        crossings = self._crossings
         for chosen, start, stop in zip(crossings.sets, crossings.starts, crossings.starts[1:], strict=False):
             key = self._clusters
             for feature in chosen:
                 key = key * crossings.spans[feature] + self._codes[feature]
-            # Where the empty parts are few, counting them too is quicker than a sort.
-            is_dense = number * (stop - start) <= len(key)
-            parts, part = (
-                (np.arange(number * (stop - start)), key) if is_dense else np.unique(key, return_inverse=True)
-            )
+            parts, part = distinct_codes(key)
             yield slice(start, stop), part, *np.divmod(parts, stop - start)
 
     def effects(

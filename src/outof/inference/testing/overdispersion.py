@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
+from outof.inference.grouping import sort_codes
 from outof.inference.testing.exact_tests import Tested
 from outof.inference.testing.random_effects import (
     Fit,
@@ -186,7 +187,7 @@ def _fits(groups: Groups) -> tuple[Fit, Fit]:
     """The logit-normal's and the Beta's, for a few strata at a time, so that arrays stay in the cache."""
     members = np.bincount(groups.stratum)
     starts, found = np.append(0, np.cumsum(members)), np.empty((2, len(Fit._fields), len(members)))
-    groups = groups.of(np.argsort(groups.stratum, kind="stable"))
+    groups = groups.of(sort_codes(groups.stratum)[0])
 
     def block(part: slice) -> None:
         some = groups.of(slice(starts[part.start], starts[part.stop]))
