@@ -51,6 +51,13 @@ def test_limits_outside_the_range_are_shown_as_they_are(on_terminal, folder):
     assert first.index("●") < second.index("●") < third.index("●")
 
 
+def test_one_very_wide_interval_does_not_squeeze_the_others(on_terminal, folder):
+    (folder / "deaths.csv").write_text("ward,deaths,cases\na,20,1000\nb,60,1000\nc,40,1000\nd,0,8\n")
+    low, high, _, tiny = (line for line in on_terminal(RATES, width=110).splitlines() if "●" in line)
+    assert high.index("●") - low.index("●") >= 6
+    assert (tiny[-1], "→" in low + high) == ("→", False)
+
+
 def test_events_are_shown_per_a_power_of_ten(on_terminal, folder):
     (folder / "falls.csv").write_text("ward,falls,days\na,7,1250\n")
     drawn = on_terminal("rates falls.csv --by ward --count falls --exposure days --side lower")

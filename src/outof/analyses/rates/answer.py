@@ -6,7 +6,7 @@ from outof.analyses.rates.comparator import SIGNIFICANT, Comparator
 from outof.analyses.rates.result import RatesResult
 from outof.checks import FloatArray, Integers, Mask
 from outof.views.formatting import PLAIN, significance
-from outof.views.result import Estimates, Result, highest, how_many
+from outof.views.result import Estimates, highest, how_many
 from outof.views.summary import MOST_FINDINGS, NO_ANSWER, Answer, Order, and_more, tie
 from outof.wording import counted
 
@@ -90,10 +90,14 @@ def _standard(comparator: Comparator) -> str:
     return "the standard" if comparator.standard is None else comparator.centre_name
 
 
-def _sides(result: Result, column: str, chosen: Mask) -> str:
+def _sides(result: RatesResult, column: str, chosen: Mask) -> str:
     above = how_many(result.holds(column, "above"))
     sides = [(above, "higher"), (how_many(chosen) - above, "lower")]
-    return " and ".join(f"{counted(number, 'is', 'are')} {side}" for number, side in sides if number)
+    return " and ".join(
+        f"{result.noun.counted(number)} {'is' if number == 1 else 'are'} {side}"
+        for number, side in sides
+        if number
+    )
 
 
 def _no_flags(comparator: Comparator, order: Order) -> Answer:

@@ -10,6 +10,8 @@ from outof.views.formatting import Scale
 from outof.views.terminal.layout import TextColumn
 
 NARROWEST_BARS, _WIDEST = 8, 24
+# An upper limit over this many times the median one does not set the scale.
+_FAR_BEYOND = 2
 
 
 def glyphs(drawn: str, plain: str) -> list[str]:
@@ -29,15 +31,18 @@ def interval_bars(rows: FloatArray, scale: Scale, room: int) -> list[TextColumn]
     """If there is room, a column with each interval as a line and a dot, on one scale that holds 0.
 
     Each row has a lower limit, an estimate, an upper limit, and a reference to mark or NaN.
-    Wald's limits may lie below 0, and need not hold the dot. An interval without end runs off in an arrow.
+    Wald's limits may lie below 0, and need not hold the dot. An interval that reaches far beyond the others
+    runs off in an arrow, since on its scale theirs would be dots.
     """
     width = min(room, _WIDEST)
     if width < NARROWEST_BARS:
         return []
-    finite = rows[np.isfinite(rows)]
-    bottom, top = float(finite.min(initial=0)), float(finite.max(initial=0)) or 1
-    if np.isinf(rows[:, 2]).any():
-        top *= 1.25  # Leaves room for the arrows.
+    is_finite = np.isfinite(rows)
+    uppers = rows[:, 2][is_finite[:, 2]]
+    is_finite[:, 2] &= rows[:, 2] <= _FAR_BEYOND * np.median(uppers) if len(uppers) else False
+    bottom, top = float(rows[is_finite].min(initial=0)), float(rows[is_finite].max(initial=0)) or 1
+    if (rows[:, 2] > top).any():
+        top = min(1.25 * top, float(np.nanmax(rows[:, 2])))  # Leaves room for the arrows.
     line, dot, arrow, mark, crossing = glyphs("─●→│┼", "-o>|+")
     bars = []
     for row, places in zip(
@@ -47,7 +52,7 @@ def interval_bars(rows: FloatArray, scale: Scale, room: int) -> list[TextColumn]
         if not np.isnan(row[:3]).any():
             start, middle, end = places[:3].astype(int)
             cells[start : end + 1] = line * (end + 1 - start)
-            if np.isinf(row[2]):
+            if row[2] > top:
                 cells[end] = arrow
             if not np.isnan(row[3]):
                 cells[int(places[3])] = crossing if row[0] <= row[3] <= row[2] else mark
