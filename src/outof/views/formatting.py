@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from outof.data.sizes import Size
@@ -41,6 +41,11 @@ class Scale:
             mark, number = (">", 100 - step) if rate < 1 else (">", 100)
         return f"{mark}{number:,.{self.decimals}f}{self._sign}"
 
+    def resolving(self, *sizes: float) -> "Scale":
+        """The same unit, with the decimals that the smallest of these rates or gaps needs."""
+        smallest = min((self.per * size for size in sizes if size > 0), default=1)
+        return replace(self, decimals=min(max(1, math.ceil(-math.log10(smallest) + 0.5)), _MOST_DECIMALS))
+
     def tick(self, rate: float, digits: int) -> str:
         """A rate to so many significant digits."""
         return f"{float(f'{self.per * rate:.{digits}g}'):,.15g}{self._sign}"
@@ -56,8 +61,7 @@ def scale_for(size: Size, typical: Sequence[float], widths: Sequence[float]) -> 
         # The power of ten that gives the middle rate one digit before the point.
         middle = sorted(typical)[len(typical) // 2] if typical else 1
         per = 10.0 ** min(max(0, math.ceil(-math.log10(middle))), 15)
-    narrowest = min((per * width for width in widths if width > 0), default=1)
-    return Scale(min(max(1, math.ceil(-math.log10(narrowest) + 0.5)), _MOST_DECIMALS), per, size.whole)
+    return Scale(1, per, size.whole).resolving(*widths)
 
 
 def interval_title(level: float | None, side: str = "both") -> str:

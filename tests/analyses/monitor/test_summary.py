@@ -1,5 +1,7 @@
 """What the terminal, the page and the charts say of a result."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -33,7 +35,9 @@ def test_the_summary_gives_the_alarm_what_could_be_seen_and_who_is_too_new(resul
     assert summary.answer.findings[0].startswith(
         "s0007: rising since about 2026-01-18 (a new alarm). The rate now is 1"
     )
-    assert "would raise an alarm within about 30 days" in summary.answer.meaning
+    assert re.search(
+        r"from \d\.\d% to \d+\.\d% would raise an alarm within about 30 days", summary.answer.meaning
+    )
     assert [caution.lead for caution in summary.warnings] == ["1 shop is too new to judge."]
 
 

@@ -147,8 +147,7 @@ def _what_shows(reading: Reading) -> Iterator[str]:
     is_fall = direction == "falling" or (direction != "rising" and result.size.whole and baseline > 0.5)
     seen = float(rules.rate(rules.odds(np.array(baseline)) * (1 / factor if is_fall else factor)))
     # The table's decimals are for its narrowest intervals, and would claim too much here.
-    rough = partial(result.scale.tick, digits=3)
-    show = result.scale.show if rough(baseline) == rough(seen) else rough
+    show = result.scale.resolving(baseline, seen, abs(seen - baseline)).show
     change = f"{'fall' if is_fall else 'rise'} from {show(baseline)} to {show(seen)}"
     opening = f"For a typical {_noun(reading).one}, a" if result.keys else "A"
     yield (
