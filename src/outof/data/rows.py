@@ -19,7 +19,7 @@ from outof.wording import counted, option, quoted
 _ROWS_SHOWN = 3
 # Rows times columns, where an engine's tallies are made into rows again. They take about 10 bytes each.
 MOST_CELLS = 1_000_000_000
-# So many rows are fetched and pooled here in the time that DuckDB or Polars takes to plan their pooling.
+# So many rows are fetched and pooled here in the time that DuckDB or Polars takes to plan their sums.
 FEW_ROWS = 2**15
 
 
@@ -133,8 +133,9 @@ def load_rows(source: Source, request: Request) -> Rows:
         return rows(table)
     if not is_pooled(request, table.is_remote):
         return rows(source.collect(request.columns))
-    # A file is streamed because it is large.
-    if source.search is None and (few := table.select(request.columns).if_few(FEW_ROWS)) is not None:
+    # Tallying is quick to plan, so it is not worth a second run of the query. A streamed file is large.
+    may_fetch = request.pooling == "sums" and source.search is None
+    if may_fetch and (few := table.select(request.columns).if_few(FEW_ROWS)) is not None:
         once = np.ones(len(few), np.int64)
         return rows(few, repeats=once, members=once, is_fetched=True)
     return pooled_rows(source, table.pool(request), request)

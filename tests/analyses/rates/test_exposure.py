@@ -54,7 +54,7 @@ def test_impossible_rows_are_refused_or_set_aside(frame, cells, falls, years, me
     table = frame(ward=["a", "a"], falls=[falls, 1], years=[years, 2.5])
     with pytest.raises(InputError, match=message):
         rates(table, **EVENTS)
-    with pytest.warns(Note, match="neither count nor exposure"):
+    with pytest.warns(Note, match="the count or the exposure"):
         found = cells(rates(table, **EVENTS, skip_invalid=True), "count", "exposure", "missing")
     assert found == {"count": [1], "exposure": [2.5], "missing": [1]}
 

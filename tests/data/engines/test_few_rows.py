@@ -60,7 +60,7 @@ def test_a_total_is_found_by_its_sums_alone(lazy):
 
 
 def test_categories_are_sorted_as_for_a_large_table(lazy, cells):
-    result = outof.shares(lazy(said=["no", "maybe", "no"]), category="said")
+    result = outof.shares(lazy(said=["no", "maybe", "no"], k=[1, 1, 1]), category="said", count="k")
     assert cells(result, "category", "count") == {"category": ["maybe", "no"], "count": [1, 2]}
 
 

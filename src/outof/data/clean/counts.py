@@ -157,7 +157,7 @@ def _refuse_too_large(rows: Rows, columns: dict[str, Numbers]) -> None:
 
 
 def note_left_out(rows: Rows, options: CountColumns, left_out: Mask, reason: str) -> None:
-    effect = f"added to neither count nor {options.size.name}. {COUNTED_AS_MISSING}"
+    effect = f"did not add to the count or the {options.size.name}. {COUNTED_AS_MISSING}"
     note_set_aside(rows, left_out, reason, effect)
 
 
