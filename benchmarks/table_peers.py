@@ -203,6 +203,17 @@ def losses(table):
     return type(table)(loss_peers.simulated_curves(events, np.array([10, 50, 100, 250, 1000]), years, 0))
 
 
+def fixed_losses(table):
+    """The aggregate losses alone, on the library's usual 65,536 cells."""
+    from aggregate import Aggregate
+
+    table, a_year = table.sort_values("mean"), table["frequency"].sum()
+    severity = {"sev_xs": table["mean"].to_numpy(), "sev_ps": table["frequency"].to_numpy() / a_year}
+    model = Aggregate("events", exp_en=a_year, freq_name="poisson", sev_name="dhistogram", **severity)
+    model.update(log2=16, bs=16 * table["mean"].max() / 2**16)
+    return model.q(1 - 1 / np.array([10, 50, 100, 250, 1000]))
+
+
 def polars_rates(table):
     import polars as pl
 

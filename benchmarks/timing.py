@@ -20,7 +20,17 @@ from jobs import AS_A_PROCESS, IN_A_LOOP, Job
 
 Found = TypeVar("Found")
 
-SECTIONS = ("arrays", "distributions", "tables", "engines", "pipelines", "files", "commands", "pictures")
+SECTIONS = (
+    "arrays",
+    "distributions",
+    "tables",
+    "engines",
+    "pipelines",
+    "files",
+    "commands",
+    "pictures",
+    "sorting",
+)
 # A peer that would take more seconds is not run: its time is read off the line through its last two sizes.
 LONGEST_PEER = 3
 _R_TIMER = """

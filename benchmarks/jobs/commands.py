@@ -21,23 +21,26 @@ print(NormalIndPower().solve_power(proportion_effectsize(0.055, 0.05), alpha=0.0
 """
 
 
-def _python(*arguments: object) -> None:
+def _python(*words: object) -> None:
     with TemporaryDirectory() as folder:
         # Whatever a command leaves in the user's cache or in its folder goes with this one.
         settings = os.environ | {"TMPDIR": folder}
         subprocess.run(
-            [sys.executable, *map(str, arguments)], check=True, capture_output=True, cwd=folder, env=settings
+            [sys.executable, *map(str, words)], check=True, capture_output=True, cwd=folder, env=settings
         )
 
 
+def arguments(use: Use, source: object) -> list[object]:
+    """Python's, to run this use as a command."""
+    values = {
+        name: ",".join(value) if isinstance(value, list) else value for name, value in use.options.items()
+    }
+    options = [f"--{name}" if value is True else f"--{name}={value}" for name, value in values.items()]
+    return ["-m", "outof", use.function, source, *options, "-o", "result.csv"]
+
+
 def _command(use: Use, saved: Saved) -> None:
-    options = [
-        f"--{name}"
-        if value is True
-        else f"--{name}={','.join(map(str, value)) if isinstance(value, list) else value}"
-        for name, value in use.options.items()
-    ]
-    _python("-m", "outof", use.function, saved.path, *options, "-o", "result.csv")
+    _python(*arguments(use, saved.path))
 
 
 def _script(name: str, saved: Saved) -> None:

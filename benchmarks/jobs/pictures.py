@@ -13,7 +13,7 @@ import numpy as np
 
 import outof
 from jobs import IN_A_LOOP, Job
-from jobs.tables import MAIN, OTHERS, Use, in_pandas
+from jobs.tables import MAIN, OTHERS, Use, result_of
 
 USES = {use.name: use for use in (*MAIN, *OTHERS)}
 _CHANCES = Use("metrics", None, {"truth": "truth", "probability": "chance", "event": 1}, None)
@@ -51,7 +51,7 @@ def _chances(size, seed):
 
 
 def _result(use, size, seed):
-    return [use(in_pandas(use.rows, size, seed))]
+    return [result_of(use, size, seed)]
 
 
 def _shown(name, arguments):

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import table_peers as peers
 
 import outof
-from jobs import ROWS, Job, rows
+from jobs import IN_A_LOOP, ROWS, Job, rows
 
 
 class Use(NamedTuple):
@@ -73,6 +74,13 @@ OTHERS = (
         {"by": "key", "count": "cases", "exposure": "people", "adjust": "age", "standard": "pooled"},
         peers.standardised,
     ),
+    Use(
+        "losses, fixed amounts",
+        rows.events,
+        {"frequency": "frequency", "mean": "mean"},
+        peers.fixed_losses,
+        "aggregate",
+    ),
     Use("compare, many tests", rows.arms, COUNTS | {"arm": "arm"}, peers.tests, DRAWN, (2, 100, 10_000)),
     Use(
         "shares, ratings",
@@ -93,8 +101,48 @@ def jobs() -> Iterator[Job]:
         yield Job(
             f"{use.name}, pandas", partial(in_pandas, use.rows), use, {use.peer_name: use.peer}, use.sizes
         )
-    yield Job("about", lambda size, seed: MAIN[0](in_pandas(rows.counts, size, seed)), outof_about, {}, ROWS)
+    yield Job(
+        "about", partial(result_of, MAIN[0]), lambda result: outof.about(result), {}, ROWS, runs=IN_A_LOOP
+    )
+    yield Job(
+        "rates, with previous",
+        _one_more_day,
+        partial(_add_day, "rates", COUNTS),
+        {"pandas and SciPy": _added},
+        ROWS,
+        runs=IN_A_LOOP,
+    )
+    yield Job(
+        "monitor, with previous",
+        _one_more_day,
+        partial(_add_day, "monitor", MAIN[2].options),
+        {},
+        ROWS,
+        runs=IN_A_LOOP,
+    )
 
 
-def outof_about(result):
-    return outof.about(result)
+def result_of(use: Use, size: int, seed: int):
+    return use(in_pandas(use.rows, size, seed))
+
+
+def _one_more_day(size: int, seed: int):
+    """Yesterday's rows and today's, and a place for yesterday's result."""
+    days = (
+        in_pandas(rows.counts, size, seed + day).assign(day=np.datetime64("2025-03-01") + day)
+        for day in (0, 1)
+    )
+    return *days, {}
+
+
+def _add_day(function, options, given):
+    (yesterday, today, kept), call = given, partial(getattr(outof, function), **options)
+    if "ours" not in kept:
+        kept["ours"] = call(yesterday)
+    return call(today, previous=kept["ours"])
+
+
+def _added(given):
+    import pandas as pd
+
+    return peers.rates(pd.concat(given[:2]))
