@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from outof.checks import Integers
 from outof.data.arrays import as_mask, as_text, contiguous, distinct, is_text, text_bytes, without_nan
+from outof.inference.grouping import group_codes, room_for
 
 # Labels that agree for longer than this are left to Arrow's sort.
 _LONGEST_PREFIX = 64
@@ -64,42 +65,13 @@ def has_words(labels: pa.Array) -> bool:
     return pc.all(pc.match_substring_regex(labels, _WHOLE_NUMBER)).as_py() is False
 
 
-def _room(rows: int) -> int:
-    """The widest span that leaves an integer enough bits for a row's position."""
-    return 1 << (63 - rows.bit_length())
-
-
 def _grouped(codes: Codes) -> Grouping:
-    values, rows = codes.values, len(codes.values)
-    if codes.span <= 2 * rows:
-        row_of_code = np.full(codes.span, -1)
-        # Where the groups are few and the rows mixed, the last rows already hold one of each.
-        for start in (rows - rows // 16, 0) if 256 * codes.span < rows else (0,):
-            row_of_code[values[start:]] = np.arange(start, rows)
-            if (used := row_of_code >= 0).all():
-                return Grouping(values, row_of_code)
-        return Grouping((np.cumsum(used) - 1)[values], row_of_code[used])
-    if codes.span <= _room(rows):
-        # Sorting the values with their positions in the low bits is several times faster than argsort.
-        bits = rows.bit_length()
-        in_order = np.left_shift(values, bits, dtype=np.int64)
-        in_order |= np.arange(rows)
-        in_order.sort()
-        order = in_order & ((1 << bits) - 1)
-        in_order >>= bits
-    else:
-        order = np.argsort(values)
-        in_order = values[order]
-    starts = np.ones(rows, bool)
-    np.not_equal(in_order[1:], in_order[:-1], out=starts[1:])
-    group_of_row = np.empty(rows, np.int64)
-    group_of_row[order] = np.cumsum(starts) - 1
-    return Grouping(group_of_row, order[starts])
+    return Grouping(*group_codes(*codes))
 
 
 def _then(first: Codes, second: Codes) -> Codes:
     """Codes that sort by `first`, and by `second` where that ties."""
-    room = _room(len(first.values))
+    room = room_for(len(first.values))
     if first.span * second.span > room:
         first = _grouped(first).codes
     if first.span * second.span > room:
@@ -181,7 +153,7 @@ def _label_codes(text: pa.Array) -> Codes:
     values, span, sorts = np.zeros(len(text), np.int64), 1, 0
     for byte in _byte_columns(data, offsets, min(longest, _LONGEST_PREFIX)):
         digits, base = _narrowed(byte)
-        if span * base > _room(len(text)):
+        if span * base > room_for(len(text)):
             # Numbering the prefixes so far makes room for more bytes, which pays while many are tied.
             prefixes, sorts = _grouped(Codes(values, span)).codes, sorts + 1
             if prefixes.span > 0.97 * len(text) or sorts == _MOST_SORTS:
