@@ -49,7 +49,8 @@ def test_print_has_every_flagged_row_in_any_order(report):
     page = report(rates_of(list(range(400)), [50] * 236 + [200] * 164, threshold=0.05))
     page.click("th:has-text('name')")
     page.evaluate("addEventListener('beforeprint', () => { window.printed = document.body.cloneNode(true) })")
-    page.pdf()
+    # Playwright gives Firefox the size in inches, which it reads as centimetres.
+    page.pdf(width="21in", height="29.7in")
     printed = page.evaluate(
         "[...printed.querySelectorAll('#rows td:first-child')].map((e) => +e.textContent)"
     )
@@ -160,7 +161,7 @@ def test_numbers_stay_to_the_right_of_a_right_to_left_label(report):
     }"""
     for place, *parts in [
         *(("header li", label, "2019", "200", "out of") for label in (hebrew, arabic)),
-        *(("#aside li", label, "200", "rows") for label in (hebrew, arabic)),
+        *(("#aside li", label, '": ', "200", "rows") for label in (hebrew, arabic)),
         *(("figure text", label, "2019") for label in (hebrew, arabic)),
         ("#chosen", hebrew, "2019"),
     ]:

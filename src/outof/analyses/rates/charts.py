@@ -149,6 +149,7 @@ def _cloud(comparator: Comparator) -> Cloud:
         result.scale,
         "unusual" if comparator.is_overdispersed else "flagged",
         _looks(comparator),
+        result.noun,
     )
 
 

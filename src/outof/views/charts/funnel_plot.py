@@ -11,6 +11,7 @@ from outof.views.charts.forest_plot import FLAG_LOOKS, Looks, point_looks
 from outof.views.charts.marks import BLUE, GREY, INK, ORANGE, Chart, Spec, layer, number, records
 from outof.views.formatting import Scale, shortened
 from outof.views.result import highest, how_many
+from outof.views.subject import Noun
 from outof.wording import counted
 
 MOST_FUNNELS = 24
@@ -36,6 +37,7 @@ class Cloud(NamedTuple):
     scale: Scale
     word: str = "flagged"
     looks: Looks = FLAG_LOOKS
+    noun: Noun = Noun()
 
 
 def size_range(size: FloatArray) -> tuple[float, float]:
@@ -62,7 +64,7 @@ def funnel_plot(
     y = number(
         "y", cloud.rate_title, cloud.scale, {"tickCount": 5}, domain=[bottom, top], nice=False, zero=False
     )
-    about = counted(len(rows), "group") + (
+    about = cloud.noun.counted(len(rows)) + (
         "." if cloud.p_value is None else f", {how_many(flagged):,} {cloud.word}."
     )
     drawn, layers = np.full(len(rows), len(rows) <= most_points), []
@@ -74,8 +76,9 @@ def funnel_plot(
         about += f" Only {some} are points; {how_many(~drawn):,} others" if drawn.any() else " They"
         about += " are counted in cells, darker for more."
     if beyond := how_many(rate > top):
+        one, many, _ = cloud.noun
         about += (
-            f" {counted(beyond, 'small group lies', 'small groups lie')} above the top, drawn on its edge."
+            f" {counted(beyond, f'small {one} lies', f'small {many} lie')} above the top, drawn on its edge."
         )
     if len(limits) == 1:
         about += " By luck alone, 95% would fall between the dashed curves."

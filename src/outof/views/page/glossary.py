@@ -17,7 +17,6 @@ _OPTIONS = {
     "adjust": "Risk factors allowed for",
     "allow_totals": "Rows that look like totals are kept",
     "bins": "Ranges into which a numeric column is cut",
-    "by": "Grouped by",
     "depth": "Most conditions in a slice",
     "drop": "Left out",
     "fdr": "False discovery rate",

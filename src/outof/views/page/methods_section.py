@@ -1,7 +1,6 @@
 """The end of a report: the rows set aside, the notes, and the method and options used."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
@@ -34,7 +33,8 @@ def set_aside_section(summary: Summary) -> Html:
 
 def _note_line(line: str) -> str:
     """A name in quotes is marked off as a label is, in case it runs from right to left."""
-    return re.sub('"[^"]+"', lambda part: shortened(part[0], _LONGEST), shortened(line, _LONGEST))
+    parts = shortened(line, _LONGEST).lstrip("\N{RIGHT-TO-LEFT MARK}").split('"')
+    return '"'.join(shortened(part, _LONGEST + 1) for part in parts)
 
 
 def _missing(summary: Summary, *, has_notes: bool) -> list[Html]:

@@ -86,11 +86,13 @@ function showRows() {
   fitTable();
 }
 
-// Where the table would be too wide, a row's keys stand one above another.
+// A table that is too wide gets smaller type. If that is not enough, a row's keys stand one above another.
 function fitTable() {
   const table = byId("rows");
-  table.classList.remove("stacked");
-  table.classList.toggle("stacked", table.offsetWidth > table.parentNode.clientWidth);
+  table.className = "";
+  for (const step of ["tight", "stacked"]) {
+    if (table.offsetWidth > table.parentNode.clientWidth) table.classList.add(step);
+  }
 }
 
 // Numbers start with the highest and words from A. Empty cells are last either way.
