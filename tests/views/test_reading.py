@@ -148,7 +148,7 @@ def test_a_saved_picture_has_its_labels_whole_and_apart(visit, tmp_path):
 def test_numbers_stay_to_the_right_of_a_right_to_left_label(report):
     hebrew, arabic = "\u05e6\u05e4\u05d5\u05df", "\u0634\u0645\u0627\u0644 3"
     table = pa.table(
-        {"name": [hebrew, arabic, "c"], "year": [2019] * 3, "k": [200, 200, 50], "n": [1000] * 3}
+        {"name": [hebrew, arabic, "c"], "year": [2019, 2019, 2020], "k": [200, 200, 50], "n": [1000] * 3}
     )
     result = outof.rates(table, by=["name", "year"], threshold=0.05, **COUNTS)
     page = report(result, notes=[f'"{label}": 200 rows' for label in (hebrew, arabic)])
