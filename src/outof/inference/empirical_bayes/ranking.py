@@ -31,6 +31,8 @@ ROOM = 256.0
 NARROW = 0.25
 # A grid has this many cells to the least deviation, and beats the sort up to so many cells a group.
 CELLS_PER_DEVIATION, CELLS_PER_GROUP = 8, 4
+# A learned posterior among a few hundred groups has about this many parts.
+_USUAL_PARTS = 8
 _HEIGHTS = np.concatenate([[0], normal_cdf(SCORES[1:-1]), [1]])
 
 
@@ -70,9 +72,11 @@ def ranks(
     is_single = np.maximum.reduceat(mixture.weights, mixture.starts[:-1])[mixture.blends] > 1 - 1e-4
     others = np.flatnonzero(~(is_single & (deviation < NARROW) & (z > 1)))
     scores = INWARD * SCORES[:, None]
-    corners = middle + scores * (deviation + scores * skew)
-    # A search costs much the same for any number up to a chunk, so few groups have several corners in each.
-    step = max(CHUNK // (8 * max(len(others), 1)), 1)
+    corners = scores * skew + deviation
+    corners *= scores
+    corners += middle
+    # A search costs much the same for any number of parts up to a chunk, so it takes several corners at once.
+    step = max(CHUNK // (_USUAL_PARTS * max(len(others), 1)), 1)
     for side in np.split(np.arange(len(SCORES)), [len(SCORES) // 2 + 1]) if len(others) else ():
         for at in np.split(side, range(step, len(side), step)):
             corners[at[:, None], others] = place(normal_cdf(-abs(scores[at])), SCORES[at[0]] > 0, others)
