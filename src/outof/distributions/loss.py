@@ -8,21 +8,14 @@ from typing import Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from outof.checks import Floats, Mask, Numbers, Side, common_shape, require_aligned
+from outof.checks import Floats, Mask, Numbers, Side, as_probability, common_shape, require_aligned
 from outof.distributions.batch import Batch, Seed, Size, draw_shape, plain
 from outof.distributions.beta import Beta
 from outof.distributions.loss_moments import ROUNDING, as_amount, as_chances, from_moments, layer_ends
 from outof.distributions.result_types import One, Value, drawing, limiting, pointwise
 from outof.errors import InputError
-from outof.kernels.beta.probabilities import PLAIN, UPPER, densities, tails
+from outof.kernels.beta.excess import beta_excess
 from outof.kernels.special.arithmetic import anywhere, where
-
-
-def beta_excess(alpha: Numbers, beta: Numbers, x: Numbers) -> tuple[Floats, Floats, Floats]:
-    """E max(X - x, 0), the chance above x and the density at x, for x strictly between 0 and 1."""
-    above, density = tails(alpha, beta, x, settings=UPPER)[0], densities(alpha, beta, x, settings=PLAIN)[0]
-    # From I(x; a + 1, b) = I(x; a, b) - x^a (1 - x)^b / (a B(a, b)), DLMF 8.17.20.
-    return (alpha * above + x * (1 - x) * density) / (alpha + beta) - x * above, above, density
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
@@ -212,8 +205,8 @@ class Loss(Batch[Value]):
         if self._only and type(x := loss / self.value) is float and 1e-300 < x < 1:
             return self.value * max(beta_excess(self.alpha, self.beta, x)[0], 0.0)
         beta, x = self._partial(), plain(self._share(np.minimum(loss, self.value)))
-        inside = self.is_spread & (x > 1e-300) & (x < 1)
-        spread = beta_excess(beta.alpha, beta.beta, np.where(inside, x, 0.5))[0] if anywhere(inside) else 0.0
+        inside = self.is_spread & (x > 1e-300)
+        spread = beta_excess(beta.alpha, beta.beta, x)[0] if anywhere(inside) else 0.0
         partial = np.maximum(np.where(inside, spread, self.ratio - x), 0)
         return self.value * (partial if self._only else self.p_total * (1 - x) + self.p_partial * partial)
 
@@ -227,7 +220,7 @@ class Loss(Batch[Value]):
     def tail_mean(self, p: ArrayLike) -> Floats:
         """The mean of the worst `1 - p` of outcomes: the tail value at risk."""
         level = self._argument("p", p)
-        loss = self.ppf(level)
+        loss = self._quantile(as_probability("p", level), False)
         return plain(loss + self._excess(loss) / where(level < 1, 1 - level, np.inf))
 
     @drawing

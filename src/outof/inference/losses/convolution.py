@@ -1,5 +1,6 @@
 """The sum of independent whole numbers, from the masses of each."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ from outof.checks import FloatArray
 _NOTHING = 1e-15
 
 
+@functools.lru_cache(maxsize=1024)
 def _quick_length(least: int) -> int:
     """The next length that is a power of two times one of a few small factors, at most an eighth longer."""
     return min(odd << ((least - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15, 25, 27, 45))
@@ -27,9 +29,10 @@ def convolve(tables: Iterable[FloatArray]) -> tuple[int, FloatArray]:
 
     def put(rows: FloatArray) -> None:
         nonlocal start
-        held = np.flatnonzero(rows.max(axis=0) > _NOTHING)
-        start += len(rows) * int(held[0])
-        waiting[int(held[-1] - held[0]).bit_length()].append(rows[:, held[0] : held[-1] + 1])
+        held = (np.maximum.reduce(rows) > _NOTHING).nonzero()[0]
+        first, last = held.item(0), held.item(-1)
+        start += len(rows) * first
+        waiting[(last - first).bit_length()].append(rows[:, first : last + 1])
 
     for table in tables:
         put(table)

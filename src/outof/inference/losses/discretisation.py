@@ -41,7 +41,7 @@ class Terms:
         self.loss, self.copies = loss, copies
         self.shared, self.own = correlation**0.5, (1 - correlation) ** 0.5
         far = loss.isf(_FAR)
-        tops = where(far > 0, far, loss.isf(0))
+        tops = where(far > 0, far, loss.support()[1])
         self.step, self.is_exact = self._choose_step(tops, correlation)
         self.cells = np.maximum(np.ceil(tops / self.step - 1e-9), 1).astype(np.int64)
         # Losses of like length share a table, whose rows have a power of two cells.

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from outof.checks import FloatArray, Integers, Numbers
-from outof.distributions.lattice import runs
-from outof.distributions.loss import Loss, beta_excess
+from outof.distributions.loss import Loss
+from outof.kernels.beta.excess import beta_excess
 from outof.kernels.compiler.jobs import elementwise
 
 # Outside its range, an event has a probability under exp(-30) = 1e-13 on each side.
@@ -123,13 +123,16 @@ class SpreadEvents:
             for weights in (frequency, self.annual_means())
         )
         sums, ends = np.array([mean - x * rate, rate, np.zeros(len(x))]), np.cumsum(counts)
-        cuts = np.searchsorted(ends, np.arange(0, ends[-1], _PAIRS), "right").tolist()
+        # With the pairs laid end to end, an event's offset takes a pair's place to that of its loss.
+        offsets = first - (ends - counts)
+        cuts = sorted({*np.searchsorted(ends, np.arange(0, ends[-1], _PAIRS), "right").tolist()})
         for start, stop in zip(cuts, [*cuts[1:], len(counts)], strict=False):
-            event, point = runs(counts[start:stop])
-            event += start
-            point += first[event]
-            f, v = frequency[event], value[event]
-            excess, above, density = beta_excess(alpha[event], beta[event], x[point] / v)
+            some = slice(start, stop)
+            f, v, a, b, offset = (
+                each[some].repeat(counts[some]) for each in (frequency, value, alpha, beta, offsets)
+            )
+            point = offset + np.arange(ends[start] - counts[start], ends[stop - 1])
+            excess, above, density = beta_excess(a, b, x[point] / v)
             for row, terms in zip(sums, (f * v * excess, f * above, f / v * density), strict=True):
                 row += np.bincount(point, terms, len(x))
         return sums

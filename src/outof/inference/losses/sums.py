@@ -34,12 +34,12 @@ def sum_losses(losses: Loss | Beta | Iterable[Loss | Beta], *, correlation: floa
         )
     distinct, copies = np.unique(_parameters(losses), axis=1, return_counts=True)
     loss = Loss._of(*distinct)
-    mean, varies = float((copies * loss.mean()).sum()), loss.var() > 0
-    sure = float((copies * loss.mean())[~varies].sum())
+    means, varies = copies * loss.mean(), loss.var() > 0
+    mean, sure = float(means.sum()), float(means[~varies].sum())
     if not varies.any():
         return LossSum(np.array([mean, mean]), np.array([1.0, 0.0]), mean, mean)
     x, above = _line(loss[varies], copies[varies], rho if copies[varies].sum() > 1 else 0.0)
-    return LossSum(sure + x, above, mean, float((copies * loss.isf(0)).sum()))
+    return LossSum(sure + x, above, mean, float((copies * loss.support()[1]).sum()))
 
 
 def _parameters(losses: Loss | Beta | Iterable[Loss | Beta]) -> FloatArray:
@@ -83,8 +83,9 @@ def _line(loss: Loss, copies: Integers, correlation: float) -> tuple[FloatArray,
         # Skewed losses crowd against 0, so the line must fall there at once to keep the first cell's mean.
         x = np.append(ends[1] / 1000, (ends[1:] + ends[:-1]) / 2)
         tail = np.append(tail[0] + (tail[0] - tail[min(1, len(tail) - 1)]) / 2, tail)
-    least, largest = ((copies * end).sum() for end in (loss.ppf(0), loss.isf(0)))
-    at_least = _chance_of_all(loss.cdf(loss.ppf(0)), copies, correlation)
+    support = loss.support()
+    least, largest = ((copies * end).sum() for end in support)
+    at_least = _chance_of_all(loss.cdf(support[0]), copies, correlation)
     at_top = np.where(loss.is_spread | (loss.p_total > 0), loss.p_total, loss.p_partial)
     at_largest = _chance_of_all(at_top, copies, correlation)
     inside = (x > least) & (x < largest)

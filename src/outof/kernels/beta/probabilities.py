@@ -3,7 +3,15 @@
 import numpy as np
 
 from outof.checks import Numbers
-from outof.kernels.beta.prefactor import POINTS, find_peaks, find_prefactors
+from outof.kernels.beta.prefactor import (
+    LIFT,
+    POINTS,
+    combine,
+    deviance,
+    find_peaks,
+    find_prefactors,
+    peak_parts,
+)
 from outof.kernels.beta.tails import find_tails
 from outof.kernels.compiler.lanes import CHUNK, Lane, Work, copy, layout, routine, settings, sweep
 from outof.kernels.compiler.runner import Kernel
@@ -44,7 +52,7 @@ def _in_log_units(lane: Work) -> None:
 
 
 @sweep
-def _inside(lane: Work) -> None:
+def keep_inside(lane: Work) -> None:
     """An x that is not strictly between 0 and 1 gets a harmless stand-in."""
     x = where((lane.x > 0.0) & (lane.x < 1.0), lane.x, 0.5)
     lane.points.x, lane.points.y = x, 1.0 - x
@@ -60,8 +68,7 @@ def _load(work: Work, start: int, size: int) -> int:
     copy(work.x[start:], block.x, n)
     if work.settings.gamma:
         _as_beta(block, n)
-    _inside(block, n)
-    find_peaks(block.points, n)
+    keep_inside(block, n)
     return n
 
 
@@ -105,6 +112,7 @@ def beta_tails(work: Work, size: int) -> int:
     block, failures = work.block, 0
     for start in range(0, size, len(block.x)):
         n = _load(work, start, size)
+        find_peaks(block.points, n)
         failures += answer_tails(block, n, work.settings.upper, work.settings.log)
         copy(block.result, work.result[start:], n)
     return failures
@@ -135,12 +143,26 @@ def _log_density(lane: Work) -> None:
     lane.result = _with_ends(lane, inside, -np.inf, log(point.alpha * point.beta))
 
 
+@sweep
+def _gamma_prefactor(point: Work) -> None:
+    """Of the prefactor's three terms, the two with the vast second shape cancel."""
+    top, bottom, square = peak_parts(point.alpha)
+    lifted = point.x * point.beta * 2.0**LIFT
+    nothing = 0.0 * lifted
+    point.exponent, correction = combine(*deviance(point.alpha, lifted, nothing), nothing, nothing)
+    point.scale = top * np.sqrt(square) / bottom * correction
+
+
 @routine
 def beta_densities(work: Work, size: int) -> int:
     block = work.block
     for start in range(0, size, len(block.x)):
         n = _load(work, start, size)
-        find_prefactors(block.points, n)
+        if work.settings.gamma:
+            _gamma_prefactor(block.points, n)
+        else:
+            find_peaks(block.points, n)
+            find_prefactors(block.points, n)
         if work.settings.log:
             _log_density(block, n)
             if work.settings.gamma:
