@@ -134,8 +134,10 @@ def as_count(name: str, values: ArrayLike | None, fractional: bool | None = None
     if type(count) is float:
         if 0 <= count <= LARGEST_COUNT and count.is_integer():
             return count
-    elif count.dtype.kind != "f" and is_within(count, 0, LARGEST_COUNT):
-        return count.astype(float)
+    elif is_within(count, 0, LARGEST_COUNT) and (
+        fractional or count.dtype.kind != "f" or not np.count_nonzero(np.floor(count) != count)
+    ):
+        return count.astype(float, copy=False)
     count = as_floats(name, count)
     in_range, kind = (count >= 0) & (count <= LARGEST_COUNT), "number" if fractional else "whole number"
     message = name + " is {value}. Give a " + kind + " from 0 to 2^53 - 1."

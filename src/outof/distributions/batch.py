@@ -49,13 +49,8 @@ def draw_shape(size: Size, own: tuple[int, ...]) -> tuple[int, ...]:
     """The shape of the draws that `size` asks for, from distributions with the shape `own`."""
     if size is None:
         return own
-    shape = (size,) if type(size) is int else size
-    if (
-        type(shape) is tuple
-        and own in ((), shape[-len(own) :])
-        and all(type(n) is int and n >= 0 for n in shape)
-    ):
-        return shape
+    if type(size) is int and size >= 0 and own in ((), (size,)):
+        return (size,)
     try:
         shape = np.broadcast_shapes(size)
         if np.broadcast_shapes(shape, own) == shape:

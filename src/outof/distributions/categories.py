@@ -31,6 +31,8 @@ def total_of(values: FloatArray) -> FloatArray:
 
 def others_of(values: FloatArray) -> FloatArray:
     """For each category the sum of the others, which keeps its digits beside one that dwarfs them."""
+    if values.shape[-1] == 2:
+        return values[..., ::-1]
     total = total_of(values)
     dominant, others = values > 0.75 * total, total - values
     return np.where(dominant, total_of(values * ~dominant), others) if anywhere(dominant) else others
@@ -83,7 +85,7 @@ class Categories(Parameters):
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the array of distributions, without the categories: `()` for a single one."""
-        return tuple(self.alpha.shape[:-1])
+        return self.alpha.shape[:-1]
 
     @property
     def categories(self) -> int:

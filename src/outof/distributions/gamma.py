@@ -53,7 +53,8 @@ class Gamma(Integrable[Value]):
     @overload
     def __init__(self: "Gamma[FloatArray]", alpha: ArrayLike, beta: ArrayLike) -> None: ...
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
-        require_aligned(alpha=alpha, beta=beta)
+        if type(alpha) is not float:
+            require_aligned(alpha=alpha, beta=beta)
         self._set(standard.as_gamma_shape(alpha), as_shape("beta", beta))
 
     def _at(self, x: ArrayLike) -> tuple[Numbers, Numbers, Numbers]:

@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import outof
-from outof import Beta, BetaBinomial, GammaPoisson, InputError
+from outof import Beta, BetaBinomial, Gamma, GammaPoisson, InputError
+from outof.kernels.beta.excess import beta_excess
 from outof.kernels.compiler import jobs
 from outof.kernels.compiler.catalogue import all_kernels
 from outof.kernels.compiler.lanes import CHUNK
@@ -31,6 +32,7 @@ def everything(size, seed=0):
             *(BetaBinomial(total, a, b).logcdf(count), BetaBinomial(total, a, b).rvs(rng=1)),
             *(events.logpmf(count), events.sf(count)),
             *(belief.gaussian().cdf(x), belief.gaussian().ppf(p), rests(a)[0]),
+            *(Gamma(a, b).logpdf(x), Gamma(a, b).rvs(rng=1), *beta_excess(a, b, x)),
         ]
     )
 

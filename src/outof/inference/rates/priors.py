@@ -71,7 +71,8 @@ class Prior:
 
     def after_exposure(self, k: Numbers, t: Numbers) -> Gamma:
         """The posterior after `k` events in the exposure `t`, which are checked and may be fractional."""
-        common_shape(prior=self.alpha, count=k, exposure=t)
+        if type(self.alpha) is not float:
+            common_shape(prior=self.alpha, count=k, exposure=t)
         shape, rate = self.exposure_shapes(k, t)
         require(rate > 0, "exposure is 0, so a named prior has no posterior. Give a prior such as (1, 100).")
         require(shape > 0, "count is 0. " + NO_POSTERIOR_ADVICE)

@@ -14,6 +14,8 @@ from outof.kernels.compiler.policy import Compilable
 
 # A vector that straddles two cache lines takes two loads.
 _CACHE_LINE = 64
+# In bytes: sixty rows of a chunk.
+_LARGE_BLOCK = 2**24
 
 
 def _namespace(layout: np.dtype[np.void], length: int) -> Work:
@@ -36,6 +38,10 @@ class _Rows:
     """An uncompiled workspace, with its rows by name."""
 
     def __init__(self, layout: np.dtype[np.void], length: int, settings: np.record | None) -> None:
+        if length > BLOCK:
+            # glibc hands freed memory back at once, until it has seen a large block freed. Faulting in each
+            # of NumPy's temporaries anew would take up to three quarters of the time.
+            np.empty(_LARGE_BLOCK, np.uint8)
         self.work = _namespace(layout, length)
         self.work.settings, self.rows = settings, vars(self.work)
 

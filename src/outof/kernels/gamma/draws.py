@@ -31,7 +31,7 @@ from outof.kernels.special.elementary import exp, log1p, log_of_normal
 
 SETTINGS = np.dtype([("first_key", float), ("second_key", float), ("as_shares", float)])
 WORK = layout(
-    "alpha exponent top gamma total centre radius angle bar step value going",
+    "alpha exponent top own_top gamma total centre radius angle bar step value going",
     2 * BLOCK,
     indices="row home kept",
     settings=SETTINGS,
@@ -56,8 +56,9 @@ def _clear(lane: Work) -> None:
 
 
 @sweep
-def _count_small(lane: Work) -> Mask:
-    return lane.alpha < 1.0
+def _mark_small(lane: Work) -> None:
+    """A shape from 1 up has no power of U, which is as if its exponent were 0, the largest possible."""
+    lane.going, lane.top = flag(lane.alpha < 1.0), where(lane.alpha < 1.0, lane.top, 0.0)
 
 
 @sweep
@@ -67,13 +68,13 @@ def _count_flat(lane: Work) -> Mask:
 
 @sweep
 def _uniform(lane: Work, first: Lane, counter: Lane) -> None:
-    lane.exponent = uniform(_bits(lane, lane.row, first, counter)[0])
+    lane.exponent = uniform(_bits(lane, lane.home, first, counter)[0])
 
 
 @sweep
 def _power(lane: Work) -> None:
-    lane.exponent = where(lane.alpha < 1.0, log_of_normal(lane.exponent) / lane.alpha, 0.0)
-    lane.top = larger(lane.top, lane.exponent)
+    lane.exponent = log_of_normal(lane.exponent) / lane.value
+    lane.own_top = larger(lane.own_top, lane.exponent)
 
 
 @sweep
@@ -122,7 +123,7 @@ def _exponential(lane: Work) -> None:
 
 @sweep
 def _lower(lane: Work) -> None:
-    lane.gamma = lane.gamma * exp(lane.exponent - lane.top)
+    lane.value = lane.value * exp(lane.exponent - lane.own_top)
 
 
 @sweep
@@ -161,18 +162,28 @@ def _gammas(work: Work, n: int, first: int, counter: int) -> int:
 
 
 @routine
+def _queue_small(work: Work, n: int) -> int:
+    """Put in `home` the rows whose shape is below 1, with their tops, and return how many there are."""
+    _mark_small(work, n)
+    small = select(work.going, 1.0, n, work.home)
+    gather(work.top, work.home, work.own_top, small)
+    return small
+
+
+@routine
 def _block(work: Work, n: int, first: int, alpha: FloatArray, shares: FloatArray) -> int:
     failures, stride = 0, MOST_TRIALS + 1
     _clear(work, n)
     select(work.going, 1.0, n, work.row)
     for k in range(alpha.shape[1]):
         copy(alpha[:, k], work.alpha, n)
-        if _count_small(work, n):
-            _uniform(work, n, first, k * stride + MOST_TRIALS)
-            _power(work, n)
-            copy(work.exponent, shares[:, k], n)
-        else:
-            _no_power(work, n)
+        small = _queue_small(work, n)
+        if small:
+            gather(work.alpha, work.home, work.value, small)
+            _uniform(work, small, first, k * stride + MOST_TRIALS)
+            _power(work, small)
+            scatter(work.own_top, work.home, work.top, small)
+            copy(work.exponent, shares[:, k], small)
     if not work.settings.as_shares:
         _no_power(work, n)
     for k in range(alpha.shape[1]):
@@ -181,11 +192,15 @@ def _block(work: Work, n: int, first: int, alpha: FloatArray, shares: FloatArray
         if flat < n:
             failures += _gammas(work, n, first, k * stride)
         if flat:
+            copy(work.row, work.home, n)
             _uniform(work, n, first, k * stride + MOST_TRIALS)
             _exponential(work, n)
-        if _count_small(work, n):
-            copy(shares[:, k], work.exponent, n)
-            _lower(work, n)
+        small = _queue_small(work, n)
+        if small:
+            copy(shares[:, k], work.exponent, small)
+            gather(work.gamma, work.home, work.value, small)
+            _lower(work, small)
+            scatter(work.value, work.home, work.gamma, small)
         _add(work, n)
         copy(work.gamma, shares[:, k], n)
     for k in range(alpha.shape[1] if work.settings.as_shares else 0):
