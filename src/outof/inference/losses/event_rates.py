@@ -128,10 +128,9 @@ class SpreadEvents:
         cuts = sorted({*np.searchsorted(ends, np.arange(0, ends[-1], _PAIRS), "right").tolist()})
         for start, stop in zip(cuts, [*cuts[1:], len(counts)], strict=False):
             some = slice(start, stop)
-            f, v, a, b, offset = (
-                each[some].repeat(counts[some]) for each in (frequency, value, alpha, beta, offsets)
-            )
-            point = offset + np.arange(ends[start] - counts[start], ends[stop - 1])
+            f, v, a, b = (each[some].repeat(counts[some]) for each in (frequency, value, alpha, beta))
+            pairs = np.arange(ends[start] - counts[start], ends[stop - 1])
+            point = pairs + offsets[some].repeat(counts[some])
             excess, above, density = beta_excess(a, b, x[point] / v)
             for row, terms in zip(sums, (f * v * excess, f * above, f / v * density), strict=True):
                 row += np.bincount(point, terms, len(x))

@@ -56,9 +56,11 @@ def _clear(lane: Work) -> None:
 
 
 @sweep
-def _mark_small(lane: Work) -> None:
+def _mark_small(lane: Work) -> Mask:
     """A shape from 1 up has no power of U, which is as if its exponent were 0, the largest possible."""
-    lane.going, lane.top = flag(lane.alpha < 1.0), where(lane.alpha < 1.0, lane.top, 0.0)
+    is_small = lane.alpha < 1.0
+    lane.going, lane.top = flag(is_small), where(is_small, lane.top, 0.0)
+    return is_small
 
 
 @sweep
@@ -164,8 +166,7 @@ def _gammas(work: Work, n: int, first: int, counter: int) -> int:
 @routine
 def _queue_small(work: Work, n: int) -> int:
     """Put in `home` the rows whose shape is below 1, with their tops, and return how many there are."""
-    _mark_small(work, n)
-    small = select(work.going, 1.0, n, work.home)
+    small = select(work.going, 1.0, n, work.home) if _mark_small(work, n) else 0
     gather(work.top, work.home, work.own_top, small)
     return small
 
