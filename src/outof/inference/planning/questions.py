@@ -3,7 +3,7 @@
 import numpy as np
 
 from outof.checks import FloatArray, Numbers
-from outof.kernels.special.normal import normal_quantile
+from outof.kernels.special.normal import normal_quantile, normal_quantiles
 
 
 def questions_needed(
@@ -24,7 +24,7 @@ def questions_needed(
     # However alike two models are, the weaker passes no more often than it does.
     shared = np.minimum(similarity * np.sqrt(own * theirs), np.minimum(rate, other) - rate * other)
     variance = np.maximum((own + theirs) * (consistency + (1 - consistency) / attempts) - 2 * shared, 0)
-    gap, for_power = np.abs(other - rate), np.vectorize(normal_quantile)(1 - power)
+    gap, for_power = np.abs(other - rate), -normal_quantiles(power)
     reach = normal_quantile((1 - level) / 2) * np.sqrt(variance + gap**2) + for_power * np.sqrt(variance)
     # Even a model that wins every question needs this many before its mid-p value, 2^-n, is small enough.
     return np.ceil(np.maximum((np.maximum(reach, 0) / gap) ** 2, -np.log2(1 - level)))
