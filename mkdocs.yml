@@ -95,4 +95,5 @@ nav:
       - Assumptions and limits: limits.md
       - Accuracy: accuracy.md
       - Speed: speed.md
+      - Start-up and threads: compiling.md
       - Internals: internals.md
