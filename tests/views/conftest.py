@@ -28,24 +28,31 @@ def browser(request):
         yield playwright[request.param].launch(executable_path=program, **options)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all of a module's tests, since each new tab starts processes of its own."""
+    page, faults = browser.new_context(offline=True).new_page(), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("request", lambda request: faults.append(request.url))
+    return page, faults
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Opens a local file. The test fails if the page then logs anything, or asks for any other address."""
-    context, faults = browser.new_context(offline=True), []
+    (page, faults), opened = tab, set()
+    faults.clear()
 
     def open_page(path, width=1000, ready="body[data-ready]"):
-        page = context.new_page()
+        opened.add(path.as_uri())
         page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
         page.goto(path.as_uri())
         page.wait_for_selector(ready, timeout=60_000)
         return page
 
     yield open_page
-    context.close()
-    assert faults == []
+    assert set(faults) <= opened
 
 
 @pytest.fixture
