@@ -69,7 +69,7 @@ def _count_flat(lane: Work) -> Mask:
 
 
 @sweep
-def _uniform(lane: Work, first: Lane, counter: Lane) -> None:
+def _small_uniform(lane: Work, first: Lane, counter: Lane) -> None:
     lane.exponent = uniform(_bits(lane, lane.home, first, counter)[0])
 
 
@@ -116,6 +116,11 @@ def _test_proposal(lane: Work) -> None:
     t = lane.step
     log_ratio = 3.0 * lane.centre * (log1p(larger(t, -0.999999)) - t * (1.0 - t * (0.5 - t * (1 / 3))))
     lane.going = flag((t <= -0.999999) | (log_of_normal(lane.bar) >= log_ratio))
+
+
+@sweep
+def _flat_uniform(lane: Work, first: Lane, counter: Lane) -> None:
+    lane.exponent = uniform(_bits(lane, lane.row, first, counter)[0])
 
 
 @sweep
@@ -181,7 +186,7 @@ def _block(work: Work, n: int, first: int, alpha: FloatArray, shares: FloatArray
         small = _queue_small(work, n)
         if small:
             gather(work.alpha, work.home, work.value, small)
-            _uniform(work, small, first, k * stride + MOST_TRIALS)
+            _small_uniform(work, small, first, k * stride + MOST_TRIALS)
             _power(work, small)
             scatter(work.own_top, work.home, work.top, small)
             copy(work.exponent, shares[:, k], small)
@@ -193,10 +198,9 @@ def _block(work: Work, n: int, first: int, alpha: FloatArray, shares: FloatArray
         if flat < n:
             failures += _gammas(work, n, first, k * stride)
         if flat:
-            copy(work.row, work.home, n)
-            _uniform(work, n, first, k * stride + MOST_TRIALS)
+            _flat_uniform(work, n, first, k * stride + MOST_TRIALS)
             _exponential(work, n)
-        small = _queue_small(work, n)
+        small = _queue_small(work, n) if flat < n else 0
         if small:
             copy(shares[:, k], work.exponent, small)
             gather(work.gamma, work.home, work.value, small)
