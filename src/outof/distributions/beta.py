@@ -69,7 +69,7 @@ def _draws(alpha: Numbers, beta: Numbers, size: Size, rng: "np.random.Generator"
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class Beta(Integrable[Value]):
-    """A belief about a rate between 0 and 1. With arrays as shapes, it is one belief per element.
+    """The Beta distribution of a rate between 0 and 1. Arrays as shapes give one distribution per element.
 
     Methods have the names and meanings of a frozen `scipy.stats.beta`. Their arguments broadcast against the
     shapes, and NaN gives NaN.
@@ -303,7 +303,7 @@ class Beta(Integrable[Value]):
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class BetaBinomial(CountDistribution[Value]):
-    """The count among `total` cases that share one rate, drawn from Beta(alpha, beta)."""
+    """The beta-binomial distribution: the count in `total` cases at one rate from Beta(alpha, beta)."""
 
     total: Value
     alpha: Value
@@ -552,7 +552,7 @@ class RangedBeta(Integrable[Value]):
 
 @dataclass(frozen=True, slots=True)
 class Gaussian(Quantiles[Value]):
-    """The Gaussian with the mean and deviation of `exact`."""
+    """The normal approximation of `exact`, with the same mean and standard deviation."""
 
     exact: Beta[Value]
     _mean: Numbers = field(init=False, repr=False, compare=False)

@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Dirichlet(Categories):
-    """A belief about the shares of several categories, which sum to 1.
+    """The Dirichlet distribution of the shares of several categories, which sum to 1.
 
     The categories lie along the last axis of `alpha`, and of every point and result. Any axes before it make
-    an array of beliefs, which broadcasts as a `Beta`'s does.
+    an array of distributions, which broadcasts as a `Beta`'s does.
     """
 
     alpha: FloatArray

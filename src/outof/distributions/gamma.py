@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class Gamma(Integrable[Value]):
-    """A belief about events per unit of exposure, worth `alpha` events in an exposure of `beta`.
+    """The Gamma distribution of events per unit of exposure, worth `alpha` events in an exposure of `beta`.
 
     `beta` is a rate: SciPy's `scale` is `1 / beta`. Each method means what `Beta`'s does.
     """

@@ -20,7 +20,7 @@ from outof.kernels.special.arithmetic import anywhere, where
 
 @dataclass(frozen=True, slots=True, eq=False, init=False, repr=False)
 class Loss(Batch[Value]):
-    """What an event destroys of a `value`: none of it, all of it, or else a share that follows a Beta.
+    """The distribution of one loss: an exposed `value` times a damage ratio that is 0, 1 or a Beta.
 
     `mean` and `std` are in the unit of `value`, and are those of the whole loss, with its chances `p_zero`
     of none and `p_total` of all. A `std` of 0 is a fixed loss. One too large for any Beta is refused, unless

@@ -40,7 +40,7 @@ SCAN, HALVINGS = 16, 24
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Mixture(Quantiles[Value]):
-    """The belief about a rate under a learned prior. Each method means what `Beta`'s does.
+    """The posterior of a rate under a learned prior. Each method means what `Beta`'s does.
 
     Blend i is the `parts` from `starts[i]` to `starts[i + 1]`, with `weights` that add up to 1. `blends` says
     which one each group has, since groups with the same counts share one.

@@ -67,7 +67,7 @@ def save(chart: "altair.TopLevelMixin", path: str | os.PathLike[str]) -> None:
 
 
 def densities(beliefs: object) -> Chart:
-    """Densities laid over one another: one belief, a list or array of them, or a dict of them by label."""
+    """The densities of one distribution, a list or array of them, or a dict of them by label."""
     return _chart(belief_charts.densities(beliefs))
 
 
@@ -77,7 +77,7 @@ def priors(count: int, total: int, priors: Mapping[str, PriorLike] | Sequence[Pr
 
 
 def updates(counts: Sequence[tuple[int, int]], *, prior: "PriorLike | None" = None) -> Chart:
-    """One belief as the counts come in. Each `(count, total)` is added to those before it."""
+    """A posterior as the counts come in. Each `(count, total)` is added to those before it."""
     return _chart(belief_charts.updates(counts, prior))
 
 
@@ -87,7 +87,7 @@ def shapes(values: Sequence[float] = (0.5, 2, 5, 10)) -> Chart:
 
 
 def cdf(beliefs: object) -> Chart:
-    """The chance of a rate at or below each value, for beliefs as in `densities`."""
+    """The cumulative distribution function (CDF), for distributions as in `densities`."""
     return _chart(belief_charts.cdf(beliefs))
 
 
@@ -119,14 +119,14 @@ def coverage(
 
 
 def intervals(table: object, *, most: int = MOST_LINES, within: str | Sequence[str] | None = None) -> Chart:
-    """Each group's estimate and limits, from `rates`, `compare`, `leaderboard` or `metrics`."""
+    """A forest plot of the estimates and intervals from `rates`, `compare`, `leaderboard` or `metrics`."""
     return _of_result(table, "intervals", most=_most(most), within=within)
 
 
 def funnel(table: object, *, most: int = MOST_FUNNELS, within: str | Sequence[str] | None = None) -> Chart:
-    """Each group of `rates` against its size, with the limits of luck: a funnel for each level.
+    """A funnel plot: each group of `rates` against its size, with control limits. Each stratum has its own.
 
-    The levels are those of the analysis, unless `within` names other columns. A table that was read back,
+    The strata are those of the analysis, unless `within` names other columns. A table that was read back,
     sorted or edited has one funnel without it.
     """
     return _of_result(table, "funnel", most=_most(most), within=within)
@@ -163,7 +163,7 @@ def pairs(table: object, *, most: int = MOST_LINES) -> Chart:
 
 
 def calibration(table: object, *, most: int = MOST_CURVES) -> Chart:
-    """Each group's predicted chances against how often they came true, from `metrics` with `probability`."""
+    """A reliability diagram: predicted against observed rates, from `metrics` with `probability`."""
     return _of_result(table, "calibration", most=_most(most))
 
 
@@ -183,5 +183,5 @@ def simplex(beliefs: object, *, labels: Sequence[str] | None = None, level: floa
 
 
 def exceedance(table: object, *, curve: str | None = None, most: int = MOST_CURVES) -> Chart:
-    """The losses at each return period, from `losses`. `curve` is one of its four columns of losses."""
+    """The exceedance probability curve, from `losses`. `curve` is one of its four columns of losses."""
     return _of_result(table, "exceedance", curve=curve, most=_most(most))

@@ -119,7 +119,7 @@ def p_greater(x: Quantiles[float], y: Quantiles[float]) -> float: ...
 @overload
 def p_greater(x: Arm, y: Arm) -> FloatArray: ...
 def p_greater(x: Floats, y: Floats) -> Floats:
-    """The chance that the rate `x` is greater than the rate `y`. A small one keeps its digits.
+    """The probability that the rate `x` is greater than the rate `y`, accurate even when it is tiny.
 
     `x` may be a dict of arms by name, which gives a dict, and `y` then one of the names.
     """

@@ -191,7 +191,7 @@ def difference(x: Quantiles[float], y: Quantiles[float]) -> Contrast[float]: ...
 @overload
 def difference(x: Arm, y: Arm) -> Contrast[FloatArray]: ...
 def difference(x: Floats, y: Floats) -> object:
-    """The distribution of `x - y`, for independent beliefs. It takes the same arms as `p_greater`."""
+    """The distribution of `x - y`, for independent rates. It takes the same arms as `p_greater`."""
     return against(difference, x, y) if isinstance(x, Mapping) else Contrast(x, y, relative=False)
 
 

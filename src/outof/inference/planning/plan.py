@@ -60,10 +60,10 @@ class Plan:
         upper: Its upper limit.
         power: The chance of clearing the limit at the expected rate.
         verdict_typical: The cases in each arm at which `compare` gives its verdict half the time.
-        verdict_total: Those at which it does so with the chance `power`.
+        verdict_total: The cases in each arm at which it gives its verdict with the chance `power`.
         clusters: The users or other clusters that hold `total` cases.
-        verdict_clusters: Those that hold `verdict_total`.
-        questions: Those that two models must both answer. `total` is then each model's attempts in all.
+        verdict_clusters: The clusters that hold `verdict_total` cases.
+        questions: The questions that both models must answer. `total` is then each model's attempts in all.
     """
 
     total: Floats
@@ -115,7 +115,7 @@ def plan(
     prior: "PriorLike | None" = None,
     side: Side | None = None,
 ) -> Plan:
-    """The cases needed to answer one of five questions. Every number but `level` may be an array.
+    """The sample size for an A/B test, an interval's width or a limit. Numbers but `level` may be arrays.
 
     Args:
         width: For an interval no wider than this from end to end: 0.06 for 3 points either way.
@@ -124,7 +124,7 @@ def plan(
         lift: To detect a change by this share of `rate`: 0.1 for 10% more, -0.1 for 10% fewer.
         difference: To detect a change by this much: 0.01 for one point more.
         rate: The rate expected; for a change, the control's. Without it, a width is for the worst case.
-        allow: How many cases may go against a limit. Without it or `rate`, none may.
+        allow: How many failures a test against a limit permits. Without it or `rate`, none.
         power: The chance of success, if `rate` and the change are as given. Left out, 0.8.
         arms: The number of arms, control included, all of one size. Left out, 2.
         segments: The number of segments or experiments that `compare` will judge together.
@@ -133,7 +133,7 @@ def plan(
         size_variation: The standard deviation of the clusters' sizes over their mean. Left out, 0.
         attempts: To tell two models apart in `leaderboard`, each one's attempts at each shared question.
         similarity: The correlation between the two models' results on a question. Left out, 0.4.
-        consistency: That between two attempts of one model. Left out, 0.6.
+        consistency: The correlation between two attempts of one model. Left out, 0.6.
         level: The level of the interval, or one minus the risk of a false winner.
         method: As in `interval`. Left out, a limit is shown by `"clopper-pearson"` unless there is a `prior`.
         prior: As in `interval`: a name or two shapes.

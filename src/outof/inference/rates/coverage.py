@@ -48,7 +48,7 @@ def coverage(
     prior: "PriorLike | None" = None,
     side: Side = "both",
 ) -> Floats:
-    """The exact chance that `interval(count, total, ...)` holds `rate`, when that is the true rate.
+    """The exact coverage probability: how often `interval(count, total, ...)` contains the true `rate`.
 
     The counts whose interval holds the rate form one run, so its two ends are searched for, and its
     binomial probability comes from two tails. A huge total takes about as long as any other.

@@ -109,7 +109,7 @@ def interval(
     side: Side = "both",
     fractional: bool = False,
 ) -> tuple[Floats, Floats]:
-    """`(lower, upper)` for the rate behind `count` out of `total`, or `count` events in `exposure`.
+    """The interval `(lower, upper)` for a proportion, `count` out of `total`, or for events per `exposure`.
 
     `"equal-tailed"` and `"shortest"` are intervals of the posterior. Under the priors `"uniform"` and
     `"jeffreys"`, a count of 0 gives a lower limit of 0, and a count of the whole total an upper limit of 1.

@@ -155,13 +155,13 @@ def posterior(
     prior: "PriorLike | None" = None,
     fractional: bool = False,
 ) -> "Beta | Gamma | Mixture":
-    """What to believe about a rate after seeing `count` out of `total`, or `count` events in `exposure`.
+    """The posterior distribution of a rate, from `count` out of `total` or `count` events in `exposure`.
 
     `prior` is `"uniform"` (Beta(1, 1), the default), `"jeffreys"` (Beta(1/2, 1/2)), `"haldane"` (the raw
     counts as shapes), a pair of shapes or a `Beta`. With `exposure` the result is a `Gamma`, and so is a
     stated prior. Counts and the prior's shapes may be arrays. Weighted or decayed counts need `fractional`.
 
-    With `"learn"`, the groups inform each other. That, or a prior from `learn_prior`, gives a `Mixture`.
+    `"learn"` fits the prior to the groups (empirical Bayes). It and `learn_prior`'s priors give a `Mixture`.
     """
     require_total_or_exposure(total, exposure)
     if is_learned(prior):

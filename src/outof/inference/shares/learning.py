@@ -34,7 +34,7 @@ class _Tallies(NamedTuple):
 
 
 def learn_shares(counts: MatrixLike) -> Dirichlet:
-    """The prior under which these rows of counts are likeliest, to pass as `prior=` or to `update`.
+    """Fit a Dirichlet-multinomial by maximum likelihood, for a `Dirichlet` to pass as `prior=` or `update`.
 
     `counts` has a row for each group and a column for each category, and may be SciPy sparse. Where the
     likelihood has no finite maximum, as with a category never seen or rows that differ only by chance, the

@@ -22,7 +22,7 @@ _FEW = 5
 
 
 def smooth(counts: MatrixLike, prior: SharePrior = None, *, log: bool = False) -> FloatArray:
-    """Each row's posterior mean shares, (count + shape) / (total + strength), or with `log` their logarithms.
+    """Additive (Laplace) smoothing: each row's posterior mean shares, or with `log` their logarithms.
 
     `counts` is one row or a matrix, dense or SciPy sparse, and may be fractional. The result is an array.
     `prior` is `"add-one"`, `"jeffreys"`, a number to add to every count, a shape for each category, a
