@@ -2,7 +2,7 @@
 
 Arrow hashes keys that repeat often, and sorts few labels. Many distinct keys are packed, in order, into one
 integer each for NumPy's vectorised sort, which is several times faster than Arrow's sort or DuckDB's.
-benchmarks/sorting_cases.py compares them.
+benchmarks/jobs/sorting.py compares them.
 """
 
 import re
