@@ -89,6 +89,14 @@ def test_pooled_rows(frame, cells, name):
     )
 
 
+def test_a_total_does_not_narrow_the_spread_around_what_was_expected():
+    table = typed("g,k,n,e | A,31,412,20.5 | B,9,377,18.5 | C,22,509,23.0 | All hospitals,62,1298,62.0")
+    assert advised(rates, table, by="g", **COUNTS, expected="e")["g"].to_pylist() == ["A", "B", "C"]
+    assert len(rates(table, by="g", **COUNTS, threshold=0.05)) == 4
+    years = typed("g,year,k,n,e | A,2013-2015,31,412,20.5 | A,2014-2016,28,430,21.5")
+    assert rates(years, by=["g", "year"], **COUNTS, expected="e")["count"].to_pylist() == [31, 28]
+
+
 def test_advice_allows_for_what_is_kept_already():
     table = typed(POOLED["breakdowns and their total"][0])
     kept = {"pupils": table["pupils"].unique().to_pylist()}

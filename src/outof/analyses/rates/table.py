@@ -137,7 +137,8 @@ class RatesJob(Job[RatesOptions, Aggregates]):
             self._check_keys()
         self.request = self._request(source)
         if options.outcome is None and not options.allow_totals:
-            self.totals = TotalCheck(options, self.within if options.compares else None)
+            strata = self.within if options.compares or options.finds_unusual else None
+            self.totals = TotalCheck(options, strata, shares_spread_alone=not options.compares)
         self.fdr = options.fdr if options.tests else None
         self.span = None
         if options.period is not None and options.previous is not None:

@@ -56,6 +56,7 @@ class _Way(NamedTuple):
     keys: Sequence[str]
     trusted: Sequence[str] | None = None
     least_claim: Claim = Claim.ALL
+    tries_sums: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,9 @@ class TotalCheck:
     strata: Sequence[str] | None = None
     # For amounts that are not counts, such as losses, whose sums agree by other laws of chance.
     by_labels_alone: bool = False
+    # Whether the groups share only an estimate of their spread. A total narrows that, but overlapping years
+    # or breakdowns do not, so only a label that hints at a total is refused.
+    shares_spread_alone: bool = False
 
     @property
     def _size(self) -> str:
@@ -98,7 +102,7 @@ class TotalCheck:
 
         def search(rows: Integers | None, bar: float) -> str | None:
             frame, chosen = (labels, slice(None)) if rows is None else (subset(labels, rows), rows)
-            ways = [_Way("compared", self.strata or [])]
+            ways = [self._compared(None)]
             return self._refusal(Source(frame, name), counts.count[chosen], counts.total[chosen], ways, bar)
 
         top = int(np.argmax(counts.total))
@@ -109,7 +113,10 @@ class TotalCheck:
         if rows.categories:
             groups = [key for key in rows.keys if key not in rows.categories]
             ways.append(_Way("added up", groups, rows.keys, Claim.TOTAL))
-        return ways if self.strata is None else [*ways, _Way("compared", self.strata, rows.keys)]
+        return ways if self.strata is None else [*ways, self._compared(rows.keys)]
+
+    def _compared(self, trusted: Sequence[str] | None) -> _Way:
+        return _Way("compared", self.strata or [], trusted, tries_sums=not self.shares_spread_alone)
 
     def _check(self, rows: Rows, counts: Counts, ways: Sequence[_Way]) -> None:
         if not counts.total.any():
@@ -258,7 +265,7 @@ class TotalCheck:
                 [name for name in labels if name not in way.keys],
                 labels if way.trusted is None else way.trusted,
                 Claim.TOTAL if self.by_labels_alone else way.least_claim,
-                not self.by_labels_alone,
+                way.tries_sums and not self.by_labels_alone,
             )
             for way in ways
         ]
