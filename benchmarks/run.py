@@ -24,7 +24,7 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).resolve().parent / "
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).resolve().parent), *sys.path[1:]])
 
-from timing import SECTIONS, Task, Timing, measure
+from timing import SECTIONS, Task, Timing, measure, ratio_text, time_text
 
 import outof
 
@@ -81,13 +81,11 @@ def _processor() -> str:
 
 def _cell(timing: Timing) -> str:
     """A ratio is in bold where it is under 2, or for up to a hundred values under 1."""
-    ours, ratio = timing.ours, timing.peer / timing.ours
-    unit, scale = ("s", 1) if ours >= 1 else ("ms", 1e3) if ours >= 1e-3 else ("µs", 1e6)
-    taken = f"{timing.size:,}: {float(f'{ours * scale:.2g}'):g} {unit}"
-    if math.isnan(ratio):
+    taken = f"{timing.size:,}: {time_text(timing.ours)}"
+    if math.isnan(timing.ratio):
         return taken
-    shown = f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
-    return f"{taken} **{shown}**" if ratio < (0.95 if timing.size <= 100 else 1.95) else f"{taken} {shown}"
+    mark = "**" * (timing.ratio < (0.95 if timing.size <= 100 else 1.95))
+    return f"{taken} {mark}{ratio_text(timing.ratio)}x{mark}"
 
 
 if __name__ == "__main__":

@@ -53,6 +53,19 @@ class Timing(NamedTuple):
     peer: float
     peer_name: str
 
+    @property
+    def ratio(self) -> float:
+        return self.peer / self.ours
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{float(f'{ratio:.2g}'):,.0f}" if ratio >= 9.95 else f"{ratio:.{1 if ratio >= 0.095 else 2}f}"
+
+
+def time_text(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{float(f'{seconds * scale:.2g}'):g} {unit}"
+
 
 class Task(NamedTuple):
     """What a new process needs to find a job, whose functions cannot be sent to it."""

@@ -181,15 +181,18 @@ def _forecasts() -> Iterator[Family]:
         {"rvs": (lambda v: v.rng.binomial(100, v.rng.beta(v.a, v.b)), "")},
         sizes=(1, 100, 10_000, 100_000),
     )
-    yield Family(
+    events = Family(
         "GammaPoisson",
         lambda v: outof.Gamma(v.a, v.a + v.b).predict(100),
         lambda v: scipy.stats.nbinom(v.a, (v.a + v.b) / (v.a + v.b + 100)),
-        every,
+        every.replace(" entropy", ""),
         "j",
         {"rvs": (lambda v: v.rng.poisson(v.rng.gamma(v.a, 100 / (v.a + v.b))), "")},
         sizes=(1, 100, 10_000, 100_000),
     )
+    yield events
+    # Its entropy is a sum over the counts, which is refused past twenty million terms.
+    yield events._replace(methods="entropy", sizes=(1, 100, 2000))
 
 
 def _categories() -> Iterator[Family]:
