@@ -1,4 +1,4 @@
-"""Print the tables of docs/speed.md from a file that `run.py --save FILE` wrote. A job's last timing counts."""
+"""Print the tables of docs/speed.md from the last timings in a file that `run.py --save FILE` wrote."""
 
 import json
 import re
