@@ -158,5 +158,5 @@ def _on_spark(stored):
 def _by_spark(stored):
     groups = stored.spark.sql(SUMS.format("{table}"), table=stored.table).toDF(*COUNTS.values())
     schema = stored.spark.createDataFrame(stored.example).schema
-    found = groups.mapInPandas(partial(map, peers.rates), schema).orderBy("key")
+    found = groups.mapInPandas(lambda parts: map(peers.rates, parts), schema).orderBy("key")
     found.write.format("noop").mode("overwrite").save()
