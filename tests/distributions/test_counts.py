@@ -183,3 +183,13 @@ def test_moments_are_sums_over_the_masses(ours, theirs, order):
 
 def test_a_high_moment_of_a_single_case_is_its_mean():
     assert BetaBinomial(1, 2, 6).moment(500) == 0.25
+
+
+def test_the_moments_of_a_large_grid_agree_with_scipy():
+    rng = np.random.default_rng(1)
+    a, b, total = rng.uniform(0.5, 50, (400, 1)), rng.uniform(0.5, 50, 250), 30
+    ours, theirs = Beta(a, b).predict(total), stats.betabinom(total, a, b)
+    mean, variance, *shape = theirs.stats("mvsk")
+    assert_allclose(ours.stats("sk"), shape, rtol=1e-8, atol=1e-10)
+    assert_allclose(ours.moment(2), variance + mean**2, rtol=1e-12)
+    assert_allclose(ours.rate.var(), stats.beta(a, b).var(), rtol=1e-13)

@@ -99,3 +99,12 @@ def test_the_default_beats_multinomial_nb_on_reviews(data, folds):
     )
     assert ours["test_accuracy"].mean() >= theirs["test_accuracy"].mean()
     assert ours["test_neg_log_loss"].mean() > theirs["test_neg_log_loss"].mean() + 0.005
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.uint8, np.int64, np.float32])
+def test_sparse_counts_of_any_type_add_up_past_its_range(kind):
+    counts, labels = documents(5, rows=2000)
+    model = NaiveBayes("add-one").fit(sparse.csr_array(counts.astype(kind)), labels)
+    expected = MultinomialNB().fit(counts, labels).feature_count_
+    assert expected.max() > 255
+    assert_allclose(model.feature_count_, expected)

@@ -117,3 +117,10 @@ def test_the_findings_left_out_and_the_ties_are_counted():
     assert and_more(["a"], 3, "flagged") == ["a", "And 2 more flagged, in the table."]
     assert and_more(["a"], 1, "flagged") == ["a"]
     assert [tie(np.array([0.5, 0.2, 0.5]), row) for row in (0, 1)] == [" (tied with 1 other)", ""]
+
+
+@pytest.mark.parametrize(("wards", "words"), [("ABA", "by bed and ward"), ("AAA", "by bed. Only ward = A")])
+def test_a_key_varies_though_its_first_and_last_labels_agree(wards, words):
+    table = pa.table({"bed": [1, 2, 3], "ward": list(wards), "deaths": [1, 2, 4], "cases": [10, 30, 70]})
+    subject = summary_of(outof.rates(table, by=["bed", "ward"], **COUNTS)).subject
+    assert words in subject

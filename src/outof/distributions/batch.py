@@ -1,8 +1,10 @@
 """What every distribution shares: parameters that broadcast, and behave together like one array."""
 
+import math
 from collections.abc import Callable, Iterator
+from functools import wraps
 from types import ModuleType
-from typing import TYPE_CHECKING, Generic, Self, TypeAlias
+from typing import TYPE_CHECKING, Generic, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +26,8 @@ from outof.distributions.result_types import Size as Size
 from outof.distributions.result_types import Value, limiting, pointwise
 from outof.distributions.scipy_calls import SciPyCalls
 from outof.errors import InputError
-from outof.kernels.compiler.jobs import repeated
+from outof.kernels.compiler.jobs import elementwise, repeated
+from outof.kernels.compiler.lanes import CHUNK
 
 Integrand: TypeAlias = Callable[[FloatArray], ArrayLike]
 
@@ -136,6 +139,23 @@ class Parameters(Distribution):
         if self.shape and np.size(self._values()[-1]) > 8:
             parts.append(f"shape={self.shape}")
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+Many = TypeVar("Many", bound=Parameters)
+Found = TypeVar("Found")
+
+
+def by_chunks(method: Callable[[Many], Found]) -> Callable[[Many], Found]:
+    """For a formula of several steps, whose temporaries would be too large for the processor's cache."""
+
+    @wraps(method)
+    def of_all(self: Many) -> Found:
+        if math.prod(self.shape) <= CHUNK:
+            return method(self)
+        found = elementwise(lambda *some: [np.asarray(method(self._of(*some)))], *self._values(), outputs=1)
+        return cast(Found, found[0])
+
+    return of_all
 
 
 class Quantiles(Distribution, Generic[Value]):

@@ -35,6 +35,7 @@ from outof.distributions.batch import (
     Quantiles,
     Seed,
     Size,
+    by_chunks,
     draw_shape,
     frozen,
     plain,
@@ -229,6 +230,7 @@ class Beta(Integrable[Value]):
         end = where((a == 1) & (b == 1), 0.5, where(a <= b, 0.0, 1.0))
         return plain(where(bell, (a - 1) / where(bell, (a - 1) + (b - 1), 1.0), end))
 
+    @by_chunks
     def var(self) -> Value:
         """The variance."""
         total = self.alpha + self.beta
@@ -344,6 +346,7 @@ class BetaBinomial(CountDistribution[Value]):
         n, strength = self.total, self.alpha + self.beta
         return n * (self.alpha / strength) * (self.beta / strength) * (strength + n) / (strength + 1)
 
+    @by_chunks
     def skewness(self) -> Value:
         """NaN for a total of 0."""
         n, strength = self.total, self.alpha + self.beta
@@ -351,6 +354,7 @@ class BetaBinomial(CountDistribution[Value]):
             lean = (self.beta - self.alpha) / strength * (strength + 2 * n) / (strength + 2)
             return plain(where(n > 0, lean / np.sqrt(self.var()), np.nan))
 
+    @by_chunks
     def kurtosis(self) -> Value:
         """The excess kurtosis; NaN for a total of 0."""
         n, s = self.total, self.alpha + self.beta

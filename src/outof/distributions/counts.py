@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from outof.checks import LARGEST_COUNT, FloatArray, Floats, Mask, Numbers, as_order, require
-from outof.distributions.batch import Integrable, plain
+from outof.distributions.batch import Integrable, by_chunks, plain
 from outof.distributions.result_types import Value, pointwise
 from outof.kernels.compiler.jobs import elementwise
 from outof.kernels.compiler.lanes import CHUNK
@@ -63,12 +63,16 @@ class CountDistribution(Integrable[Value]):
     def moment(self, order: int) -> Value:
         """The mean of the count to the power `order`."""
         first, *others = _stirling_numbers(as_order(order))
-        moment = self.mean() * 0.0
-        with np.errstate(all="ignore"):
-            for k in reversed(range(len(others))):
-                ratio = self._factorial_ratio(k)
-                moment = where(ratio > 0, ratio * (others[k] + moment), 0.0)
-        return plain(first + moment)
+
+        def of(some: Self) -> Value:
+            moment = some.mean() * 0.0
+            with np.errstate(all="ignore"):
+                for k in reversed(range(len(others))):
+                    ratio = some._factorial_ratio(k)
+                    moment = where(ratio > 0, ratio * (others[k] + moment), 0.0)
+            return plain(first + moment)
+
+        return by_chunks(of)(self)
 
     def entropy(self) -> Value:
         """The entropy, in nats."""

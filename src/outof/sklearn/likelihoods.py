@@ -17,8 +17,10 @@ def class_counts(matrix: Matrix, classes: Integers, weights: FloatArray, size: i
         kind = np.int32 if max(size * features, matrix.nnz) < 2**31 else np.int64
         places = np.repeat(np.multiply(classes, features, dtype=kind), lengths) + matrix.indices
         values = matrix.data if (weights == 1).all() else matrix.data * np.repeat(weights, lengths)
-        parts = values.astype(float, copy=False), places, np.array([0, len(places)], kind)
-        return sparse.csr_array(parts, (1, size * features)).toarray().reshape(size, features)
+        # Narrower whole numbers could overflow.
+        values = values if values.dtype == np.int64 else values.astype(float, copy=False)
+        sums = sparse.csr_array((values, places, np.array([0, len(places)], kind)), (1, size * features))
+        return sums.toarray().astype(float, copy=False).reshape(size, features)
     members = np.zeros((rows, size))
     members[np.arange(rows), classes] = weights
     return np.ascontiguousarray((matrix.T @ members).T) if is_sparse(matrix) else members.T @ matrix

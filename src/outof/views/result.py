@@ -204,8 +204,14 @@ class Result:
         return int(np.count_nonzero(np.bincount(self.codes(keys)[slice(None) if rows is None else rows])))
 
     def varying(self, keys: Sequence[str], rows: Integers | None = None) -> list[str]:
-        """Those of the keys that have several values."""
-        return [key for key in keys if self.distinct([key], rows) > 1]
+        """Those of the keys that have several values. Mostly the first and last rows show that."""
+        ends = np.array([0, len(self) - 1])[: len(self)] if rows is None else np.append(rows[:1], rows[-1:])
+        return [
+            key
+            for key in keys
+            if len(as_text(contiguous(self.table[key].take(ends))).unique()) > 1
+            or self.distinct([key], rows) > 1
+        ]
 
     def labels(self, rows: Integers, keys: Sequence[str] | None = None) -> list[str]:
         """What each row is called."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -170,26 +169,36 @@ def refuse_totals(rows: Rows, events: Events, portfolios: Integers, options: Los
     )
     TotalCheck(columns, by_labels_alone=True).run(rows, Counts(events.mean, events.mean, events.mean), 0)
     groups = (np.zeros(len(used), np.int64), portfolios[used])[: 1 + portfolios.any()]
-    for group, amounts in product(groups, (frequency, mean)):
-        # A total has the highest frequency or the highest loss, wherever it stands.
-        highest, last = np.zeros(group.max() + 1), np.zeros(group.max() + 1, np.int64)
-        np.maximum.at(highest, group, amounts)
-        tops = np.flatnonzero(amounts == highest[group])
-        last[group[tops]] = tops
-        others = np.bincount(group) - 1
-        rate, size = frequency[last], mean[last]
-        rates, sizes, annual = (np.bincount(group, v) - v[last] for v in (frequency, mean, frequency * mean))
-
-        def equal(first: FloatArray, second: FloatArray, share: float = _ROUNDING) -> Mask:
-            return (second > 0) & (abs(first - second) <= share * second)
-
-        # One sum may match by chance among a few round numbers, but hardly two, or one of many to 9 digits.
-        both = equal(rate, rates) & (equal(size, sizes) | equal(size, annual) | equal(size * rates, annual))
-        one = equal(rate, rates, 1e-9) | equal(size, sizes, 1e-9)
-        if (guilty := ((others >= 3) & both) | ((others >= 10) & one)).any():
-            at = int(np.argmax(guilty))
+    for group in groups:
+        if found := _total_among(frequency, mean, group):
+            row, others = found
             raise InputError(
-                f"{rows.place(int(used[last[at]]))} holds the sum of {others[at]:,} other rows, and would "
+                f"{rows.place(int(used[row]))} holds the sum of {others:,} other rows, and would "
                 f"count as one more event.\nDelete it, leave it out with {option('drop')}, or pass "
                 f"{option('allow_totals', True)} if it is not a total."
             )
+
+
+def _total_among(frequency: FloatArray, mean: FloatArray, group: Integers) -> tuple[int, int] | None:
+    """A row that holds the sums of its group's other rows, and how many those are."""
+
+    def equal(first: FloatArray, second: FloatArray, share: float = _ROUNDING) -> Mask:
+        return (second > 0) & (abs(first - second) <= share * second)
+
+    others = np.bincount(group) - 1
+    sums = np.array([np.bincount(group, values) for values in (frequency, mean, frequency * mean)])
+    # A total has the highest frequency or the highest loss, wherever it stands.
+    for amounts in (frequency, mean):
+        highest, last = np.zeros(len(others)), np.zeros(len(others), np.int64)
+        np.maximum.at(highest, group, amounts)
+        tops = np.flatnonzero(amounts == highest[group])
+        last[group[tops]] = tops
+        rate, size = frequency[last], mean[last]
+        rates, sizes, annual = sums - [rate, size, rate * size]
+        # One sum may match by chance among a few round numbers, but hardly two, or one of many to 9 digits.
+        both = equal(rate, rates) & (equal(size, sizes) | equal(size, annual) | equal(size * rates, annual))
+        one = equal(rate, rates, 1e-9) | equal(size, sizes, 1e-9)
+        if (is_total := ((others >= 3) & both) | ((others >= 10) & one)).any():
+            at = np.argmax(is_total)
+            return int(last[at]), int(others[at])
+    return None

@@ -11,7 +11,7 @@ from outof.notes import note
 from outof.wording import Private, option, printable, quoted
 
 # Few enough characters for a piece and its cells to stay in the processor's cache.
-PIECE = 2**21
+PIECE = 2**20
 # The encoding is judged from this many bytes.
 SAMPLE = 2**23
 # What spreadsheets and editors save. Left to choose among all, the detector takes a lone accent for Maltese.

@@ -25,8 +25,8 @@ from outof.wording import counted, option, printable, public
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-# From about this many bytes, streaming is also the faster way.
-STREAMED_FROM = 2**25
+# From about this many bytes, streaming is also the faster way for few groups. For many, loading always is.
+STREAMED_FROM = 2**26
 
 
 def read(
