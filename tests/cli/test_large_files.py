@@ -12,15 +12,19 @@ import pyarrow as pa
 import pytest
 
 import outof
+from outof.data.engines import streamed_files
+from outof.data.engines.lazy import MEMBERS, Request
 from outof.data.read import decoding, parquet_reader, reading
+from outof.data.sizes import TOTAL
 
 COUNTS = "--by ward --count deaths --total cases"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
-@pytest.fixture
-def both(run, monkeypatch):
+@pytest.fixture(params=[-(10**9), 10**9], ids=["pooled", "fetched"])
+def both(run, monkeypatch, request):
     """Runs a command line loaded and then streamed in small blocks, and requires the same of both."""
+    monkeypatch.setattr(streamed_files, "SPARE_ROWS", request.param)
 
     def compare(line):
         loaded = run(line)
@@ -53,6 +57,7 @@ def patients():
             "deaths": rng.binomial(cases, 0.2),
             "cases": cases,
             "years": cases / 4,
+            "day": np.datetime64("2025-03-01") + rng.integers(20, size=size),
         }
     )
 
@@ -67,6 +72,8 @@ def patients():
         "rates {} --count deaths --total cases",
         "rates {} --by ward --count deaths --exposure years",
         "compare {} --arm arm --outcome died",
+        "compare {} --arm arm --count deaths --total cases",
+        "monitor {} " + COUNTS + " --date day --period day",
         "slices {} --truth died --predicted guess --by ward,arm",
         "shares {} --by ward --category arm --categories new,control",
         "losses {} --frequency 0.001 --mean cases --return-periods 10",
@@ -170,6 +177,17 @@ def test_names_may_have_dots(both, folder, line):
 def test_unused_columns_may_have_dots(both, folder):
     (folder / "d.csv").write_text("ward,deaths,cases,a.b\n" + "a,1,7,x\n" * 4)
     assert "\na,4,28," in both(f"rates d.csv {COUNTS}").stdout
+
+
+@pytest.mark.parametrize(("groups", "days"), [(200_000, 1), (50_000, 4), (2, 100_000)])
+def test_rows_are_held_only_where_each_is_a_group(folder, groups, days):
+    wards = np.tile(np.arange(groups), days)
+    outof.write(pa.table({"ward": wards, "cases": np.full(len(wards), 7)}), "d.parquet")
+    table = reading.read_source("d.parquet", [], stream=True).frame
+    rows = table.pool(Request("sums", ["ward"], [("cases", TOTAL)]))
+    assert (len(rows), rows[MEMBERS].sum(), rows["cases"].sum()) == (groups, 200_000, 1_400_000)
+    # DuckDB's sums are doubles.
+    assert rows.schema["cases"].is_integer() == (days == 1)
 
 
 def test_a_header_alone(both, folder):

@@ -1,6 +1,6 @@
 """DuckDB's relations, and the SQL that they need beyond what Narwhals writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import duckdb
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from outof.data.arrays import contiguous, is_ascii
 from outof.data.engines.dataframes import DataFrameTable, inner
-from outof.data.engines.interrupts import interruptibly, restoring
+from outof.data.engines.interrupts import Result, interruptibly, restoring
 from outof.data.engines.sql import identifier
 from outof.data.frames import Frame, as_ordered, column_of, from_arrow, to_arrow
 from outof.errors import InputError
@@ -29,18 +29,10 @@ class DuckDBTable(DataFrameTable):
         )
 
     def _collected(self, frame: nw.LazyFrame[Any]) -> Frame:
-        try:
-            with restoring():
-                rows = interruptibly(frame.collect)
-        except duckdb.Error as error:
-            reason = printable(str(error).splitlines()[0])
-            raise InputError(f"DuckDB could not read the rows. {reason}") from None
-        except RuntimeError as error:
-            # DuckDB swallows Ctrl-C, and raises this in its place.
-            if str(error) == "Query interrupted":
-                raise KeyboardInterrupt from None
-            raise
-        # DuckDB sorts an enum in its declared order, but does not tell Arrow so.
+        return self._with_enums(executed(frame.collect))
+
+    def _with_enums(self, rows: Frame) -> Frame:
+        """DuckDB sorts an enum in its declared order, but does not tell Arrow so."""
         for name, kind in zip(rows.columns, self.schema.values(), strict=True):
             if kind == nw.Enum:
                 rows = rows.with_columns(from_arrow(name, as_ordered(to_arrow(rows.get_column(name))), rows))
@@ -87,6 +79,21 @@ class DuckDBTable(DataFrameTable):
         listing = ", ".join(f"DATE '{day}'" for day in days.to_pylist())
         place = f"enum_code(TRY_CAST({name} AS {enum_type(texts)}))::INTEGER + 1"
         return self.frame.to_native().project(f"*, [{listing}][{place}] AS {new}")
+
+
+def executed(query: Callable[[], Result]) -> Result:
+    """What a query gives, with its failures as the user is to see them."""
+    try:
+        with restoring():
+            return interruptibly(query)
+    except duckdb.Error as error:
+        reason = printable(str(error).splitlines()[0])
+        raise InputError(f"DuckDB could not read the rows. {reason}") from None
+    except RuntimeError as error:
+        # DuckDB swallows Ctrl-C, and raises this in its place.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _may_collate(labels: pa.Array) -> bool:

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import Generic, NamedTuple, TypeVar
 
 import duckdb
+import narwhals as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,9 +25,10 @@ from outof.data.arrays import as_mask, as_text, contiguous
 from outof.data.engines.duckdb import DuckDBTable, enum_type
 from outof.data.engines.interrupts import CONNECTIONS, carried
 from outof.data.engines.sql import identifier
+from outof.data.engines.streamed_files import StreamedTable
 from outof.data.prefetch import reader_count
 from outof.data.read.joining import Joined
-from outof.data.sources import Source, as_table
+from outof.data.sources import Source
 from outof.errors import InputError
 
 # What DuckDB may hold before it moves groups to disk. It wants an eighth of this for each thread.
@@ -90,7 +92,7 @@ def streamed(
             if len(order)
         ]:
             relation = relation.project(f"* REPLACE ({', '.join(enums)})")
-        whole = as_table(relation, joined.name)
+        whole = StreamedTable.of(nw.from_native(relation))
     except duckdb.Error as error:
         raise InputError(f"{joined.name} has a column of a type that cannot be streamed. {error}") from None
 
