@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import table_peers
 
-from jobs import AS_A_PROCESS, Job
+from jobs import AS_A_PROCESS, Job, rows
 from jobs.files import Saved
 from jobs.tables import MAIN, OTHERS, Use
 
@@ -48,12 +48,13 @@ def _script(name: str, saved: Saved) -> None:
 
 
 def jobs() -> Iterator[Job]:
-    for use, kind in (*((use, "csv") for use in (*MAIN, *OTHERS[:2])), (MAIN[1], "parquet")):
+    daily = MAIN[0]._replace(name="rates, daily counts", rows=rows.days)
+    for use, kind in (*((use, "csv") for use in (*MAIN, *OTHERS[:2], daily)), (MAIN[1], "parquet")):
         name = use.peer.__name__
         peers = {use.peer_name: partial(_script, name)}
         if hasattr(table_peers, f"polars_{name}"):
             peers = {"Polars and SciPy": partial(_script, f"polars_{name}")}
-        sizes = (use.sizes[0], use.sizes[-1] * (10 if use is MAIN[1] else 1))
+        sizes = (use.sizes[0], use.sizes[-1] * (10 if use in (MAIN[1], daily) else 1))
         given, title = partial(Saved, use.rows, kind), f"outof {use.name}" + ", Parquet" * (kind != "csv")
         yield Job(title, given, partial(_command, use), peers, sizes, runs=AS_A_PROCESS)
     for command, script in (
