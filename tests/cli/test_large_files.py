@@ -139,6 +139,19 @@ def test_an_impossible_row_in_parquet(both):
     assert 'row 900: "deaths" is 9' in both(f"rates d.parquet {COUNTS}").stderr
 
 
+def test_a_fault_after_many_batches_of_distinct_rows(both, folder):
+    rows = "".join(f"w{at},1,7\n" for at in range(300_000))
+    (folder / "d.csv").write_text(f"ward,deaths,cases\n{rows}b,1")
+    assert 'row 300002: "b,1" has 2 cells' in both(f"rates d.csv {COUNTS}").stderr
+
+
+def test_an_ordered_key_keeps_its_order(both):
+    ward = pa.DictionaryArray.from_arrays([2, 0, 1], ["low", "middle", "high"], ordered=True)
+    outof.write(pa.table({"ward": ward, "deaths": [1, 2, 3], "cases": [9, 9, 9]}), "d.parquet")
+    lines = both(f"rates d.parquet {COUNTS}").stdout.splitlines()
+    assert [line.partition(",")[0] for line in lines[1:]] == ["low", "middle", "high"]
+
+
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "+05:30"])
 def test_times_fall_on_their_own_days(both, zone):
     # 23:00 on 1 January 1970 in Greenwich.

@@ -209,7 +209,7 @@ class Result:
         return [
             key
             for key in keys
-            if len(as_text(contiguous(self.table[key].take(ends))).unique()) > 1
+            if len(as_text(contiguous(self.table[key]).take(ends)).unique()) > 1
             or self.distinct([key], rows) > 1
         ]
 
