@@ -25,7 +25,7 @@ from outof.wording import counted, option, printable, public
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-# From about this many bytes, streaming is also the faster way for few groups. For many, loading always is.
+# Most smaller files are faster to load than to stream, by up to a third.
 STREAMED_FROM = 2**26
 
 
