@@ -133,9 +133,8 @@ def load_rows(source: Source, request: Request) -> Rows:
         return rows(table)
     if not is_pooled(request, table.is_remote):
         return rows(source.collect(request.columns))
-    # Tallying is quick to plan, so it is not worth a second run of the query. A streamed file is large.
-    may_fetch = request.pooling == "sums" and source.search is None
-    if may_fetch and (few := table.select(request.columns).if_few(FEW_ROWS)) is not None:
+    # Tallying is quick to plan, so it is not worth a second run of the query.
+    if request.pooling == "sums" and (few := table.select(request.columns).if_few(FEW_ROWS)) is not None:
         once = np.ones(len(few), np.int64)
         return rows(few, repeats=once, members=once, is_fetched=True)
     return pooled_rows(source, table.pool(request), request)

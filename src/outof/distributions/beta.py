@@ -251,16 +251,12 @@ class Beta(Integrable[Value]):
         a, total = self.alpha, self.alpha + self.beta
         return math.prod(((a + k) / (total + k) for k in range(as_order(order))), start=self.support()[1])
 
+    @by_chunks
     def entropy(self) -> Value:
         """The differential entropy, in nats."""
-
-        def of(a: Numbers, b: Numbers) -> tuple[Numbers]:
-            total, rest = a + b, entropy_rest
-            gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
-            return (gaussian + rest(a, 1) + rest(b, 1) - rest(total, 2),)
-
-        shapes = self.alpha, self.beta
-        return plain((elementwise(of, *shapes, outputs=1) if self.shape else of(*shapes))[0])
+        a, b, total = self.alpha, self.beta, self.alpha + self.beta
+        gaussian = 0.5 * (np.log(2 * np.pi * (a / total) * (b / total)) - np.log(total))
+        return plain(gaussian + entropy_rest(a, 1) + entropy_rest(b, 1) - entropy_rest(total, 2))
 
     @drawing
     def rvs(self, size: Size = None, rng: Seed = None) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from outof.checks import FloatArray, Integers, Mask
 from outof.views.formatting import and_list, shortened
-from outof.views.result import Result, highest
+from outof.views.result import Result, highest, is_tied
 from outof.views.summary import MOST_FINDINGS
 
 # More keys than this are the input's own columns, carried over, and their names would swamp a sentence.
@@ -16,7 +16,7 @@ _MOST_KEYS = 3
 def leaders(values: FloatArray | Integers, among: Mask | None = None) -> Integers:
     """Every row that has the highest value, up to rounding error."""
     top = values[highest(values, 1, among)[0]]
-    is_top = np.isclose(values, top, rtol=1e-9, atol=0, equal_nan=True)
+    is_top = np.isnan(values) if np.isnan(top) else is_tied(values, top)
     return np.flatnonzero(is_top if among is None else is_top & among)
 
 

@@ -314,6 +314,11 @@ def how_many(chosen: Mask) -> int:
     return int(np.count_nonzero(chosen))
 
 
+def is_tied(values: FloatArray | Integers, value: float) -> Mask:
+    """Which values equal this one, up to rounding error."""
+    return np.isclose(values, value, rtol=1e-9, atol=0)
+
+
 def first_rows(codes: Integers) -> Integers:
     """The first row with each code."""
     first = np.zeros(int(codes.max(initial=-1)) + 1, np.int64)

@@ -14,7 +14,7 @@ from outof.notes import Note
 from outof.views.charts.marks import Chart, Panels
 from outof.views.columns import Column
 from outof.views.formatting import Scale
-from outof.views.result import Result, how_many
+from outof.views.result import Result, how_many, is_tied
 from outof.wording import counted
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def and_more(findings: Sequence[str], size: int, what: str) -> list[str]:
 
 def tie(values: FloatArray, row: int) -> str:
     """What follows the label of a row that is singled out by its value, if others have that value too."""
-    others = how_many(np.isclose(values, values[row], rtol=1e-9, atol=0)) - 1
+    others = how_many(is_tied(values, values[row])) - 1
     return f" (tied with {counted(others, 'other')})" if others > 0 else ""
 
 

@@ -16,7 +16,7 @@ from outof.kernels.special.normal import normal_quantile
 from outof.notes import Note
 from outof.views.formatting import and_list, chance, exact, significance, span
 from outof.views.leaders import called
-from outof.views.result import Result, highest, how_many
+from outof.views.result import Result, highest, how_many, is_tied
 from outof.views.summary import MOST_FINDINGS, Answer
 from outof.wording import counted, listed, quoted, quoted_list
 
@@ -58,7 +58,7 @@ class Arms:
         """This arm, and the others of its experiment with the same verdict and the same rate."""
         alike = (self.experiments == self.experiments[row]) & self.compared & self.compared[row]
         alike &= (self.better == self.better[row]) & (self.worse == self.worse[row])
-        alike &= np.isclose(self.result["mean"], self.result["mean"][row], rtol=1e-9, atol=0)
+        alike &= is_tied(self.result["mean"], self.result["mean"][row])
         alike[row] = False
         return np.append(row, np.flatnonzero(alike))
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from outof.checks import Integers, Mask
 from outof.data.arrays import as_text, contiguous, distinct
 from outof.data.sizes import TOTAL
+from outof.inference.grouping import group_codes
 from outof.views.charts import marks
 from outof.views.charts.forest_plot import BETTER_LOOK, MOST_LINES, UNMARKED, WORSE_LOOK, forest_plot
 from outof.views.charts.marks import BLUE, RED, Chart, number, records
@@ -58,7 +59,7 @@ def _numbered(result: Result) -> Integers:
 def each_pair_once(result: Result) -> Integers:
     """The first row of each pair."""
     codes = _numbered(result)
-    pairs = np.unique(codes.min(axis=0) * codes.size + codes.max(axis=0), return_inverse=True)[1]
+    pairs = group_codes(codes.min(axis=0) * codes.size + codes.max(axis=0))[0]
     return np.sort(first_rows(pairs))
 
 

@@ -19,6 +19,7 @@ from outof.inference.changes.shared import FEWEST_NETTED
 from outof.inference.changes.state import PASSED, SETTLED
 from outof.views.formatting import period_name, shortened
 from outof.views.result import Result, Schema, highest, how_many
+from outof.views.subject import Noun, noun_of
 
 _ANSWER = "as_of baseline mean lower upper alarm since new whole count"
 STATES = [Schema(f"{_ANSWER} {size} missing periods {RECORD}", "mean") for size in ("total", "exposure")]
@@ -162,6 +163,10 @@ class Reading:
             date * bool(shown or self.is_history)
             for date, shown in zip(dates, self.has_changed[rows], strict=True)
         ]
+
+    @cached_property
+    def noun(self) -> Noun:
+        return noun_of(self.result, self.result.keys, np.flatnonzero(~self.is_whole))
 
     def dates(self, name: str, rows: Integers) -> list[str]:
         return [period_name(text, self.unit) for text in self.result.texts(name, rows)]

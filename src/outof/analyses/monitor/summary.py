@@ -16,7 +16,7 @@ from outof.kernels.changes import JUDGED_FROM
 from outof.views.columns import DETAIL, EXTRA, Column, Columns
 from outof.views.formatting import exact
 from outof.views.result import Result, how_many
-from outof.views.subject import Noun, noun_of, subject_of
+from outof.views.subject import subject_of
 from outof.views.summary import (
     MOST_FINDINGS,
     MOST_LISTED,
@@ -65,10 +65,6 @@ def _dates(reading: Reading) -> str:
     return f"up to {dated(reading, latest)}"
 
 
-def _noun(reading: Reading) -> Noun:
-    return noun_of(reading.result, reading.result.keys, np.flatnonzero(~reading.is_whole))
-
-
 def _answer(reading: Reading) -> Answer:
     result, side = reading.result, reading.side * reading.is_latest
     is_group = reading.is_latest & ~reading.is_whole
@@ -79,7 +75,7 @@ def _answer(reading: Reading) -> Answer:
     parts = [
         f"{counted(number, 'is', 'are')} {word}" for number, word in ((rising, up), (falling, down)) if number
     ]
-    named = _noun(reading).in_full(groups)
+    named = reading.noun.in_full(groups)
     headline = f"Of {named}, {' and '.join(parts)}" if parts else f"No alarm among {named}"
     if whole:
         overall = f"The {'whole table' if result.keys else 'rate'} is {up if whole > 0 else down}"
@@ -101,9 +97,7 @@ def _meaning(reading: Reading) -> Iterator[str]:
     if reading.option("target") is not None:
         yield "An alarm means that a rate differs from the target by more than its usual variation explains."
     else:
-        shared = (
-            f", once changes that all the {_noun(reading).many} share are allowed for" * reading.is_netted
-        )
+        shared = f", once changes that all the {reading.noun.many} share are allowed for" * reading.is_netted
         yield f"An alarm means that a rate has moved clearly from its past level (its baseline){shared}."
     if is_standing.any() and not reading.is_history:
         new, standing = how_many(is_standing & reading.is_new), how_many(is_standing)
@@ -149,7 +143,7 @@ def _what_shows(reading: Reading) -> Iterator[str]:
     # The table's decimals are for its narrowest intervals, and would claim too much here.
     show = result.scale.resolving(baseline, seen, abs(seen - baseline)).show
     change = f"{'fall' if is_fall else 'rise'} from {show(baseline)} to {show(seen)}"
-    opening = f"For a typical {_noun(reading).one}, a" if result.keys else "A"
+    opening = f"For a typical {reading.noun.one}, a" if result.keys else "A"
     yield (
         f"{opening} {change} would raise an alarm within about {counted(periods, reading.unit)}; a smaller "
         "one takes longer, or is missed."
@@ -162,7 +156,7 @@ def _cautions(reading: Reading) -> Iterator[Caution]:
         periods = np.full(len(result), np.inf)
     else:
         periods = np.bincount(reading.groups)[reading.groups] if reading.is_history else result["periods"]
-    noun = _noun(reading)
+    noun = reading.noun
     if new := how_many(is_group & (periods <= JUDGED_FROM)):
         which = counted(new, f"{noun.one} is", f"{noun.many} are") if result.keys else "The series is"
         lead = f"{which} too new to judge."

@@ -153,7 +153,7 @@ class Comparator:
             count = np.clip(np.nan_to_num(self.standards * size), count, result["count_upper"])
         return Evidence(count, size, self.strata, self.expected_rate if "expected" in result else None, None)
 
-    @property
+    @cached_property
     def standards(self) -> FloatArray:
         """The rate that each group is set against."""
         return self.centres[self.strata] * (self.expected_rate if "expected" in self.result else 1)

@@ -19,6 +19,7 @@ from outof.checks import FloatArray, Integers, Mask
 from outof.data.aggregate.sorting import group_rows
 from outof.data.clean.coincidence import RELIABILITY, Amounts, Side, agreement_bits, evidence
 from outof.data.clean.total_labels import Claim, claims, year_spans
+from outof.inference.grouping import sort_codes
 from outof.kernels.special.arithmetic import sums_by
 from outof.wording import quoted, quoted_list
 
@@ -256,10 +257,7 @@ class _Search:
     def _runs(self, columns: Sequence[str], direction: int) -> Iterator[Finding]:
         """Rows that each add up those just above them or, in the other direction, just below."""
         rows = np.flatnonzero(self.live & ~self.amounts.hidden)[::direction]
-        # NumPy sorts short integers by their digits, which is several times quicker.
-        rows = rows[
-            np.argsort(self.meeting.cells[rows].astype(np.min_scalar_type(self._width)), kind="stable")
-        ]
+        rows = rows[sort_codes(self.meeting.cells[rows], self._width)[0]]
         amounts, cells = self.amounts.take(rows), self.meeting.cells[rows]
         sizes, counts = (np.cumsum(values) - values for values in (amounts.size, amounts.count))
         starts = np.searchsorted(sizes, sizes - amounts.size - amounts.slack)

@@ -110,10 +110,6 @@ class LazyTable(ABC, Generic[E]):
         """The groups in which to look for totals, with that of this row among them: all, if they fit here."""
         return self
 
-    def with_mark(self, new: str, name: str, labels: pa.Array) -> Self:
-        """With a column that says whether each row holds one of these labels."""
-        return self._with(new, self._holds(self.columns[name], without_nan(decoded(labels))), nw.Boolean())
-
     def with_text(self, new: str, name: str) -> Self:
         """With a column as text. A number loses its fraction."""
         return self._with(new, self._text(self.columns[name]), nw.String())

@@ -21,6 +21,9 @@ _BATCH = 2**16
 
 @dataclass(frozen=True, eq=False)
 class StreamedTable(DuckDBTable):
+    def if_few(self, most: int) -> None:
+        """A file that is streamed is large."""
+
     def pool(self, request: Request) -> Frame:
         """A row for each group takes DuckDB several times as long to pool as to read, and more memory."""
         if request.pooling == "sums" and request.keys:
